@@ -1,0 +1,118 @@
+// Package config reads the user's and the project's config.toml.
+package config
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/threadls/threadls/transcript"
+)
+
+// Config is the merged configuration. Zero fields are unset.
+type Config struct {
+	Agent           string           `toml:"agent"`
+	Mode            transcript.Mode  `toml:"mode"`
+	Wrapper         []string         `toml:"wrapper"`
+	ApprovalTimeout Duration         `toml:"approval_timeout"`
+	IdleTimeout     Duration         `toml:"idle_timeout"`
+	RetryTimeout    Duration         `toml:"retry_timeout"`
+	Agents          map[string]Agent `toml:"agents"`
+	Allow           []Rule           `toml:"allow"`
+	Deny            []Rule           `toml:"deny"`
+}
+
+// Agent says how to run one agent.
+type Agent struct {
+	Protocol string          `toml:"protocol"`
+	Command  []string        `toml:"command"`
+	Args     []string        `toml:"args"`
+	Model    string          `toml:"model"`
+	Effort   string          `toml:"effort"`
+	Mode     transcript.Mode `toml:"mode"`
+	Log      string          `toml:"log"` // What a replay agent plays.
+}
+
+// Rule is a [transcript.Rule] whose table gives its effect.
+type Rule struct {
+	Tool    string `toml:"tool"`
+	Command string `toml:"command"`
+	Prefix  string `toml:"prefix"`
+	Path    string `toml:"path"`
+}
+
+// Default returns the configuration of a user who has written none. Each of
+// the given protocols is also an agent of that name.
+func Default(protocols ...string) Config {
+	c := Config{
+		Mode:         transcript.ModeAsk,
+		IdleTimeout:  Duration{5 * time.Minute},
+		RetryTimeout: Duration{time.Minute},
+		Agents:       map[string]Agent{},
+	}
+	for _, name := range protocols {
+		c.Agents[name] = Agent{Protocol: name, Command: []string{name}}
+	}
+	return c
+}
+
+// Rules returns the configured rules.
+func (c Config) Rules() (rules []transcript.Rule) {
+	add := func(effect transcript.Decision, list []Rule) {
+		for _, r := range list {
+			rules = append(rules, transcript.Rule{Effect: effect, Tool: r.Tool, Command: r.Command, Prefix: r.Prefix, Path: r.Path})
+		}
+	}
+	add(transcript.Deny, c.Deny)
+	add(transcript.Allow, c.Allow)
+	return rules
+}
+
+// Settings returns the defaults for a new session on the named agent.
+func (c Config) Settings(agent string) transcript.Settings {
+	a := c.Agents[agent]
+	return transcript.Settings{Model: a.Model, Effort: a.Effort, Mode: cmp.Or(a.Mode, c.Mode)}
+}
+
+// overlay returns c with every value that top sets. Rules add up.
+func (c Config) overlay(top Config) Config {
+	agents := maps.Clone(c.Agents)
+	for name, a := range agents {
+		if top.Mode != "" { // A project's mode outranks the user's mode for one agent.
+			a.Mode = ""
+			agents[name] = a
+		}
+	}
+	for name, a := range top.Agents {
+		base := agents[name]
+		agents[name] = Agent{
+			Protocol: cmp.Or(a.Protocol, base.Protocol),
+			Command:  either(a.Command, base.Command),
+			Args:     either(a.Args, base.Args),
+			Model:    cmp.Or(a.Model, base.Model),
+			Effort:   cmp.Or(a.Effort, base.Effort),
+			Mode:     cmp.Or(a.Mode, base.Mode),
+			Log:      cmp.Or(a.Log, base.Log),
+		}
+	}
+	return Config{
+		Agent:           cmp.Or(top.Agent, c.Agent),
+		Mode:            cmp.Or(top.Mode, c.Mode),
+		Wrapper:         either(top.Wrapper, c.Wrapper),
+		ApprovalTimeout: cmp.Or(top.ApprovalTimeout, c.ApprovalTimeout),
+		IdleTimeout:     cmp.Or(top.IdleTimeout, c.IdleTimeout),
+		RetryTimeout:    cmp.Or(top.RetryTimeout, c.RetryTimeout),
+		Agents:          agents,
+		Allow:           slices.Concat(c.Allow, top.Allow),
+		Deny:            slices.Concat(c.Deny, top.Deny),
+	}
+}
+
+// either prefers a list that is set, even to the empty list.
+func either(first, second []string) []string {
+	if first != nil {
+		return first
+	}
+	return second
+}

@@ -1,0 +1,46 @@
+// Package fault defines the errors that are meant for the user. Each has a
+// code for programs, and a message that names the cause and what to do.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Code is the kind of a failure.
+type Code string
+
+// The codes of the protocol.
+const (
+	InvalidInput     Code = "INVALID_INPUT"     // An argument or the configuration is wrong.
+	NotFound         Code = "NOT_FOUND"         // No such session, approval, call, rule or blob.
+	Conflict         Code = "CONFLICT"          // The session's state does not allow this now.
+	Denied           Code = "DENIED"            // A rule or the system forbids it.
+	Untrusted        Code = "UNTRUSTED"         // It needs project settings that are not trusted.
+	TooLarge         Code = "TOO_LARGE"         // Over a limit, which the message names.
+	AgentUnavailable Code = "AGENT_UNAVAILABLE" // The agent is not installed or does not answer.
+	Unsupported      Code = "UNSUPPORTED"       // This agent or this release cannot do it.
+	StoreFailed      Code = "STORE_FAILED"      // The store or its daemon cannot be read, written or reached.
+)
+
+// Error is a failure with a code.
+type Error struct {
+	Code Code
+	err  error
+}
+
+// New formats an error as [fmt.Errorf] does, and gives it a code.
+func New(code Code, format string, args ...any) error {
+	return &Error{code, fmt.Errorf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.err.Error() }
+func (e *Error) Unwrap() error { return e.err }
+
+// CodeOf returns the outermost code in err's chain, or "" if there is none.
+func CodeOf(err error) Code {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Code
+	}
+	return ""
+}

@@ -1,0 +1,101 @@
+// Package safefile reads and writes private files. It follows no symbolic link
+// in a path's last element, and replaces whole files atomically.
+package safefile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Open is [os.OpenFile] with mode 0600 that refuses a symbolic link.
+func Open(path string, flag int) (*os.File, error) {
+	f, err := os.OpenFile(path, flag|noFollow, 0o600)
+	if err != nil && isLink(path) {
+		return nil, linkError(path)
+	}
+	return f, err
+}
+
+// Read returns the content of a file that is not a symbolic link.
+func Read(path string) ([]byte, error) {
+	f, err := Open(path, os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(f)
+}
+
+// CheckDir fails unless path is a real folder.
+func CheckDir(path string) error {
+	info, err := os.Lstat(path)
+	switch {
+	case err != nil:
+		return err
+	case info.Mode()&fs.ModeSymlink != 0:
+		return linkError(path)
+	case !info.IsDir():
+		return fmt.Errorf("%s is not a folder", path)
+	}
+	return nil
+}
+
+// Mkdir makes sure that path is a real folder, private if it is new.
+func Mkdir(path string) error {
+	if err := os.Mkdir(path, 0o700); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return CheckDir(path)
+}
+
+// Write replaces path with data, durably and atomically.
+func Write(path string, data []byte) error {
+	return Replace(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// Replace replaces path with what fill writes, durably and atomically.
+func Replace(path string, fill func(io.Writer) error) error {
+	f, err := os.CreateTemp(filepath.Dir(path), ".threadls-*")
+	if err != nil {
+		if cause, ok := errors.AsType[*fs.PathError](err); ok {
+			cause.Path = path // The temporary name would only confuse.
+		}
+		return err
+	}
+	if err = fill(f); err == nil {
+		err = f.Sync()
+	}
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(f.Name())
+		return err
+	}
+	SyncDir(filepath.Dir(path))
+	return nil
+}
+
+// SyncDir makes a folder's entries durable, on systems that can.
+func SyncDir(path string) {
+	if dir, err := os.Open(path); err == nil {
+		_ = dir.Sync()
+		_ = dir.Close()
+	}
+}
+
+func isLink(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode()&fs.ModeSymlink != 0
+}
+
+func linkError(path string) error {
+	return fmt.Errorf("%s is a symbolic link, which threadls does not follow", path)
+}

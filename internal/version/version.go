@@ -1,0 +1,15 @@
+// Package version names this build of threadls.
+package version
+
+import "golang.org/x/mod/semver"
+
+// Name is what threadls calls itself towards editors and agents.
+const Name = "threadls"
+
+// Current is the semantic version of this build. The linker may set it.
+var Current = "0.1.0"
+
+// NewerThan reports whether this build is a later release than other.
+func NewerThan(other string) bool {
+	return semver.Compare("v"+Current, "v"+other) > 0
+}

@@ -1,0 +1,157 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/transcript"
+)
+
+// do calls f with the session locked, unless the session has let go of this agent.
+func (l *link) do(f func(s *Session)) {
+	s := l.session
+	s.mu.Lock()
+	defer s.unlock()
+	if s.link == l {
+		f(s)
+	}
+}
+
+// scopeUnder returns the scope of what a subagent does, or with an empty parent the main agent.
+func (s *Session) scopeUnder(parent string) scope {
+	if c := s.state.call(parent); c != nil {
+		return scope{c.Scope.TurnID, parent}
+	}
+	return scope{s.state.Info.TurnID, parent}
+}
+
+// listening reports whether something will close what an agent opens now: its
+// turn, or the call of its subagent.
+func (s *Session) listening(parent string) bool {
+	if parent != "" {
+		return s.state.call(parent) != nil
+	}
+	return s.turn != nil
+}
+
+func (l *link) Emit(parent string, p transcript.Payload) {
+	const keptOfEachKind = 3
+	l.do(func(s *Session) {
+		in := s.scopeUnder(parent)
+		switch p := p.(type) {
+		case transcript.MessageCompleted:
+			s.endStreamed(in, p.Streamed, p)
+		case transcript.ThinkingCompleted:
+			s.endStreamed(in, p.Streamed, p)
+		case transcript.ToolStarted:
+			s.startCall(parent, p)
+		case transcript.ToolBackgrounded:
+			if c := s.state.call(p.CallID); c != nil && !c.Background {
+				s.record(c.Scope, p)
+			}
+		case transcript.ToolCompleted:
+			s.completeCall(p)
+		case transcript.AgentRetrying:
+			if s.record(in, p); parent == "" {
+				s.retrying(p)
+			}
+		case transcript.AgentRaw:
+			if l.unknown[p.Kind]++; l.unknown[p.Kind] <= keptOfEachKind {
+				s.record(in, p)
+			}
+		default:
+			s.record(in, p)
+		}
+	})
+}
+
+func (s *Session) endStreamed(in scope, item transcript.Streamed, p transcript.Payload) {
+	if s.liveText(item.ItemID) != nil || item.Text != "" && !item.Discarded {
+		s.progressing()
+		s.endItem(in, item.ItemID, p)
+	}
+}
+
+// startCall reports whether the call is open now.
+func (s *Session) startCall(parent string, call transcript.ToolStarted) bool {
+	if s.state.call(call.CallID) == nil && call.CallID != "" && s.listening(parent) {
+		s.progressing()
+		s.record(s.scopeUnder(parent), call)
+	}
+	return s.state.call(call.CallID) != nil
+}
+
+func (l *link) Stream(parent, itemID string, kind transcript.DeltaKind, text string) {
+	s := l.session
+	s.mu.Lock()
+	defer s.mu.Unlock() // Not unlock: this is the hot path, and changes no state.
+	open := s.listening(parent)
+	if kind == transcript.DeltaToolOutput {
+		open = s.state.call(itemID) != nil
+	}
+	if s.link == l && open && text != "" {
+		s.progressing()
+		s.stream(parent, itemID, kind, text)
+	}
+}
+
+func (l *link) Bind(nativeID, path string) {
+	l.do(func(s *Session) {
+		if nativeID != s.state.Info.NativeID || path != s.state.NativePath {
+			_ = s.commit(s.scopeUnder(""), transcript.AgentBound{Agent: s.state.Info.Agent, Protocol: l.protocol, NativeID: nativeID, Path: path, Rebuilt: l.rebuilding})
+		}
+		l.rebuilding = false
+	})
+}
+
+func (l *link) BeginTurn() {
+	l.do(func(s *Session) {
+		if s.turn != nil {
+			return
+		}
+		id := newID()
+		if s.commit(scope{TurnID: id}, transcript.TurnStarted{Origin: transcript.OriginAgent}) == nil {
+			t := s.newTurn(id)
+			t.sent, t.unprompted = true, true
+			close(t.taken)
+		}
+	})
+}
+
+func (l *link) EndTurn(turnID string, status transcript.TurnStatus, failure *transcript.Failure) {
+	l.do(func(s *Session) {
+		if t := s.turn; t != nil && (t.id == turnID || t.unprompted && turnID == "") {
+			s.endTurn(ending{status, failure, transcript.ToolInterrupted})
+		}
+	})
+}
+
+var errNotListening = errors.New("the session has ended this work")
+
+func (l *link) Claim(parent string, call transcript.ToolStarted) error {
+	err := errNotListening
+	l.do(func(s *Session) { err = s.claim(parent, call) })
+	return err
+}
+
+func (l *link) Ask(r agent.Request, reply func(agent.Reply)) (withdraw func()) {
+	var id string
+	l.do(func(s *Session) { id = s.ask(r, reply) })
+	return func() {
+		l.do(func(s *Session) { s.cancelApprovals(func(a approval) bool { return a.ApprovalID == id }) })
+	}
+}
+
+func (l *link) Exited(cause error) {
+	l.do(func(s *Session) {
+		if l.exit = cause; l.agent == nil { // openAgent reports it.
+			return
+		}
+		if t := s.turn; t != nil && !t.sent && len(s.state.Calls) == 0 { // The turn will launch another.
+			s.detach()
+			return
+		}
+		s.halt(crashed(transcript.FailAgentExited, fmt.Sprintf("%s exited during this turn (%v). Prompt again to continue.", l.traits.Title, cause)))
+	})
+}

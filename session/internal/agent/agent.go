@@ -1,0 +1,167 @@
+// Package agent is the interface between a session and the program that does
+// its work. Each sub-package adapts one protocol to it.
+//
+// The session alone owns turns, the queue and remembered approvals. An adapter
+// translates: it reports what the agent does, and passes on what the session
+// decides, which is never more than "allow once".
+package agent
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/threadls/threadls/internal/config"
+	"github.com/threadls/threadls/internal/environ"
+	"github.com/threadls/threadls/rollout"
+	"github.com/threadls/threadls/session/internal/proc"
+	"github.com/threadls/threadls/transcript"
+)
+
+// A Driver runs the agents of one protocol.
+type Driver interface {
+	Traits() Traits
+	// Open starts an agent and returns once it can take a prompt. ctx bounds
+	// only the start. If Open fails, no process is left.
+	Open(ctx context.Context, launch Launch, options Options, host Host) (Agent, error)
+	// Inspect asks the program what it offers, with no model call.
+	Inspect(ctx context.Context, launch Launch) (Report, error)
+}
+
+// An Agent is one conversation in one process. Its methods may be called
+// concurrently, and wait only for the agent to acknowledge.
+type Agent interface {
+	// Prompt begins a turn. Unless it fails, [Host.EndTurn] or [Host.Exited] follows.
+	Prompt(ctx context.Context, p Prompt) error
+	// Steer adds to the running turn.
+	Steer(ctx context.Context, text string) error
+	// Interrupt ends the running turn and its commands, but not background calls.
+	Interrupt(ctx context.Context) error
+	// StopCall ends one background call.
+	StopCall(ctx context.Context, callID string) error
+	// Configure applies settings, at the latest from the next turn on.
+	Configure(ctx context.Context, settings transcript.Settings) error
+	// Close ends the agent and all that it started, and waits for that.
+	Close()
+}
+
+var (
+	// ErrConversationLost is from Open: the agent no longer has Options.NativeID.
+	ErrConversationLost = errors.New("the agent has lost this conversation")
+	// ErrNeedsRestart is from Configure: only a new process can take these settings.
+	ErrNeedsRestart = errors.New("the agent must restart to apply these settings")
+)
+
+// A Host is the session as its agent sees it. Its methods take effect in the
+// order of their calls, and never wait for the user. An adapter may hold its
+// own lock while it calls them.
+type Host interface {
+	// Emit records something that happened, in a subagent if parentCallID is set.
+	// Repeating a tool.started, or completing a call that is not open, has no effect.
+	Emit(parentCallID string, p transcript.Payload)
+	// Stream appends to the live text of an item.
+	Stream(parentCallID, itemID string, kind transcript.DeltaKind, text string)
+	// Bind reports the agent's id for the conversation, and its own file.
+	Bind(nativeID, path string)
+	// BeginTurn reports a turn that nobody prompted.
+	BeginTurn()
+	// EndTurn ends the turn of a prompt, or an unprompted one if turnID is empty.
+	EndTurn(turnID string, status transcript.TurnStatus, failure *transcript.Failure)
+	// Claim durably records a call for which the agent is waiting. The call must
+	// not run if there is an error, which is worded for the model.
+	Claim(parentCallID string, call transcript.ToolStarted) error
+	// Ask puts a request to the policy and then to the user. reply is called at
+	// most once, on a goroutine of its own. withdraw takes the request back.
+	Ask(r Request, reply func(Reply)) (withdraw func())
+	// Exited reports that the process has ended. It is the last call.
+	Exited(cause error)
+}
+
+// A Request is something that the agent waits for.
+type Request struct {
+	Kind         transcript.ApprovalKind
+	ParentCallID string
+	Call         transcript.ToolStarted // Required for a tool. Ask claims it.
+	Diff         string
+	Reason       string
+	Plan         string
+	Questions    []transcript.Question
+}
+
+// A Reply answers a [Request].
+type Reply struct {
+	Allow   bool
+	Reason  string              // With a denial, for the model.
+	Mode    transcript.Mode     // The mode into which a plan was accepted.
+	Answers map[string][]string // By question id.
+}
+
+// Launch says which program to run, where, and for whom.
+type Launch struct {
+	Config      config.Agent
+	Wrapper     []string
+	Cwd         string
+	Env         environ.Env
+	Owner       string   // See [proc.Spec].
+	Trusted     bool     // The agent may load the project's own settings.
+	ProjectDirs []string // The folders to which Trusted applies.
+}
+
+// Spec returns the command that runs the program with the given arguments.
+func (l Launch) Spec(args ...string) proc.Spec {
+	return proc.Spec{Argv: slices.Concat(l.Wrapper, l.Config.Command, args), Dir: l.Cwd, Env: l.Env, Owner: l.Owner}
+}
+
+// Options describe the conversation to open.
+type Options struct {
+	NativeID     string // The conversation to resume, or "" for a new one.
+	Settings     transcript.Settings
+	Instructions string
+}
+
+// Traits are what is known of a protocol without running anything.
+type Traits struct {
+	Title       string // The product's name.
+	InstallHint string // Empty if there is no program to install.
+
+	Steer          bool
+	Images         bool
+	CompactCommand string                     // The prompt that compacts the context, if any.
+	TerminalOnly   []string                   // Slash commands that work only in the agent's own terminal program.
+	MaxPromptChars int                        // A limit below ours, if any.
+	Modes          map[transcript.Mode]string // How each supported mode is enforced.
+	Tools          []string
+
+	LoginEnv            []string // Prefixes of the variables that decide who pays.
+	ProjectSettings     []string // Files and folders with which a project can make the agent run things.
+	ProjectInstructions []string // Files with which a project instructs the model.
+
+	// ResumeArgs make the program continue a conversation in a terminal. Nil if it cannot.
+	ResumeArgs func(nativeID string) []string
+	// NewDecoder reads the file given to [Host.Bind]. Nil if there is none.
+	NewDecoder func() rollout.Decoder
+}
+
+// A Report is what an installed program says of itself.
+type Report struct {
+	Version  string
+	LoggedIn bool
+	Login    string   // Who would pay.
+	Warnings []string // Each says what to do.
+	Models   []Model
+	Commands []Command
+}
+
+// A Model is one that an agent offers.
+type Model struct {
+	ID      string
+	Name    string
+	Default bool
+	Efforts []string
+}
+
+// A Command is a slash command or skill.
+type Command struct {
+	Name        string
+	Description string
+}

@@ -1,0 +1,243 @@
+package claude
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/vendors/claude"
+	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/transcript"
+)
+
+// uninteresting are the lines that repeat others, or concern Claude Code's own interface.
+var uninteresting = []string{
+	"keep_alive", "rate_limit_event", "tool_progress", "tool_use_summary", "status", "thinking_tokens", "task_progress", "task_updated",
+	"background_tasks_changed", "session_title_changed", "session_state_changed", "hook_started", "hook_progress", "hook_response",
+	"commands_changed", "permission_denied", "command_lifecycle",
+}
+
+func (c *conversation) receive(m message, line []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	kind := m.Type
+	if kind == "system" {
+		kind = m.Subtype
+	}
+	switch kind {
+	case "init": // It opens each of Claude Code's turns.
+		c.bind(m.SessionID)
+	case "stream_event":
+		c.streamEvent(m)
+	case "assistant":
+		c.assistant(m)
+	case "user":
+		c.toolResults(m)
+	case "result":
+		c.result(jsonx.Peek[result](line))
+	case "control_request":
+		c.request(m, line)
+	case "control_cancel_request":
+		if withdraw := c.requests[m.RequestID]; withdraw != nil {
+			delete(c.requests, m.RequestID)
+			withdraw()
+		}
+	case "task_started":
+		c.taskStarted(jsonx.Peek[taskNews](line))
+	case "task_notification":
+		c.taskEnded(jsonx.Peek[taskNews](line))
+	case "compact_boundary":
+		c.host.Emit(m.Parent, transcript.ContextCompacted{})
+	case "conversation_reset":
+		c.todos = nil
+		c.host.Emit("", transcript.Notice{Text: title + " cleared its context. The transcript keeps what came before."})
+	case "api_retry":
+		c.retrying(m, line)
+	case "model_fallback", "informational":
+		c.host.Emit(m.Parent, transcript.Notice{Text: title + ": " + jsonx.Peek[struct {
+			Content string `json:"content"`
+		}](line).Content})
+	default:
+		if !slices.Contains(uninteresting, kind) {
+			c.host.Emit(m.Parent, agent.Raw(kind, line))
+		}
+	}
+}
+
+// working notes that the main agent is at work, perhaps unprompted.
+func (c *conversation) working() {
+	if c.turn == nil {
+		c.turn = &turn{pending: map[string]bool{}}
+		c.host.BeginTurn()
+	}
+}
+
+type streamEvent struct {
+	Type    string         `json:"type"`
+	Index   int            `json:"index"`
+	Message claude.Message `json:"message"`
+	Usage   claude.Usage   `json:"usage"`
+	Delta   struct {
+		Text     string `json:"text"`
+		Thinking string `json:"thinking"`
+	} `json:"delta"`
+}
+
+// A stream is the main agent's latest message. Each of its blocks arrives as
+// deltas, and then whole in an assistant line of its own.
+type stream struct {
+	messageID string
+	index     int  // Of the block being written, or of the next one.
+	thinking  bool // What that block is.
+	input     int64
+}
+
+func (c *conversation) streamEvent(m message) {
+	if m.Parent != "" {
+		return
+	}
+	s, e := &c.stream, m.Event
+	switch e.Type {
+	case "message_start":
+		c.working()
+		*s = stream{messageID: e.Message.ID, input: e.Message.Usage.AllInput()}
+	case "content_block_start":
+		s.index = e.Index
+	case "content_block_delta":
+		kind := transcript.DeltaMessage
+		if e.Delta.Thinking != "" {
+			kind = transcript.DeltaThinking
+		}
+		if text := e.Delta.Text + e.Delta.Thinking; text != "" {
+			s.thinking = kind == transcript.DeltaThinking
+			c.host.Stream("", claude.ItemID(s.messageID, e.Index), kind, text)
+		}
+	case "message_delta":
+		c.context.Tokens = max(s.input, e.Usage.AllInput()) + e.Usage.Output
+		c.host.Emit("", transcript.UsageUpdated{Context: c.context})
+	case "message_stop":
+		if m.Abandoned != nil && m.Abandoned.From <= s.index {
+			c.endText("", transcript.Streamed{ItemID: claude.ItemID(m.Abandoned.MessageID, s.index), Discarded: true}, s.thinking)
+		}
+	}
+}
+
+func (c *conversation) endText(parent string, item transcript.Streamed, thinking bool) {
+	if thinking {
+		c.host.Emit(parent, transcript.ThinkingCompleted{Streamed: item})
+	} else {
+		c.host.Emit(parent, transcript.MessageCompleted{Role: transcript.RoleAssistant, Streamed: item})
+	}
+}
+
+func (c *conversation) assistant(m message) {
+	body := m.body()
+	if m.Parent == "" {
+		c.working()
+		if c.turn.failure = refusal(m, body); c.turn.failure != nil {
+			return
+		}
+	}
+	for i, b := range body.Content {
+		id := claude.ItemID(m.UUID, i)
+		if m.Parent == "" && body.ID == c.stream.messageID {
+			id = claude.ItemID(body.ID, c.stream.index)
+			c.stream.index++
+		}
+		switch b.Type {
+		case "text", "thinking":
+			c.endText(m.Parent, transcript.Streamed{ItemID: id, Text: b.Text + b.Thinking, Partial: m.Aborted}, b.Type == "thinking")
+		case "tool_use":
+			c.host.Emit(m.Parent, c.note(m.Parent, claude.Call(b.ID, b.Name, b.Input, c.cwd)))
+		}
+	}
+}
+
+// refusal returns the failure for which an assistant line stands, if any.
+func refusal(m message, body claude.Message) *transcript.Failure {
+	said := body.Content.Text()
+	if m.APIError {
+		return agent.Failure(classify(m.Error, said), title, loginCommand, said)
+	}
+	if command, _, ok := agent.SlashCommand(said); ok && body.Model == claude.SyntheticModel && strings.HasSuffix(said, "available in this environment.") {
+		return &transcript.Failure{Code: transcript.FailUnsupported, Message: agent.TerminalOnlyHint(title, command)}
+	}
+	return nil
+}
+
+func classify(kind any, said string) transcript.FailureCode {
+	said = strings.ToLower(said)
+	switch {
+	case kind == "authentication_failed":
+		return transcript.FailLoggedOut
+	case kind == "rate_limit", kind == "billing_error":
+		return transcript.FailOutOfQuota
+	case strings.Contains(said, "prompt is too long"):
+		return transcript.FailContextFull
+	case strings.Contains(said, "connect"):
+		return transcript.FailUnreachable
+	}
+	return transcript.FailModel
+}
+
+func (c *conversation) retrying(m message, line []byte) {
+	retry := jsonx.Peek[struct {
+		Attempt int `json:"attempt"`
+		Status  int `json:"error_status"`
+	}](line)
+	said := "no connection"
+	if retry.Status != 0 {
+		said = fmt.Sprintf("HTTP %d (%v)", retry.Status, m.Error)
+	}
+	c.host.Emit(m.Parent, transcript.AgentRetrying{Attempt: retry.Attempt, Cause: *agent.Failure(classify(m.Error, said), title, loginCommand, said)})
+}
+
+type result struct {
+	IsError   bool     `json:"is_error"`
+	Reason    string   `json:"terminal_reason"`
+	Text      string   `json:"result"`
+	Errors    []string `json:"errors"`
+	PromptIDs []string `json:"user_message_uuids"`
+	// The line's other figures leave out subagents, or add up across resumes.
+	Models map[string]struct {
+		Input         int64   `json:"inputTokens"`
+		CacheRead     int64   `json:"cacheReadInputTokens"`
+		CacheCreation int64   `json:"cacheCreationInputTokens"`
+		Output        int64   `json:"outputTokens"`
+		Cost          float64 `json:"costUSD"`
+		Window        int64   `json:"contextWindow"`
+	} `json:"model_usage_since_last_result"`
+}
+
+func (c *conversation) result(r result) {
+	var used transcript.Usage
+	var window int64
+	for _, m := range r.Models {
+		used = used.Add(transcript.Usage{InputTokens: m.Input + m.CacheRead + m.CacheCreation, CachedInputTokens: m.CacheRead, OutputTokens: m.Output, CostUSD: m.Cost})
+		window = max(window, m.Window)
+	}
+	if c.context.Window = cmp.Or(window, c.context.Window); used != (transcript.Usage{}) {
+		c.host.Emit("", transcript.UsageUpdated{Usage: used, Context: c.context})
+	}
+	t := c.turn
+	if t == nil {
+		return
+	}
+	for _, id := range r.PromptIDs {
+		delete(t.pending, id)
+	}
+	switch {
+	case strings.HasPrefix(r.Reason, "aborted"), t.interrupted && r.IsError:
+		c.endTurn(transcript.TurnInterrupted, nil)
+	case len(t.pending) > 0:
+	case t.failure != nil:
+		c.endTurn(transcript.TurnFailed, t.failure)
+	case r.IsError:
+		said := cmp.Or(r.Text, strings.Join(r.Errors, "; "), r.Reason)
+		c.endTurn(transcript.TurnFailed, agent.Failure(classify(nil, said), title, loginCommand, said))
+	default:
+		c.endTurn(transcript.TurnDone, nil)
+	}
+}

@@ -1,0 +1,171 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/patch"
+	"github.com/threadls/threadls/internal/vendors/claude"
+	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/transcript"
+)
+
+// A toolRequest is a can_use_tool request, or the input of a hook_callback.
+type toolRequest struct {
+	Subtype    string          `json:"subtype"`
+	CallID     string          `json:"tool_use_id"`
+	Name       string          `json:"tool_name"`
+	Input      json.RawMessage `json:"input"`
+	HookInput  json.RawMessage `json:"tool_input"`
+	Cwd        string          `json:"cwd"`
+	AgentID    string          `json:"agent_id"`
+	Reason     string          `json:"decision_reason"`
+	ReasonType string          `json:"decision_reason_type"`
+}
+
+// request answers one of Claude Code's control requests. c.mu is held.
+func (c *conversation) request(m message, line []byte) {
+	switch r := jsonx.Peek[toolRequest](m.Request); r.Subtype {
+	case "hook_callback":
+		c.cli.respond(m.RequestID, c.beforeCall(jsonx.Peek[toolRequest](r.Input)))
+	case "can_use_tool":
+		c.ask(m.RequestID, r)
+	default:
+		c.host.Emit("", agent.Raw(m.Type+" "+r.Subtype, line))
+		refusal := object{"subtype": "error", "request_id": m.RequestID, "error": "threadls does not support " + r.Subtype}
+		c.cli.process.Send(object{"type": "control_response", "response": refusal})
+	}
+}
+
+func (c *conversation) parentOf(r toolRequest) string {
+	if t := c.tasks[r.AgentID]; t != nil {
+		return t.callID
+	}
+	return ""
+}
+
+// inert are the tools that change nothing outside the conversation. Whatever a
+// subagent or a skill goes on to call is gated in turn.
+var inert = []string{
+	"Agent", "Task", "Skill", "ToolSearch", "TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "TaskStop", "TaskOutput",
+	"ListAgents", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "ReportFindings",
+}
+
+// beforeCall answers the PreToolUse hook. It has Claude Code ask us about every
+// call that has an effect, even one that its own rules would allow.
+func (c *conversation) beforeCall(r toolRequest) object {
+	decide := func(decision, reason string) object {
+		return object{"hookSpecificOutput": object{"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}}
+	}
+	c.shellDirs[r.AgentID] = r.Cwd
+	parent := c.parentOf(r)
+	call := c.note(parent, claude.Call(r.CallID, r.Name, r.HookInput, r.Cwd))
+	if err := c.host.Claim(parent, call); err != nil {
+		return decide("deny", err.Error())
+	}
+	reads := call.Kind == transcript.KindRead || call.Kind == transcript.KindSearch
+	if c.settings.Mode == transcript.ModeNative || reads || slices.Contains(inert, r.Name) || c.writesPlan(call) {
+		return object{}
+	}
+	return decide("ask", "threadls decides")
+}
+
+func (c *conversation) writesPlan(call transcript.ToolStarted) bool {
+	return call.Kind == transcript.KindEdit && len(call.Locations) == 1 && filepath.Dir(call.Locations[0].Path) == filepath.Join(c.configDir, "plans")
+}
+
+func (c *conversation) ask(requestID string, r toolRequest) {
+	request := agent.Request{Kind: transcript.ApprovalTool, ParentCallID: c.parentOf(r)}
+	request.Call = claude.Call(r.CallID, r.Name, r.Input, cmp.Or(c.shellDirs[r.AgentID], c.cwd))
+	if r.ReasonType != "hook" {
+		request.Reason = r.Reason
+	}
+	input := jsonx.Peek[object](r.Input)
+	switch r.Name {
+	case "AskUserQuestion":
+		request.Kind, request.Questions = transcript.ApprovalQuestion, questions(r.Input)
+	case "ExitPlanMode":
+		request.Kind = transcript.ApprovalPlan
+		request.Plan, _ = input["plan"].(string)
+	case "Edit", "Write":
+		request.Diff = proposedDiff(r.Name, r.Input)
+	}
+	c.requests[requestID] = c.host.Ask(request, func(reply agent.Reply) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.requests, requestID)
+		c.cli.respond(requestID, c.permission(request, input, reply))
+	})
+}
+
+func (c *conversation) permission(request agent.Request, input object, reply agent.Reply) object {
+	if !reply.Allow {
+		message := "This call was denied."
+		if reply.Reason != "" {
+			message = "This call was denied: " + reply.Reason
+		}
+		return object{"behavior": "deny", "message": message}
+	}
+	response := object{"behavior": "allow"}
+	switch request.Kind {
+	case transcript.ApprovalQuestion:
+		answers := object{}
+		for _, q := range request.Questions {
+			answers[q.Text] = strings.Join(reply.Answers[q.ID], ", ")
+		}
+		input["answers"], response["updatedInput"] = answers, input
+	case transcript.ApprovalPlan:
+		c.settings.Mode = reply.Mode
+		response["updatedPermissions"] = []object{{"type": "setMode", "mode": "default", "destination": "session"}}
+	}
+	return response
+}
+
+func questions(input json.RawMessage) (list []transcript.Question) {
+	type asked struct {
+		Questions []struct {
+			Text     string              `json:"question"`
+			Options  []transcript.Option `json:"options"`
+			Multiple bool                `json:"multiSelect"`
+		} `json:"questions"`
+	}
+	for i, q := range jsonx.Peek[asked](input).Questions {
+		list = append(list, transcript.Question{ID: strconv.Itoa(i + 1), Text: q.Text, Options: q.Options, Multiple: q.Multiple})
+	}
+	return list
+}
+
+// proposedDiff works out what an edit would do, since the request has only its arguments.
+func proposedDiff(tool string, input json.RawMessage) string {
+	edit := jsonx.Peek[struct {
+		Path    string `json:"file_path"`
+		Content string `json:"content"`
+		Old     string `json:"old_string"`
+		New     string `json:"new_string"`
+		All     bool   `json:"replace_all"`
+	}](input)
+	const largest = 4 << 20
+	var before string
+	oldPath := patch.NoFile
+	if info, err := os.Stat(edit.Path); err == nil {
+		if oldPath = edit.Path; info.Mode().IsRegular() && info.Size() <= largest {
+			content, _ := os.ReadFile(edit.Path)
+			before = string(content)
+		}
+	}
+	switch {
+	case tool == "Write":
+		return patch.Between(oldPath, edit.Path, before, edit.Content)
+	case !strings.Contains(before, edit.Old): // Claude Code matches more loosely than we do.
+		return patch.Between(oldPath, edit.Path, edit.Old+"\n", edit.New+"\n")
+	case edit.All:
+		return patch.Between(oldPath, edit.Path, before, strings.ReplaceAll(before, edit.Old, edit.New))
+	}
+	return patch.Between(oldPath, edit.Path, before, strings.Replace(before, edit.Old, edit.New, 1))
+}

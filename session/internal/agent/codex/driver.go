@@ -1,0 +1,162 @@
+// Package codex runs Codex through `codex app-server`.
+package codex
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/threadls/threadls/rollout/codex"
+	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/transcript"
+)
+
+const (
+	title        = "Codex"
+	loginCommand = "codex login"
+)
+
+// Driver implements [agent.Driver].
+type Driver struct{}
+
+// Traits implements [agent.Driver].
+func (Driver) Traits() agent.Traits {
+	const (
+		sandboxed = "Commands run unasked in Codex's read-only sandbox, and rules do not see them. "
+		gated     = "Every command and edit waits for threadls, then runs once, outside Codex's sandbox. Rules do not see web searches, or MCP tools that Codex does not ask about."
+	)
+	return agent.Traits{
+		Title:          title,
+		InstallHint:    "npm install -g @openai/codex",
+		Steer:          true,
+		Images:         true,
+		CompactCommand: "/compact",
+		TerminalOnly: []string{
+			"agent", "approvals", "apps", "clear", "copy", "diff", "exit", "experimental", "feedback", "fork", "init", "login", "logout", "mcp",
+			"mention", "model", "new", "permissions", "plan", "ps", "quit", "rename", "resume", "skills", "status", "statusline", "theme",
+		},
+		MaxPromptChars: 1 << 20,
+		Modes: map[transcript.Mode]string{
+			transcript.ModeReadOnly: sandboxed + "Requests to leave it are denied.",
+			transcript.ModePlan:     sandboxed + "Codex is in its own plan mode.",
+			transcript.ModeAsk:      gated,
+			transcript.ModeEdits:    gated,
+			transcript.ModeFull:     gated,
+			transcript.ModeNative:   "Codex's own approval policy and sandbox. Rules see only the calls that it asks about.",
+		},
+		Tools:               []string{"exec_command", "apply_patch", "view_image", "web_search", "spawn_agent"},
+		LoginEnv:            []string{"OPENAI_", "CODEX_HOME", "CODEX_ACCESS_TOKEN", "AZURE_OPENAI_"},
+		ProjectSettings:     []string{".codex/config.toml", ".codex/hooks.json", ".codex/hooks", ".codex/rules", ".codex/agents", ".codex/skills", ".agents/skills"},
+		ProjectInstructions: []string{"AGENTS.md", "AGENTS.override.md"},
+		ResumeArgs:          func(id string) []string { return []string{"resume", id} },
+		NewDecoder:          codex.NewDecoder,
+	}
+}
+
+// Open implements [agent.Driver].
+func (Driver) Open(ctx context.Context, launch agent.Launch, options agent.Options, host agent.Host) (agent.Agent, error) {
+	t := newThread(launch, options.Settings, host)
+	if err := t.server.start(ctx, launch, t); err != nil {
+		return nil, err
+	}
+	if err := t.open(ctx, options); err != nil {
+		t.Close()
+		return nil, err
+	}
+	return t, nil
+}
+
+// Inspect implements [agent.Driver].
+func (Driver) Inspect(ctx context.Context, launch agent.Launch) (report agent.Report, err error) {
+	var s server
+	if err := s.start(ctx, launch, nil); err != nil {
+		return report, err
+	}
+	defer s.process.Stop()
+	report.Version = s.version
+	if report.Login, report.LoggedIn, err = s.login(ctx); err != nil {
+		return report, err
+	}
+	if strings.HasPrefix(report.Login, "ChatGPT") && launch.Env.Get("CODEX_API_KEY") != "" {
+		report.Warnings = append(report.Warnings, "CODEX_API_KEY is set: `codex exec` would bill that key rather than this subscription. Unset it unless you mean that.")
+	}
+	if report.Models, err = s.models(ctx); err != nil {
+		return report, err
+	}
+	report.Commands = []agent.Command{
+		{Name: "compact", Description: "Summarise the conversation to free context"},
+		{Name: "review", Description: "Review the uncommitted changes, or what the arguments describe"},
+	}
+	skills, err := s.skills(ctx, launch)
+	for _, skill := range skills {
+		report.Commands = append(report.Commands, agent.Command{Name: skill.Name, Description: skill.Description})
+	}
+	return report, err
+}
+
+func (s *server) login(ctx context.Context) (who string, ok bool, err error) {
+	var reply struct {
+		Account *struct {
+			Type string `json:"type"`
+			Plan string `json:"planType"`
+		} `json:"account"`
+		Required bool `json:"requiresOpenaiAuth"`
+	}
+	switch err := s.call(ctx, "account/read", object{}, &reply); {
+	case err != nil:
+		return "", false, err
+	case reply.Account == nil && reply.Required:
+		return "not logged in; run `" + loginCommand + "`", false, nil
+	case reply.Account == nil:
+		return "the model provider in Codex's configuration", true, nil
+	case reply.Account.Type == "chatgpt":
+		return fmt.Sprintf("ChatGPT subscription (%s)", reply.Account.Plan), true, nil
+	case reply.Account.Type == "apiKey":
+		return "the API key that Codex has stored", true, nil
+	}
+	return reply.Account.Type, true, nil
+}
+
+func (s *server) models(ctx context.Context) (models []agent.Model, err error) {
+	var reply struct {
+		Data []struct {
+			ID      string `json:"id"`
+			Name    string `json:"displayName"`
+			Default bool   `json:"isDefault"`
+			Efforts []struct {
+				Name string `json:"reasoningEffort"`
+			} `json:"supportedReasoningEfforts"`
+		} `json:"data"`
+	}
+	err = s.call(ctx, "model/list", object{}, &reply)
+	for _, m := range reply.Data {
+		model := agent.Model{ID: m.ID, Name: m.Name, Default: m.Default}
+		for _, effort := range m.Efforts {
+			model.Efforts = append(model.Efforts, effort.Name)
+		}
+		models = append(models, model)
+	}
+	return models, err
+}
+
+type skill struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	Path        string `json:"path"`
+	Scope       string `json:"scope"`
+	Enabled     bool   `json:"enabled"`
+}
+
+func (s *server) skills(ctx context.Context, launch agent.Launch) (skills []skill, err error) {
+	var reply struct {
+		Data []struct {
+			Skills []skill `json:"skills"`
+		} `json:"data"`
+	}
+	err = s.call(ctx, "skills/list", object{"cwds": []string{launch.Cwd}}, &reply)
+	for _, folder := range reply.Data {
+		skills = append(skills, folder.Skills...)
+	}
+	return slices.DeleteFunc(skills, func(s skill) bool { return !s.Enabled || s.Scope == "repo" && !launch.Trusted }), err
+}

@@ -1,0 +1,193 @@
+package codex
+
+import (
+	"cmp"
+	"encoding/json"
+	"path"
+	"strings"
+
+	"mvdan.cc/sh/v3/shell"
+
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/vendors"
+	"github.com/threadls/threadls/internal/vendors/codex"
+	"github.com/threadls/threadls/transcript"
+)
+
+// item has the members of all the thread items that matter to us.
+type item struct {
+	Type      string   `json:"type"`
+	ID        string   `json:"id"`
+	Status    string   `json:"status"`
+	Text      string   `json:"text"`
+	Summary   []string `json:"summary"`
+	Questions []struct {
+		Title   string   `json:"title"`
+		Options []string `json:"options"`
+	} `json:"questions"`
+
+	Command  string `json:"command"`
+	Cwd      string `json:"cwd"`
+	Output   string `json:"aggregatedOutput"`
+	ExitCode *int   `json:"exitCode"`
+	Actions  []struct {
+		Type string `json:"type"`
+		Path string `json:"path"`
+	} `json:"commandActions"`
+	Changes []struct {
+		Path string `json:"path"`
+		Diff string `json:"diff"`
+		Kind struct {
+			Type     string `json:"type"`
+			MovePath string `json:"move_path"`
+		} `json:"kind"`
+	} `json:"changes"`
+
+	Server    string          `json:"server"`
+	Tool      string          `json:"tool"`
+	Arguments json.RawMessage `json:"arguments"`
+	Result    json.RawMessage `json:"result"`
+	Error     struct {
+		Message string `json:"message"`
+	} `json:"error"`
+	Query string `json:"query"`
+	Path  string `json:"path"`
+
+	Kind          string   `json:"kind"`
+	Prompt        string   `json:"prompt"`
+	AgentPath     string   `json:"agentPath"`
+	AgentThreadID string   `json:"agentThreadId"`
+	Receivers     []string `json:"receiverThreadIds"`
+}
+
+// An openCall is a tool call that has not completed.
+type openCall struct {
+	transcript.ToolStarted
+	threadID   string
+	parent     string
+	diff       string
+	background bool // It has outlived a turn.
+	stopped    bool // We ended it, so its failure is an interruption.
+}
+
+// item reports whether the item's type is known.
+func (t *thread) item(threadID string, it item, completed bool) bool {
+	parent := t.parentOf(threadID)
+	if call, ok := it.call(t.launch.Cwd); ok {
+		t.toolItem(threadID, it, call, completed)
+		return true
+	}
+	if !completed && it.Type != "subAgentActivity" {
+		return true
+	}
+	switch it.Type {
+	case "agentMessage":
+		t.host.Emit(parent, transcript.MessageCompleted{Role: transcript.RoleAssistant, Streamed: transcript.Streamed{ItemID: it.ID, Text: it.message()}})
+	case "reasoning":
+		t.host.Emit(parent, transcript.ThinkingCompleted{Streamed: transcript.Streamed{ItemID: it.ID, Text: strings.Join(it.Summary, "\n\n")}})
+	case "plan":
+		if t.turn != nil && threadID == t.id {
+			t.turn.plan = it.Text
+		}
+	case "contextCompaction":
+		t.host.Emit(parent, transcript.ContextCompacted{})
+	case "subAgentActivity":
+		if it.Kind == "started" && !completed {
+			t.spawned(parent, it.ID, it.AgentThreadID, path.Base(it.AgentPath))
+		}
+	case "collabAgentToolCall":
+		if it.Tool == "spawnAgent" && len(it.Receivers) > 0 {
+			t.spawned(parent, it.ID, it.Receivers[0], it.Prompt)
+		}
+	case "userMessage", "hookPrompt", "functionCallOutput", "sleep", "enteredReviewMode", "exitedReviewMode":
+	default:
+		return false
+	}
+	return true
+}
+
+// message adds the questions that Codex asks without waiting. A prompt or steering answers them.
+func (it item) message() string {
+	text := it.Text
+	for _, q := range it.Questions {
+		if !strings.Contains(it.Text, q.Title) {
+			text += "\n\n" + strings.Join(append([]string{q.Title}, q.Options...), "\n- ")
+		}
+	}
+	return text
+}
+
+func (t *thread) toolItem(threadID string, it item, call transcript.ToolStarted, completed bool) {
+	c := t.calls[it.ID]
+	if c == nil {
+		if completed { // It was given up with its turn.
+			return
+		}
+		c = &openCall{ToolStarted: call, threadID: threadID, parent: t.parentOf(threadID), diff: codex.Diff(it.changes())}
+		t.calls[it.ID] = c
+		t.host.Emit(c.parent, call)
+	}
+	if !completed {
+		return
+	}
+	delete(t.calls, it.ID)
+	result := transcript.ToolCompleted{CallID: it.ID, Status: codex.Status(it.Status), Output: it.output(), ExitCode: it.ExitCode}
+	if result.Status == transcript.ToolOK {
+		result.Diff = codex.Diff(it.changes())
+	} else if c.stopped {
+		result.Status, result.ExitCode = transcript.ToolInterrupted, nil
+	}
+	t.host.Emit(c.parent, result)
+}
+
+func (it item) call(cwd string) (call transcript.ToolStarted, ok bool) {
+	switch it.Type {
+	case "commandExecution":
+		call = codex.Command(it.ID, script(it.Command), it.Cwd)
+		for _, action := range it.Actions {
+			if action.Type == "read" {
+				call.Locations = append(call.Locations, transcript.Location{Path: vendors.Absolute(it.Cwd, action.Path)})
+			}
+		}
+	case "fileChange":
+		call = codex.Edit(it.ID, it.changes(), cwd)
+	case "mcpToolCall":
+		call = codex.Other(it.ID, "mcp__"+it.Server+"__"+it.Tool, it.Arguments)
+	case "dynamicToolCall", "imageGeneration":
+		call = codex.Other(it.ID, cmp.Or(it.Tool, "image_generation"), it.Arguments)
+	case "webSearch":
+		call = codex.Other(it.ID, "web_search", jsonx.MustMarshal(object{"query": it.Query}))
+		call.Kind, call.Title = transcript.KindFetch, vendors.Title("Search the web", it.Query)
+	case "imageView":
+		call = codex.Other(it.ID, "view_image", jsonx.MustMarshal(object{"path": it.Path}))
+		call.Kind, call.Title = transcript.KindRead, vendors.Title("View", vendors.Short(cwd, it.Path))
+		call.Locations = []transcript.Location{{Path: it.Path}}
+	}
+	return call, call.CallID != ""
+}
+
+// script undoes the quoting with which Codex shows a command's arguments.
+func script(command string) string {
+	argv, err := shell.Fields(command, func(string) string { return "" })
+	if err != nil {
+		return command
+	}
+	return codex.Script(argv)
+}
+
+func (it item) changes() (changes []codex.Change) {
+	for _, c := range it.Changes {
+		changes = append(changes, codex.Change{Kind: c.Kind.Type, Path: c.Path, MovePath: c.Kind.MovePath, Text: c.Diff})
+	}
+	return changes
+}
+
+func (it item) output() string {
+	var texts []string
+	for _, part := range jsonx.Peek[struct {
+		Content []transcript.Part `json:"content"`
+	}](it.Result).Content {
+		texts = append(texts, cmp.Or(part.Text, "["+part.Type+"]"))
+	}
+	return cmp.Or(it.Output, it.Error.Message, strings.Join(texts, "\n"), it.Query)
+}

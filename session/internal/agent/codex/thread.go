@@ -1,0 +1,321 @@
+package codex
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/threadls/threadls/internal/vendors/codex"
+	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/transcript"
+)
+
+// A thread is one conversation with Codex. It implements [agent.Agent].
+type thread struct {
+	server server
+	launch agent.Launch
+	host   agent.Host
+
+	mu       sync.Mutex
+	id       string
+	settings transcript.Settings
+	model    string // The one in use, which plan mode must name.
+	planning bool   // Codex may be in its plan mode.
+
+	turn      *turn                 // Nil between turns.
+	calls     map[string]*openCall  // By item id.
+	subagents map[string]*subagent  // By thread id.
+	totals    map[string]tokenCount // The latest of each thread.
+	requests  map[string]func()     // By request id, how to withdraw it.
+}
+
+// A turn is one of ours. With a plan to accept, it spans several of Codex's.
+type turn struct {
+	id          string // Empty if nobody prompted it.
+	nativeID    string // Codex's running turn, if any.
+	plan        string
+	withdraw    func() // Set while the plan waits for the user.
+	interrupted bool
+	retries     int
+	named       func() // If set, called once Codex has named its turn.
+}
+
+func newThread(launch agent.Launch, settings transcript.Settings, host agent.Host) *thread {
+	return &thread{
+		launch: launch, host: host, settings: settings,
+		calls: map[string]*openCall{}, subagents: map[string]*subagent{}, totals: map[string]tokenCount{}, requests: map[string]func(){},
+	}
+}
+
+// permissions returns Codex's approval policy and sandbox for a mode other than native.
+//
+// The "untrusted" policy asks about every call. It goes without the sandbox,
+// because Codex would run an approved command inside it first and, if that is
+// blocked half-way, a second time outside.
+func permissions(mode transcript.Mode) (policy, sandbox, sandboxType string) {
+	if mode == transcript.ModeReadOnly || mode == transcript.ModePlan {
+		return "on-request", "read-only", "readOnly"
+	}
+	return "untrusted", "danger-full-access", "dangerFullAccess"
+}
+
+type userConfig struct {
+	ApprovalPolicy any    `json:"approval_policy"`
+	Instructions   string `json:"developer_instructions"`
+	Tools          object `json:"tools"`
+}
+
+func (t *thread) open(ctx context.Context, options agent.Options) error {
+	// Left to itself, Codex would go on retrying an anonymous request.
+	if _, ok, err := t.server.login(ctx); err != nil {
+		return err
+	} else if !ok {
+		return agent.Failure(transcript.FailLoggedOut, title, loginCommand, "")
+	}
+	var user struct {
+		Config userConfig `json:"config"`
+	}
+	if err := t.server.call(ctx, "config/read", object{}, &user); err != nil {
+		return err
+	}
+	method, params := "thread/start", t.threadParams(options, user.Config)
+	if options.NativeID != "" {
+		method, params["threadId"], params["excludeTurns"] = "thread/resume", options.NativeID, true
+	}
+	var reply struct {
+		Thread struct {
+			ID   string `json:"id"`
+			Path string `json:"path"`
+		} `json:"thread"`
+		Model string `json:"model"`
+	}
+	switch err := t.server.call(ctx, method, params, &reply); {
+	case err == nil:
+	case strings.Contains(err.Error(), "no rollout found"), strings.Contains(err.Error(), "failed to resolve rollout path"):
+		return agent.ErrConversationLost
+	case strings.Contains(err.Error(), "active writer"):
+		return errors.New("another Codex has this conversation open; close it there, then prompt again")
+	default:
+		return err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.id, t.model, t.planning = reply.Thread.ID, reply.Model, options.NativeID != ""
+	t.host.Bind(reply.Thread.ID, reply.Thread.Path)
+	return nil
+}
+
+func (t *thread) threadParams(options agent.Options, user userConfig) object {
+	// Unless it is told, Codex trusts the project, and writes that to the user's configuration.
+	trust := object{"trust_level": "untrusted"}
+	if t.launch.Trusted {
+		trust["trust_level"] = "trusted"
+	}
+	projects := object{t.launch.Cwd: trust}
+	for _, dir := range t.launch.ProjectDirs {
+		projects[dir] = trust
+	}
+	config := object{"projects": projects}
+	if user.Tools["update_plan"] == nil {
+		config["tools.update_plan.enabled"] = true
+	}
+	params := object{"cwd": t.launch.Cwd, "config": config}
+	if mode := options.Settings.Mode; mode != transcript.ModeNative {
+		params["approvalPolicy"], params["sandbox"], _ = permissions(mode)
+		params["approvalsReviewer"] = "user"
+	} else if options.NativeID != "" { // A resumed thread would keep the policy of its last mode.
+		if params["approvalPolicy"] = user.ApprovalPolicy; user.ApprovalPolicy == nil {
+			params["approvalPolicy"] = "on-request"
+		}
+	}
+	if options.Settings.Model != "" {
+		params["model"] = options.Settings.Model
+	}
+	if options.Instructions != "" {
+		params["developerInstructions"] = strings.TrimSpace(user.Instructions + "\n\n" + options.Instructions)
+	}
+	return params
+}
+
+func (t *thread) Prompt(ctx context.Context, p agent.Prompt) error {
+	name, arguments, isCommand := agent.SlashCommand(p.Text)
+	var skills []skill
+	if isCommand {
+		var err error
+		if skills, err = t.server.skills(ctx, t.launch); err != nil {
+			return err
+		}
+		if skills = slices.DeleteFunc(skills, func(s skill) bool { return s.Name != name }); len(skills) > 0 {
+			p.Text = strings.TrimSpace("$" + name + " " + arguments)
+		}
+	}
+	input := inputOf(p.Blocks())
+	if len(skills) > 0 {
+		input = append(input, object{"type": "skill", "name": name, "path": skills[0].Path})
+	}
+
+	t.mu.Lock()
+	if t.turn == nil { // Otherwise the prompt joins a turn that Codex has just begun by itself.
+		t.turn = &turn{}
+	}
+	naming, named := context.WithCancel(ctx)
+	defer named()
+	if t.turn.id, t.turn.named = p.TurnID, named; t.turn.nativeID != "" {
+		named()
+	}
+	method, params := "turn/start", t.turnParams(input)
+	switch {
+	case isCommand && name == "compact":
+		method, params = "thread/compact/start", object{"threadId": t.id}
+	case isCommand && name == "review" && arguments == "":
+		method, params = "review/start", object{"threadId": t.id, "target": object{"type": "uncommittedChanges"}}
+	case isCommand && name == "review":
+		method, params = "review/start", object{"threadId": t.id, "target": object{"type": "custom", "instructions": arguments}}
+	}
+	t.mu.Unlock()
+
+	if err := t.server.call(ctx, method, params, nil); err != nil {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.turn = nil
+		return err
+	}
+	<-naming.Done() // Steering needs the name.
+	return nil
+}
+
+func inputOf(blocks []agent.Block) (input []object) {
+	for _, b := range blocks {
+		if b.MimeType != "" {
+			input = append(input, object{"type": "image", "url": "data:" + b.MimeType + ";base64," + base64.StdEncoding.EncodeToString(b.Image)})
+		} else {
+			input = append(input, object{"type": "text", "text": b.Text})
+		}
+	}
+	return input
+}
+
+// turnParams carry the settings, which Codex takes only with a turn. t.mu is held.
+func (t *thread) turnParams(input []object) object {
+	params := object{"threadId": t.id, "input": input, "clientUserMessageId": codex.ClientIDPrefix + uuid.NewString()}
+	t.model = cmp.Or(t.settings.Model, t.model)
+	params["model"] = t.model
+	collaboration := object{"model": t.model}
+	if t.settings.Effort != "" {
+		params["effort"], collaboration["reasoning_effort"] = t.settings.Effort, t.settings.Effort
+	}
+	if t.settings.Mode != transcript.ModeNative {
+		policy, _, sandboxType := permissions(t.settings.Mode)
+		params["approvalPolicy"], params["sandboxPolicy"], params["approvalsReviewer"] = policy, object{"type": sandboxType}, "user"
+	}
+	if t.settings.Mode == transcript.ModePlan {
+		params["collaborationMode"] = object{"mode": "plan", "settings": collaboration}
+	} else if t.planning {
+		params["collaborationMode"] = object{"mode": "default", "settings": collaboration}
+	}
+	t.planning = t.settings.Mode == transcript.ModePlan
+	return params
+}
+
+func (t *thread) Steer(ctx context.Context, text string) error {
+	t.mu.Lock()
+	params := object{"threadId": t.id, "input": inputOf([]agent.Block{{Text: text}}), "clientUserMessageId": codex.ClientIDPrefix + uuid.NewString()}
+	running := t.turn != nil && t.turn.nativeID != ""
+	if running {
+		params["expectedTurnId"] = t.turn.nativeID
+	}
+	t.mu.Unlock()
+	if !running {
+		return errors.New("it is between two steps")
+	}
+	return t.server.call(ctx, "turn/steer", params, nil)
+}
+
+func (t *thread) Interrupt(ctx context.Context) error {
+	t.mu.Lock()
+	current := t.turn
+	var params object
+	switch {
+	case current == nil:
+	case current.withdraw != nil:
+		current.withdraw()
+		t.endTurn(transcript.TurnInterrupted, nil)
+	case current.nativeID == "":
+		current.interrupted = true // Sent once Codex has named the turn.
+	default:
+		params = object{"threadId": t.id, "turnId": current.nativeID}
+	}
+	t.mu.Unlock()
+	if params == nil {
+		return nil
+	}
+	return t.server.call(ctx, "turn/interrupt", params, nil)
+}
+
+func (t *thread) StopCall(ctx context.Context, callID string) error {
+	t.mu.Lock()
+	var interrupt object
+	for threadID, sub := range t.subagents {
+		if sub.callID == callID && sub.turnID != "" {
+			interrupt = object{"threadId": threadID, "turnId": sub.turnID}
+		}
+	}
+	commands := maps.Clone(t.calls)
+	maps.DeleteFunc(commands, func(id string, c *openCall) bool { return id != callID && c.parent != callID })
+	for _, c := range commands {
+		c.stopped = true
+	}
+	t.mu.Unlock()
+	if interrupt != nil {
+		if err := t.server.call(ctx, "turn/interrupt", interrupt, nil); err != nil {
+			return err
+		}
+	} else if len(commands) == 0 {
+		return fmt.Errorf("call %s is not running", callID)
+	}
+	return t.terminate(ctx, commands)
+}
+
+// terminate ends the processes of commands, which outlive an interrupted turn.
+func (t *thread) terminate(ctx context.Context, commands map[string]*openCall) error {
+	threads := map[string]bool{}
+	for _, c := range commands {
+		threads[c.threadID] = true
+	}
+	var errs []error
+	for threadID := range threads {
+		var running struct {
+			Data []struct {
+				ItemID    string `json:"itemId"`
+				ProcessID string `json:"processId"`
+			} `json:"data"`
+		}
+		errs = append(errs, t.server.call(ctx, "thread/backgroundTerminals/list", object{"threadId": threadID}, &running))
+		for _, terminal := range running.Data {
+			if commands[terminal.ItemID] != nil {
+				errs = append(errs, t.server.call(ctx, "thread/backgroundTerminals/terminate", object{"threadId": threadID, "processId": terminal.ProcessID}, nil))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (t *thread) Configure(_ context.Context, settings transcript.Settings) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if settings.Mode == transcript.ModeNative && t.settings.Mode != transcript.ModeNative {
+		return agent.ErrNeedsRestart
+	}
+	t.settings = settings
+	return nil
+}
+
+func (t *thread) Close() { t.server.process.Stop() }

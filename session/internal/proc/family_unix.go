@@ -1,0 +1,106 @@
+//go:build unix
+
+package proc
+
+import (
+	"bytes"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/threadls/threadls/internal/environ"
+)
+
+// An identity tells a process from a later one that reuses its id.
+type identity struct {
+	pid     int
+	started int64
+}
+
+// An entry is a live process of this user.
+type entry struct {
+	identity
+	parent int
+	tagged bool
+}
+
+// A family is a process and everything that it started.
+type family struct {
+	root *os.Process
+	tag  []byte
+
+	mu sync.Mutex
+	// A child that cleared its environment is recognised by its parent, which
+	// may end before it. So members are remembered.
+	seen map[identity]bool
+}
+
+func adopt(root *os.Process, tagPrefix string) *family {
+	return &family{root: root, tag: []byte(environ.AgentTag + "=" + tagPrefix), seen: map[identity]bool{}}
+}
+
+func hasTag(environment, tag []byte) bool {
+	for variable := range bytes.SplitSeq(environment, []byte{0}) {
+		if bytes.HasPrefix(variable, tag) {
+			return true
+		}
+	}
+	return false
+}
+
+// members returns the ids of the family's live processes.
+func (f *family) members() (pids []int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	all := processes(f.tag)
+	member := map[int]bool{}
+	for grown := true; grown; {
+		grown = false
+		for _, p := range all {
+			// A daemon that an agent started has no tag, but may still be its child.
+			if p.pid != os.Getpid() && !member[p.pid] && (p.tagged || f.seen[p.identity] || member[p.parent]) {
+				member[p.pid], f.seen[p.identity], grown = true, true, true
+				pids = append(pids, p.pid)
+			}
+		}
+	}
+	return pids
+}
+
+// terminate asks the root to end. If it is a wrapper, the agent shares its process group.
+func (f *family) terminate() {
+	f.members()
+	if f.root.Signal(syscall.Signal(0)) == nil {
+		_ = syscall.Kill(-f.root.Pid, syscall.SIGTERM)
+	}
+}
+
+// kill ends all members, including those that are forked meanwhile.
+func (f *family) kill() {
+	for deadline := time.Now().Add(grace); time.Now().Before(deadline); time.Sleep(2 * time.Millisecond) {
+		pids := f.members()
+		if len(pids) == 0 {
+			return
+		}
+		for _, pid := range pids {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
+		}
+	}
+}
+
+// Sweep ends every process that was launched for owner, by any daemon.
+func Sweep(owner string) {
+	f := adopt(nil, owner+"/")
+	pids := f.members()
+	for _, pid := range pids {
+		_ = syscall.Kill(pid, syscall.SIGTERM)
+	}
+	// An agent that is let finish its own file can be recovered from it.
+	for deadline := time.Now().Add(grace / 2); len(pids) > 0 && time.Now().Before(deadline); pids = f.members() {
+		time.Sleep(10 * time.Millisecond)
+	}
+	if len(pids) > 0 {
+		f.kill()
+	}
+}

@@ -1,0 +1,210 @@
+// Package proc runs an agent's process, and ends everything that it started.
+//
+// Agents run each command in a session of its own, so a process group does not
+// contain them. Instead every launch has a tag in its environment, which its
+// descendants inherit, and ending a launch ends whatever carries the tag. On
+// Windows a job object does the same.
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/threadls/threadls/internal/environ"
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/text"
+)
+
+// grace is how long a process has to save its state after it is asked to end.
+const grace = 2 * time.Second
+
+// Spec says what to run.
+type Spec struct {
+	Argv  []string
+	Dir   string
+	Env   environ.Env
+	Owner string // Begins the tag, so that [Sweep] can find what a dead daemon left.
+}
+
+// A Process exchanges lines of JSON over its standard input and output.
+type Process struct {
+	cmd    *exec.Cmd
+	stdout *os.File
+	stderr tail
+	family *family
+	exited chan struct{} // The process and all that it started have ended.
+	outbox outbox
+}
+
+// Start runs a program. The caller must then call Read.
+func Start(spec Spec) (*Process, error) {
+	path, err := spec.Env.LookPath(spec.Dir, spec.Argv[0])
+	if err != nil {
+		return nil, err
+	}
+	tag := spec.Owner + "/" + uuid.NewString()
+	p := &Process{cmd: exec.Command(path, spec.Argv[1:]...), exited: make(chan struct{})}
+	p.cmd.Dir, p.cmd.Env = spec.Dir, spec.Env.With("PWD", spec.Dir).With(environ.AgentTag, tag)
+	p.cmd.Stderr, p.cmd.SysProcAttr = &p.stderr, attributes()
+	p.cmd.WaitDelay = 100 * time.Millisecond // A child may hold stderr open.
+	stdin, err := p.cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	// Not StdoutPipe, which Wait closes before the last lines are read.
+	stdout, childEnd, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer childEnd.Close()
+	p.stdout, p.cmd.Stdout = stdout, childEnd
+	p.outbox.ready = make(chan struct{}, 1)
+	started := make(chan error)
+	go p.supervise(tag, started)
+	if err := <-started; err != nil {
+		_ = stdout.Close()
+		return nil, err
+	}
+	go p.outbox.deliver(stdin, p.exited)
+	return p, nil
+}
+
+func (p *Process) supervise(tag string, started chan<- error) {
+	// The signal for a parent's death is tied to the thread that forked.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	if err := p.cmd.Start(); err != nil {
+		started <- err
+		return
+	}
+	p.family = adopt(p.cmd.Process, tag)
+	started <- nil
+	_ = p.cmd.Wait() // Read reports the exit status.
+	p.family.kill()
+	_ = p.stdout.SetReadDeadline(time.Now().Add(grace)) // In case a writer escaped.
+	close(p.exited)
+}
+
+// Read passes each line of output to handle, until the process has ended. It
+// returns why it ended, which is never nil. A line is valid only during the call.
+func (p *Process) Read(handle func(line []byte)) error {
+	defer p.stdout.Close()
+	lines := jsonx.NewLines(p.stdout, 64<<10)
+	for {
+		line, err := lines.Next()
+		if err == nil {
+			handle(line)
+			continue
+		}
+		if errors.Is(err, jsonx.ErrLineTooLong) {
+			p.Stop()
+			return err
+		}
+		select { // Its own exit status says more than that of our signal.
+		case <-p.exited:
+		case <-time.After(grace):
+			p.Stop()
+		}
+		if said := p.stderr.String(); said != "" {
+			return fmt.Errorf("%s: %s", p.cmd.ProcessState, said)
+		}
+		return errors.New(p.cmd.ProcessState.String())
+	}
+}
+
+// Send writes v as a line. It never blocks, so it may be called with locks held.
+func (p *Process) Send(v any) { p.outbox.add(append(jsonx.MustMarshal(v), '\n')) }
+
+// Stop ends the process and all that it started, and waits for that.
+func (p *Process) Stop() {
+	select {
+	case <-p.exited:
+		return
+	default:
+	}
+	p.family.terminate()
+	select {
+	case <-p.exited:
+	case <-time.After(grace):
+		_ = p.cmd.Process.Kill()
+		<-p.exited
+	}
+}
+
+// Output runs a short command and returns what it printed.
+func Output(spec Spec, limit time.Duration) (string, error) {
+	p, err := Start(spec)
+	if err != nil {
+		return "", err
+	}
+	defer time.AfterFunc(limit, p.Stop).Stop()
+	var out strings.Builder
+	err = p.Read(func(line []byte) { fmt.Fprintf(&out, "%s\n", line) })
+	if p.cmd.ProcessState.Success() {
+		err = nil
+	}
+	return out.String(), err
+}
+
+// outbox queues lines for a process that may not be reading. Each is a request
+// that a caller waits on, or an answer to one, so the queue stays short.
+type outbox struct {
+	mu    sync.Mutex
+	lines [][]byte
+	ready chan struct{}
+}
+
+func (o *outbox) add(line []byte) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.lines = append(o.lines, line)
+	select {
+	case o.ready <- struct{}{}:
+	default:
+	}
+}
+
+func (o *outbox) deliver(w io.Writer, exited <-chan struct{}) {
+	for {
+		select {
+		case <-exited:
+			return
+		case <-o.ready:
+		}
+		o.mu.Lock()
+		lines := o.lines
+		o.lines = nil
+		o.mu.Unlock()
+		for _, line := range lines {
+			_, _ = w.Write(line) // Read reports a process that is gone.
+		}
+	}
+}
+
+// tail keeps the end of a process's diagnostics.
+type tail struct {
+	mu   sync.Mutex
+	text string
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text = text.Tail(t.text+string(p), 600)
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return text.Line(t.text, 600)
+}

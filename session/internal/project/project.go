@@ -1,0 +1,72 @@
+// Package project finds the repository that a folder belongs to, and keeps
+// what the user has granted it: trust in its files, and remembered rules.
+// Grants live in the store, so a repository cannot bring its own.
+package project
+
+import (
+	"context"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/threadls/threadls/internal/environ"
+)
+
+// A Project is a folder's place in a repository. A folder outside any is its own project.
+type Project struct {
+	Dir  string // The folder, with links resolved.
+	Root string // The top of its worktree.
+	Key  string // The main worktree, and so the same for all of them.
+	Home string // The user's home, whose settings are not a project's.
+}
+
+// Find asks git, since a .git folder may be only the litter of a sandbox.
+func Find(dir string, env environ.Env) Project {
+	dir = realPath(dir)
+	p := Project{Dir: dir, Root: dir, Key: dir, Home: realPath(env.Home())}
+	git, err := env.LookPath(dir, "git")
+	if err != nil {
+		return p
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, git, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir")
+	cmd.Dir, cmd.Env = dir, env.Without("GIT_DIR").Without("GIT_WORK_TREE").Without("GIT_COMMON_DIR")
+	out, err := cmd.Output()
+	lines := strings.Split(strings.TrimSuffix(string(out), "\n"), "\n")
+	if err != nil || len(lines) != 2 {
+		return p
+	}
+	p.Root, p.Key = realPath(lines[0]), realPath(lines[1])
+	if filepath.Base(p.Key) == ".git" {
+		p.Key = filepath.Dir(p.Key)
+	}
+	return p
+}
+
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+// Holds reports whether a session that was started in cwd, as part of the
+// project with the given key, belongs to p.
+func (p Project) Holds(key, cwd string) bool {
+	rel, err := filepath.Rel(p.Root, cwd)
+	return key == p.Key || err == nil && filepath.IsLocal(rel)
+}
+
+// Folders returns where agents look for project settings: Dir and the folders
+// above it, outermost first, short of the user's home.
+func (p Project) Folders() (dirs []string) {
+	for dir := p.Dir; dir != p.Home; dir = filepath.Dir(dir) {
+		dirs = append([]string{dir}, dirs...)
+		if dir == filepath.Dir(dir) {
+			break
+		}
+	}
+	return dirs
+}

@@ -1,0 +1,191 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/safefile"
+)
+
+const logName = "events.jsonl"
+
+// A State is a fold of a log. It is cached as JSON.
+type State interface {
+	Apply(Record)
+	// Version changes whenever the fold does, so that old caches are ignored.
+	Version() int
+}
+
+// A Log is one session's records, and the state that they fold into. It is not
+// safe for concurrent use, but its [Log.View]s are.
+type Log struct {
+	dir     string
+	state   State
+	lastSeq int64
+	size    int64    // The end of the last whole record.
+	cached  int64    // The size that state.json covers.
+	file    *os.File // Open from an append until Rest.
+
+	unterminated bool // The last record lacks its line feed.
+	torn         bool // Part of a record follows it.
+}
+
+// Load folds a session's log into state, which must be empty. It writes
+// nothing: a torn end is left out now, and mended by the first append.
+func (s *Store) Load(id string, state State) (*Log, error) {
+	dir, err := s.dir(id)
+	if err != nil {
+		return nil, err
+	}
+	if err := safefile.CheckDir(dir); err != nil {
+		return nil, err
+	}
+	l := &Log{dir: dir, state: state}
+	f, err := safefile.Open(l.path(), os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if l.size, err = readHeader(f); err != nil {
+		return nil, fmt.Errorf("%s %w", l.path(), err)
+	}
+	l.restore(f)
+	return l, l.replay(f)
+}
+
+func readHeader(f *os.File) (size int64, err error) {
+	lines := jsonx.NewLines(io.NewSectionReader(f, 0, 1<<20), 256)
+	line, _ := lines.Next()
+	switch h := jsonx.Peek[header](line); {
+	case h.Format > format:
+		return 0, fmt.Errorf("has format %d, and this threadls reads up to format %d: upgrade threadls to open it", h.Format, format)
+	case h.Format < 1 || lines.Offset() == 0:
+		return 0, errors.New("does not begin with a log header: restore it from a backup, or delete the session")
+	}
+	return lines.Offset(), nil
+}
+
+func (l *Log) replay(f *os.File) error {
+	start := l.size
+	lines := jsonx.NewLines(io.NewSectionReader(f, start, 1<<62), 4<<10)
+	for {
+		line, err := lines.Next()
+		l.size = start + lines.Offset()
+		switch {
+		case err == nil, errors.Is(err, jsonx.ErrLineTooLong):
+			if r := decode(line); r.Event == nil && seqOf(line) == l.lastSeq+1 {
+				l.lastSeq++ // Clients may have seen this event before it was damaged.
+			} else {
+				l.apply(r)
+			}
+		case !errors.Is(err, io.EOF):
+			return err
+		case decode(line) != Record{}:
+			l.apply(decode(line))
+			l.size, l.unterminated = l.size+int64(len(line)), true
+			return nil
+		default:
+			l.torn = len(line) > 0
+			return nil
+		}
+	}
+}
+
+func (l *Log) apply(r Record) {
+	if r.Event != nil {
+		if r.Event.Seq <= l.lastSeq {
+			return
+		}
+		l.lastSeq = r.Event.Seq
+	}
+	l.state.Apply(r)
+}
+
+func (l *Log) path() string { return filepath.Join(l.dir, logName) }
+
+// LastSeq returns the seq of the last event.
+func (l *Log) LastSeq() int64 { return l.lastSeq }
+
+// Append numbers the events among records, cuts their long fields, writes all
+// of the records or none, and folds them into the state.
+func (l *Log) Append(records ...Record) error {
+	var buffer []byte
+	if l.unterminated {
+		buffer = []byte{'\n'}
+	}
+	seq := l.lastSeq
+	for _, r := range records {
+		if r.Event != nil {
+			data, err := l.Blobs().cut(r.Event.Data)
+			if err != nil {
+				return err
+			}
+			seq++
+			r.Event.Seq, r.Event.Data = seq, data
+		}
+		buffer = r.appendTo(buffer)
+	}
+	if err := l.write(buffer); err != nil {
+		return err
+	}
+	for _, r := range records {
+		l.apply(r)
+	}
+	if l.size-l.cached > cacheEvery {
+		l.cache()
+	}
+	return nil
+}
+
+func (l *Log) write(buffer []byte) (err error) {
+	if l.file == nil {
+		if l.file, err = safefile.Open(l.path(), os.O_RDWR); err != nil {
+			return err
+		}
+	}
+	if l.torn {
+		if err := l.setAsideTornEnd(); err != nil {
+			return err
+		}
+	}
+	if _, err := l.file.WriteAt(buffer, l.size); err != nil {
+		l.torn = l.file.Truncate(l.size) != nil
+		return err
+	}
+	l.size, l.unterminated = l.size+int64(len(buffer)), false
+	return nil
+}
+
+// setAsideTornEnd moves half a record, which no client has seen, to a file of its own.
+func (l *Log) setAsideTornEnd() error {
+	err := safefile.Replace(filepath.Join(l.dir, fmt.Sprintf("torn-%d", l.size)), func(w io.Writer) error {
+		_, err := io.Copy(w, io.NewSectionReader(l.file, l.size, 1<<62))
+		return err
+	})
+	if err == nil {
+		err = l.file.Truncate(l.size)
+	}
+	l.torn = err != nil
+	return err
+}
+
+// Sync makes the appended records durable.
+func (l *Log) Sync() error {
+	if l.file == nil {
+		return nil
+	}
+	return l.file.Sync()
+}
+
+// Rest caches the state and frees the file, until the next append.
+func (l *Log) Rest() {
+	if l.file != nil {
+		l.cache()
+		_ = l.file.Close()
+		l.file = nil
+	}
+}

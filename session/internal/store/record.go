@@ -1,0 +1,79 @@
+package store
+
+import (
+	"bytes"
+	"strconv"
+
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/transcript"
+)
+
+// format is the version of the log that this release writes, and the newest that it reads.
+const format = 1
+
+// header is the first line of a log.
+type header struct {
+	Format int    `json:"format"`
+	ID     string `json:"id"`
+}
+
+// A Record is a line of the log. Exactly one field is set. Only events have a
+// seq, and only they reach clients.
+type Record struct {
+	Event *transcript.Event `json:"-"`
+	Draft *Draft            `json:"draft,omitempty"`
+	Mark  *Mark             `json:"mark,omitempty"`
+}
+
+// A Draft continues the text of an item that has not ended, so that a crash
+// loses little of it.
+type Draft struct {
+	ItemID       string               `json:"itemId"`
+	Kind         transcript.DeltaKind `json:"kind"`
+	ParentCallID string               `json:"parentCallId,omitempty"`
+	Text         string               `json:"text"`
+}
+
+// A Mark says that the events up to Seq cover the agent's own file up to Offset.
+type Mark struct {
+	Seq    int64 `json:"seq"`
+	Offset int64 `json:"offset"`
+}
+
+func (r Record) appendTo(buffer []byte) []byte {
+	var v any = r
+	if r.Event != nil {
+		v = r.Event
+	}
+	return append(append(buffer, jsonx.MustMarshal(v)...), '\n')
+}
+
+// seqOf returns the seq of an event's line without decoding it, or 0 for any
+// other line. The seq is always the first member.
+func seqOf(line []byte) int64 {
+	rest, ok := bytes.CutPrefix(line, []byte(`{"seq":`))
+	if !ok {
+		return 0
+	}
+	digits, _, ok := bytes.Cut(rest[:min(len(rest), 20)], []byte(","))
+	seq, err := strconv.ParseInt(string(digits), 10, 64)
+	if !ok || err != nil {
+		return 0
+	}
+	return seq
+}
+
+// decode returns the zero Record for a damaged line or an unknown kind of record.
+func decode(line []byte) (r Record) {
+	var err error
+	if seqOf(line) > 0 {
+		r.Event = new(transcript.Event)
+		err = jsonx.Unmarshal(line, r.Event)
+	} else {
+		err = jsonx.Unmarshal(line, &r)
+	}
+	if err != nil {
+		return Record{}
+	}
+	return r
+}

@@ -1,0 +1,166 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/safefile"
+	"github.com/threadls/threadls/transcript"
+)
+
+// A View is a log as it was at one moment. Later appends do not disturb it.
+type View struct {
+	LastSeq int64
+	path    string
+	size    int64
+	blobs   Blobs
+}
+
+// View returns the log as it is now.
+func (l *Log) View() View { return View{l.lastSeq, l.path(), l.size, l.Blobs()} }
+
+// Events yields the events after a seq, with no gap: a notice stands in for
+// each one that is damaged. Long fields are cut.
+func (v View) Events(after int64) transcript.Events { return (&Cursor{Seq: after}).Read(v) }
+
+// Whole is Events with the cut fields restored.
+func (v View) Whole(after int64) transcript.Events {
+	return func(yield func(transcript.Event, error) bool) {
+		for e, err := range v.Events(after) {
+			if err == nil {
+				e.Data = v.blobs.restore(e.Data)
+			}
+			if !yield(e, err) {
+				return
+			}
+		}
+	}
+}
+
+// A Cursor reads on from where it stopped, without searching again.
+type Cursor struct {
+	Seq    int64 // The last event read.
+	offset int64 // No later event begins before it. Zero if not known yet.
+	at     time.Time
+}
+
+// Read yields the events of v that follow the cursor, and moves it along.
+func (c *Cursor) Read(v View) transcript.Events {
+	return func(yield func(transcript.Event, error) bool) {
+		if c.Seq >= v.LastSeq {
+			return
+		}
+		err := v.open(func(f *os.File) error { return c.read(f, v, yield) })
+		if err != nil {
+			yield(transcript.Event{}, err)
+		}
+	}
+}
+
+func (v View) open(use func(*os.File) error) error {
+	f, err := safefile.Open(v.path, os.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return use(f)
+}
+
+func (c *Cursor) read(f *os.File, v View, yield func(transcript.Event, error) bool) error {
+	if c.offset == 0 && c.Seq > 0 {
+		c.offset = v.search(f, c.Seq+1)
+	}
+	start := c.offset
+	lines := jsonx.NewLines(io.NewSectionReader(f, start, v.size-start), int(min(v.size-start, 32<<10)))
+	for c.Seq < v.LastSeq {
+		line, err := lines.Next()
+		atEnd := errors.Is(err, io.EOF)
+		if err != nil && !atEnd && !errors.Is(err, jsonx.ErrLineTooLong) {
+			return err
+		}
+		var e *transcript.Event
+		if seq := seqOf(line); seq > c.Seq && seq <= v.LastSeq {
+			e = decode(line).Event
+		}
+		switch {
+		case e != nil:
+			c.at = e.At
+			if !c.fillGap(e.Seq-1, yield) {
+				return nil
+			}
+			if c.Seq, c.offset = e.Seq, start+lines.Offset(); !yield(*e, nil) {
+				return nil
+			}
+		case atEnd:
+			c.fillGap(v.LastSeq, yield)
+			return nil
+		}
+	}
+	return nil
+}
+
+func (c *Cursor) fillGap(through int64, yield func(transcript.Event, error) bool) bool {
+	for c.Seq < through {
+		c.Seq++
+		e := transcript.NewEvent(c.at, transcript.Notice{Text: fmt.Sprintf("Event %d is damaged in the log and cannot be shown.", c.Seq)})
+		if e.Seq = c.Seq; !yield(e, nil) {
+			return false
+		}
+	}
+	return true
+}
+
+// search returns the start of a line shortly before the event with the given
+// seq. The log is sorted, so bisecting it needs no table of offsets.
+func (v View) search(f *os.File, seq int64) int64 {
+	const window = 2 << 10
+	low, high := int64(0), v.size
+	for high-low > window {
+		middle := low + (high-low)/2
+		if found, at := firstEvent(io.NewSectionReader(f, middle, high-middle), window); found > 0 && found <= seq {
+			low = middle + at
+		} else {
+			high = middle
+		}
+	}
+	return low
+}
+
+// firstEvent returns the seq and offset of the first event that begins in r, or zeros.
+func firstEvent(r io.Reader, bufferSize int) (seq, offset int64) {
+	lines := jsonx.NewLines(r, bufferSize)
+	_, err := lines.Next() // It may begin anywhere in a line.
+	for err == nil && seq == 0 {
+		var line []byte
+		offset = lines.Offset()
+		line, err = lines.Next()
+		seq = seqOf(line)
+	}
+	return seq, offset
+}
+
+// Containing passes visit the events whose line contains a string. It is much
+// faster than decoding them all.
+func (v View) Containing(needle string, visit func(transcript.Event)) error {
+	return v.open(func(f *os.File) error {
+		lines := jsonx.NewLines(io.NewSectionReader(f, 0, v.size), 64<<10)
+		for {
+			line, err := lines.Next()
+			if bytes.Contains(line, []byte(needle)) {
+				if e := decode(line).Event; e != nil {
+					visit(*e)
+				}
+			}
+			if errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil && !errors.Is(err, jsonx.ErrLineTooLong) {
+				return err
+			}
+		}
+	})
+}

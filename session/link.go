@@ -1,0 +1,175 @@
+package session
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/threadls/threadls/internal/environ"
+	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/transcript"
+)
+
+// startPatience is how long an agent has to start.
+const startPatience = 90 * time.Second
+
+// A link ties one launch of an agent to its session. It implements
+// [agent.Host]. Once the session has let go of it, it ignores the agent.
+type link struct {
+	session  *Session
+	protocol string
+	traits   agent.Traits
+	ctx      context.Context // Ends when the session lets go.
+	cancel   context.CancelFunc
+	opened   chan struct{} // Closed once agent is set, or never will be.
+
+	// The session's lock guards the rest.
+	agent       agent.Agent
+	fingerprint [sha256.Size]byte
+	stale       bool // Another program has added to the conversation.
+	rebuilding  bool // It replaces a conversation that the agent lost.
+	exit        error
+	unknown     map[string]int // How often each kind of unknown message has come.
+}
+
+// fingerprint covers what a running agent cannot change: its command, what it
+// may load, the programs that it finds, and who pays. The environment is hashed
+// so that no key outlives the launch.
+func fingerprint(launch agent.Launch, traits agent.Traits, current setup) [sha256.Size]byte {
+	prefixes := append([]string{"PATH=", "HOME="}, traits.LoginEnv...)
+	var env []string
+	for _, entry := range launch.Env {
+		name, _, _ := strings.Cut(entry, "=")
+		if strings.HasSuffix(name, "_API_KEY") || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(strings.ToUpper(entry), p) }) {
+			env = append(env, entry)
+		}
+	}
+	slices.Sort(env)
+	if !launch.Trusted {
+		current.files = nil
+	}
+	c := launch.Config
+	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %q %v %q", env, launch.Wrapper, c.Protocol, c.Command, c.Args, c.Log, launch.Trusted, current.files))
+}
+
+// ensureAgent returns a link to an agent that is fit for a client with the given environment.
+func (s *Session) ensureAgent(t *turn, env environ.Env) (*link, error) {
+	current, driver, launch, err := s.setup(env)
+	if err != nil {
+		return nil, err
+	}
+	traits := driver.Traits()
+	wanted := fingerprint(launch, traits, current)
+
+	s.mu.Lock()
+	s.config, s.home, s.requested = current.config, env.Home(), nil
+	l, settings := s.link, s.state.Info.Settings
+	fit := l != nil && l.fingerprint == wanted && !l.stale
+	s.mu.Unlock()
+	if l != nil {
+		ctx, cancel := context.WithTimeout(t.ctx, callPatience)
+		defer cancel()
+		err := l.agent.Configure(ctx, settings)
+		if fit && err == nil || s.mustKeep(l) {
+			return l, nil
+		}
+	}
+	l, err = s.openAgent(t, driver, launch, wanted, false)
+	if errors.Is(err, agent.ErrConversationLost) {
+		l, err = s.openAgent(t, driver, launch, wanted, true)
+	}
+	if _, worded := errors.AsType[*transcript.Failure](err); err != nil && !worded {
+		err = fmt.Errorf("%s did not start: %w. `threadls doctor` checks the set-up", traits.Title, err)
+	}
+	return l, err
+}
+
+// mustKeep reports whether an agent that is due for a restart has background work that would die with it.
+func (s *Session) mustKeep(l *link) bool {
+	s.mu.Lock()
+	defer s.unlock()
+	if s.link != l || len(s.state.Calls) == 0 {
+		return false
+	}
+	s.notify("The agent needs a restart to take up a changed environment, setting or conversation. It gets one when its background calls have ended.")
+	return true
+}
+
+// openAgent replaces the session's agent. With rebuild, the new one begins a new conversation.
+func (s *Session) openAgent(t *turn, driver agent.Driver, launch agent.Launch, fingerprint [sha256.Size]byte, rebuild bool) (*link, error) {
+	l := &link{session: s, protocol: launch.Config.Protocol, traits: driver.Traits(), fingerprint: fingerprint, rebuilding: rebuild, opened: make(chan struct{}), unknown: map[string]int{}}
+	l.ctx, l.cancel = context.WithCancel(context.Background())
+	defer close(l.opened)
+
+	s.mu.Lock()
+	if err := t.ctx.Err(); err != nil {
+		s.mu.Unlock()
+		return nil, err
+	}
+	s.detach()
+	s.link = l
+	gone, options := s.gone, agent.Options{NativeID: s.state.Info.NativeID, Settings: s.state.Info.Settings, Instructions: s.state.Instructions}
+	s.mu.Unlock()
+	if rebuild {
+		options.NativeID = ""
+	}
+
+	<-gone // An agent may allow only one writer to a conversation.
+	ctx, cancel := context.WithTimeoutCause(t.ctx, startPatience, fmt.Errorf("it gave no answer in %v", startPatience))
+	defer cancel()
+	opened, err := driver.Open(ctx, launch, options, l)
+
+	s.mu.Lock()
+	defer s.unlock()
+	if l.agent = opened; err == nil && l.exit != nil {
+		err = agent.ExitError{Cause: l.exit}
+	}
+	if err != nil && s.link == l {
+		s.detach()
+	}
+	s.manager.logger.Info("launched an agent", zap.String("session", s.id), zap.String("agent", s.state.Info.Agent), zap.Bool("ok", err == nil))
+	return l, err
+}
+
+// detach lets go of the agent, and ends it in the background.
+func (s *Session) detach() {
+	l, earlier := s.link, s.gone
+	if l == nil {
+		return
+	}
+	gone := make(chan struct{})
+	s.link, s.gone = nil, gone
+	l.cancel()
+	go func() {
+		defer close(gone)
+		if <-l.opened; l.agent != nil {
+			l.agent.Close()
+		}
+		<-earlier
+	}()
+}
+
+// watchIdleness stops an agent that has had nothing to do for a while.
+func (s *Session) watchIdleness() {
+	switch idle := s.link != nil && s.turn == nil && !s.state.hasWork(); {
+	case idle && s.idle == nil:
+		var timer *time.Timer
+		timer = time.AfterFunc(s.config.IdleTimeout.Duration, func() {
+			s.mu.Lock()
+			defer s.unlock()
+			if s.idle == timer {
+				s.detach()
+			}
+		})
+		s.idle = timer
+	case !idle && s.idle != nil:
+		s.idle.Stop()
+		s.idle = nil
+	}
+}

@@ -1,0 +1,178 @@
+package session
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/threadls/threadls/internal/environ"
+	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/transcript"
+)
+
+const (
+	maxPromptBytes     = 2 << 20
+	maxAttachmentBytes = 20 << 20
+	maxAttachments     = 64
+	maxRequestIDBytes  = 256
+)
+
+// A Prompt is what a client sends to begin a turn.
+type Prompt struct {
+	Text        string
+	Attachments []Attachment
+	RequestID   string        // Sending it again gives the first turn instead of a new one.
+	Timeout     time.Duration // From the turn's start, if not zero.
+}
+
+// An Attachment is a file, a selection or an image to send with a prompt.
+type Attachment struct {
+	Type      transcript.AttachmentType `json:"type,omitempty"`     // Inferred from the other fields if left out.
+	Path      string                    `json:"path,omitempty"`     // Absolute, or relative to the session's cwd. Read now, unless text or data is given.
+	Text      *string                   `json:"text,omitempty"`     // The text as the user sees it.
+	StartLine int                       `json:"startLine,omitzero"` // The first line of a selection, from 1.
+	EndLine   int                       `json:"endLine,omitzero"`   // The last line of a selection.
+	Data      []byte                    `json:"data,omitempty"`     // A PNG, JPEG, GIF or WebP image.
+	MimeType  string                    `json:"mimeType,omitempty"` // Accepted, but the content decides.
+}
+
+// A checkedPrompt is one that the agent can take, with its attachments read.
+type checkedPrompt struct {
+	Prompt
+	contents []agent.Attachment
+}
+
+func checkText(text string, traits agent.Traits) error {
+	if len(text) > maxPromptBytes {
+		return fault.New(fault.TooLarge, "the text has %d bytes, over the limit of 2 MiB; put it in a file for the agent to read", len(text))
+	}
+	return checkChars(utf8.RuneCountInString(text), traits)
+}
+
+func checkChars(count int, traits agent.Traits) error {
+	if limit := traits.MaxPromptChars; limit > 0 && count > limit {
+		return fault.New(fault.TooLarge, "the prompt has %d characters, over the limit of %d that %s has; put it in a file for the agent to read", count, limit, traits.Title)
+	}
+	return nil
+}
+
+func (p Prompt) check(traits agent.Traits, cwd string, env environ.Env) (checked checkedPrompt, err error) {
+	command, _, isCommand := agent.SlashCommand(p.Text)
+	switch {
+	case strings.TrimSpace(p.Text) == "" && len(p.Attachments) == 0:
+		return checked, fault.New(fault.InvalidInput, "the prompt is empty")
+	case p.Timeout < 0:
+		return checked, fault.New(fault.InvalidInput, "timeoutMs must not be negative")
+	case len(p.RequestID) > maxRequestIDBytes:
+		return checked, fault.New(fault.TooLarge, "requestId is longer than the limit of %d bytes", maxRequestIDBytes)
+	case len(p.Attachments) > maxAttachments:
+		return checked, fault.New(fault.TooLarge, "the prompt has %d attachments, over the limit of %d", len(p.Attachments), maxAttachments)
+	case isCommand && slices.Contains(traits.TerminalOnly, command):
+		return checked, fault.New(fault.Unsupported, "%s", agent.TerminalOnlyHint(traits.Title, command))
+	}
+	if err := checkText(p.Text, traits); err != nil {
+		return checked, err
+	}
+	checked.Prompt = p
+	for _, a := range p.Attachments {
+		content, err := a.read(cwd, env)
+		if err != nil {
+			return checked, err
+		}
+		if content.Type == transcript.AttachImage && !traits.Images {
+			return checked, fault.New(fault.Unsupported, "%s takes no images", traits.Title)
+		}
+		checked.contents = append(checked.contents, content)
+	}
+	count := 0
+	for _, b := range (agent.Prompt{Text: p.Text, Attachments: checked.contents}).Blocks() {
+		count += utf8.RuneCountInString(b.Text)
+	}
+	return checked, checkChars(count, traits)
+}
+
+func (a Attachment) read(cwd string, env environ.Env) (read agent.Attachment, err error) {
+	read.Attachment = transcript.Attachment{Type: transcript.AttachFile, StartLine: a.StartLine, EndLine: cmp.Or(a.EndLine, a.StartLine)}
+	if a.Path != "" {
+		read.Path = env.Expand(cwd, a.Path)
+	}
+	name := cmp.Or(a.Path, "an attachment")
+	switch {
+	case a.Type != "" && !slices.Contains([]transcript.AttachmentType{transcript.AttachFile, transcript.AttachSelection, transcript.AttachImage}, a.Type):
+		return read, fault.New(fault.InvalidInput, "an attachment's type must be file, selection or image, not %q", a.Type)
+	case a.StartLine < 0 || read.EndLine < a.StartLine || a.StartLine == 0 && a.EndLine != 0:
+		return read, fault.New(fault.InvalidInput, "the lines %d to %d of %s are not a selection; lines count from 1", a.StartLine, a.EndLine, name)
+	case a.Text != nil:
+		read.Content = []byte(*a.Text)
+	case a.Data != nil:
+		read.Content = a.Data
+	case a.Path == "":
+		return read, fault.New(fault.InvalidInput, "an attachment needs a path, text or data")
+	default:
+		if read.Content, err = readAttachment(read.Path); err != nil {
+			return read, err
+		}
+		if a.StartLine > 0 {
+			lines := slices.Collect(strings.Lines(string(read.Content)))
+			if a.StartLine > len(lines) {
+				return read, fault.New(fault.InvalidInput, "%s has no line %d", name, a.StartLine)
+			}
+			read.EndLine = min(read.EndLine, len(lines))
+			read.Content = []byte(strings.Join(lines[a.StartLine-1:read.EndLine], ""))
+		}
+	}
+	mimeType := imageType(read.Content)
+	switch {
+	case len(read.Content) > maxAttachmentBytes:
+		return read, attachmentTooLarge(name)
+	case a.Text == nil && mimeType != "":
+		read.Type, read.MimeType = transcript.AttachImage, mimeType
+	case a.Type == transcript.AttachImage, slices.Contains(read.Content, 0):
+		return read, fault.New(fault.InvalidInput, "%s is neither text nor a PNG, JPEG, GIF or WebP image", name)
+	case a.Type == transcript.AttachSelection, a.StartLine > 0:
+		read.Type = transcript.AttachSelection
+	}
+	return read, nil
+}
+
+// imageType returns the MIME type of an image that models accept, or "".
+func imageType(content []byte) string {
+	switch head := string(content[:min(len(content), 12)]); {
+	case strings.HasPrefix(head, "\x89PNG\r\n\x1a\n"):
+		return "image/png"
+	case strings.HasPrefix(head, "\xff\xd8\xff"):
+		return "image/jpeg"
+	case strings.HasPrefix(head, "GIF87a"), strings.HasPrefix(head, "GIF89a"):
+		return "image/gif"
+	case strings.HasPrefix(head, "RIFF") && strings.HasSuffix(head, "WEBP"):
+		return "image/webp"
+	}
+	return ""
+}
+
+func readAttachment(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fault.New(fault.NotFound, "the attachment %s does not exist", path)
+	case err == nil && !info.Mode().IsRegular():
+		return nil, fault.New(fault.InvalidInput, "the attachment %s is not a regular file", path)
+	case err == nil && info.Size() > maxAttachmentBytes:
+		return nil, attachmentTooLarge(path)
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fault.New(fault.InvalidInput, "cannot read the attachment: %w", err)
+	}
+	return content, nil
+}
+
+func attachmentTooLarge(name string) error {
+	return fault.New(fault.TooLarge, "%s is over the limit of 20 MiB for an attachment", name)
+}

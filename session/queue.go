@@ -1,0 +1,177 @@
+package session
+
+import (
+	"slices"
+
+	"github.com/threadls/threadls/internal/environ"
+	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/transcript"
+)
+
+const maxQueued = 100
+
+// Prompt begins a turn, or queues it while the session is busy. The prompt is
+// durable once this returns. Held prompts stay held.
+func (s *Session) Prompt(caller Caller, p Prompt) (turnID string, err error) {
+	// A repeat is answered even if its attachments have gone since.
+	s.mu.Lock()
+	turnID, err = s.turnOf(p.RequestID)
+	s.mu.Unlock()
+	if turnID != "" || err != nil {
+		return turnID, err
+	}
+	_, driver, launch, err := s.setup(caller.env())
+	if err != nil {
+		return "", err
+	}
+	checked, err := p.check(driver.Traits(), launch.Cwd, caller.env())
+	if err != nil {
+		return "", err
+	}
+	s.mu.Lock()
+	defer s.unlock()
+	if err := s.writable(); err != nil {
+		return "", err
+	}
+	if turnID, err = s.turnOf(p.RequestID); turnID != "" || err != nil {
+		return turnID, err
+	}
+	return s.accept(checked, caller.env())
+}
+
+// Compact has the agent summarise its context, in a turn of its own.
+func (s *Session) Compact(caller Caller) (turnID string, err error) {
+	_, driver, _, err := s.setup(caller.env())
+	if err != nil {
+		return "", err
+	}
+	traits := driver.Traits()
+	if traits.CompactCommand == "" {
+		return "", fault.New(fault.Unsupported, "%s cannot compact its context", traits.Title)
+	}
+	return s.Prompt(caller, Prompt{Text: traits.CompactCommand})
+}
+
+// turnOf returns the turn that a request has already made, if any.
+func (s *Session) turnOf(requestID string) (string, error) {
+	if err := s.readable(); err != nil || requestID == "" {
+		return "", err
+	}
+	if s.requests == nil {
+		requests := map[string]string{}
+		err := s.log.View().Containing(`"requestId":`, func(e transcript.Event) {
+			if id := jsonx.Peek[transcript.Input](e.Data).RequestID; id != "" {
+				requests[id] = e.TurnID
+			}
+		})
+		if err != nil {
+			return "", storeFault(err)
+		}
+		s.requests = requests
+	}
+	return s.requests[requestID], nil
+}
+
+func (s *Session) accept(p checkedPrompt, env environ.Env) (turnID string, err error) {
+	if s.released {
+		return "", errReleased
+	}
+	if len(s.state.Info.Queue) >= maxQueued {
+		return "", fault.New(fault.TooLarge, "the queue is at its limit of %d prompts; resume or withdraw some", maxQueued)
+	}
+	in := transcript.Input{Prompt: p.Text, RequestID: p.RequestID, TimeoutMs: p.Timeout.Milliseconds()}
+	for _, a := range p.contents {
+		if a.Blob, err = s.log.Blobs().Put(a.Content); err != nil {
+			return "", storeFault(err)
+		}
+		in.Attachments = append(in.Attachments, a.Attachment)
+	}
+	turnID = newID()
+	if s.busy() {
+		s.envs[turnID] = env
+		err = s.commit(scope{TurnID: turnID}, transcript.PromptQueued{Input: in})
+	} else {
+		err = s.startTurn(turnID, in, env)
+	}
+	if err != nil {
+		return "", err
+	}
+	if p.RequestID != "" && s.requests != nil {
+		s.requests[p.RequestID] = turnID
+	}
+	return turnID, nil
+}
+
+func (s *Session) busy() bool { return s.turn != nil || s.halting != nil }
+
+func isReady(q transcript.Queued) bool { return !q.Held }
+
+// advance starts the next queued prompt, if the session is free for it.
+func (s *Session) advance() {
+	i := slices.IndexFunc(s.state.Info.Queue, isReady)
+	if i < 0 || s.busy() || s.released || s.log == nil || s.broken != nil || s.manager.closed.Load() {
+		return
+	}
+	next := s.state.Info.Queue[i]
+	var queued transcript.PromptQueued
+	for e := range s.log.View().Whole(next.Seq - 1) {
+		queued = jsonx.Peek[transcript.PromptQueued](e.Data)
+		break
+	}
+	if queued.Blob != nil || queued.Prompt == "" && len(queued.Attachments) == 0 {
+		s.holdQueue("the next prompt cannot be read whole from the store; withdraw it")
+		return
+	}
+	if s.startTurn(next.TurnID, queued.Input, s.envs[next.TurnID]) == nil {
+		delete(s.envs, next.TurnID)
+	}
+}
+
+func (s *Session) holdQueue(reason string) {
+	if slices.ContainsFunc(s.state.Info.Queue, isReady) {
+		s.record(scope{}, transcript.QueueHeld{Reason: reason})
+	}
+}
+
+// Resume lets held prompts run, in the caller's environment.
+func (s *Session) Resume(caller Caller) error {
+	s.mu.Lock()
+	defer s.unlock()
+	if err := s.writable(); err != nil {
+		return err
+	}
+	if s.released {
+		return errReleased
+	}
+	held := false
+	for _, q := range s.state.Info.Queue {
+		if q.Held {
+			s.envs[q.TurnID], held = caller.env(), true
+		}
+	}
+	if !held {
+		return fault.New(fault.Conflict, "no prompt is held")
+	}
+	return s.commit(scope{}, transcript.QueueResumed{})
+}
+
+// Withdraw takes a prompt out of the queue. The start or the end of its turn's id is enough.
+func (s *Session) Withdraw(turnID string) error {
+	s.mu.Lock()
+	defer s.unlock()
+	if err := s.writable(); err != nil {
+		return err
+	}
+	var ids []string
+	for _, q := range s.state.Info.Queue {
+		ids = append(ids, q.TurnID)
+	}
+	matches := matchID(ids, turnID)
+	if len(matches) != 1 {
+		return fault.New(fault.NotFound, "%q is not one queued prompt; if it has started, interrupt it", text.Line(turnID, 80))
+	}
+	delete(s.envs, matches[0])
+	return s.commit(scope{TurnID: matches[0]}, transcript.PromptWithdrawn{})
+}

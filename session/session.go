@@ -1,0 +1,314 @@
+package session
+
+import (
+	"errors"
+	"reflect"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/google/uuid"
+	"go.uber.org/zap"
+
+	"github.com/threadls/threadls/internal/config"
+	"github.com/threadls/threadls/internal/environ"
+	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/session/internal/store"
+	"github.com/threadls/threadls/transcript"
+)
+
+// A Session is one conversation. It is safe for concurrent use.
+type Session struct {
+	id      string
+	manager *Manager
+
+	// mu guards the rest. An adapter's lock comes before it, so it is never held
+	// while calling an agent. Whatever may have changed the session releases it
+	// through unlock.
+	mu    sync.Mutex
+	log   *store.Log // Nil while the session cannot be loaded, and once it is deleted.
+	state *state
+	// broken is why the log cannot be loaded or written. While it is set,
+	// records are dropped, so code that makes several need check only the last.
+	broken  error
+	deleted bool
+	closed  bool
+
+	config    config.Config                 // As of the latest turn.
+	home      string                        // Likewise.
+	requested *transcript.SessionConfigured // What start was given, until the first agent is launched.
+	requests  map[string]string             // Turn ids by request id, read from the log on first use.
+	envs      map[string]environ.Env        // For queued prompts, by turn id.
+
+	turn     *turn
+	link     *link
+	gone     <-chan struct{} // Closed once every earlier agent has ended.
+	halting  <-chan struct{} // Set while an agent is being ended in the midst of its work.
+	released bool
+	idle     *time.Timer
+	waiters  map[string]*waiter // By approval id.
+
+	texts         []*liveText
+	draftTimer    *time.Timer
+	subscriptions map[*Subscription]struct{}
+	announced     transcript.Session
+}
+
+func newSession(m *Manager, id string) *Session {
+	gone := make(chan struct{})
+	close(gone)
+	return &Session{
+		id: id, manager: m, state: new(state), gone: gone,
+		envs: map[string]environ.Env{}, waiters: map[string]*waiter{}, subscriptions: map[*Subscription]struct{}{},
+	}
+}
+
+// load reads the log, if that has not succeeded yet, and closes what a crash left open in it.
+func (s *Session) load() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.log != nil || s.deleted {
+		return
+	}
+	st := new(state)
+	log, err := s.manager.store.Load(s.id, st)
+	if err == nil && st.Info.Cwd == "" {
+		err = errors.New("its first event is damaged: restore it from a backup, or delete the session")
+	}
+	if err != nil {
+		s.broken = fault.New(fault.StoreFailed, "session %s cannot be opened: %w", text.ShortID(s.id), err)
+		return
+	}
+	s.log, s.state, s.broken = log, st, nil
+	if st.Info.Totals.Turns > 0 {
+		s.announced = headline(s.info()) // Being loaded is no news, but being new is.
+	}
+	s.holdQueue("the daemon restarted")
+	s.abandon(crashed(transcript.FailDaemonStopped, "The daemon stopped during this turn. Prompt again to continue."))
+	s.settle()
+}
+
+// ID returns the session's id.
+func (s *Session) ID() string { return s.id }
+
+// Info returns the session's present state.
+func (s *Session) Info() transcript.Session {
+	info, _ := s.listing()
+	return info
+}
+
+func (s *Session) listing() (info transcript.Session, project string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.info(), s.state.Project
+}
+
+// epoch never changes for a log of ours, which is only appended to.
+const epoch = 1
+
+func (s *Session) info() transcript.Session {
+	info := s.state.info()
+	info.ID, info.Epoch = s.id, epoch
+	if s.log != nil {
+		info.LastSeq = s.log.LastSeq()
+	} else if info.CreatedAt.IsZero() {
+		info.CreatedAt = time.Unix(uuid.MustParse(s.id).Time().UnixTime()).UTC()
+		info.UpdatedAt = info.CreatedAt
+	}
+	switch {
+	case s.deleted:
+		info.Status = transcript.StatusDeleted
+	case s.broken != nil:
+		info.Status, info.Error = transcript.StatusBroken, s.broken.Error()
+	case s.released:
+		info.Status = transcript.StatusReleased
+	}
+	return info
+}
+
+// headline leaves out what changes with every event.
+func headline(info transcript.Session) transcript.Session {
+	info.LastSeq, info.UpdatedAt, info.Totals.ToolCalls = 0, time.Time{}, 0
+	return info
+}
+
+// unlock releases s.mu after a change.
+func (s *Session) unlock() {
+	defer s.mu.Unlock()
+	s.settle()
+}
+
+// settle does whatever follows from the session's state.
+func (s *Session) settle() {
+	s.advance()
+	s.watchIdleness()
+	if s.log != nil && s.turn == nil && !s.state.hasWork() {
+		s.log.Rest()
+	}
+	for sub := range s.subscriptions {
+		sub.wake.raise()
+	}
+	if info := s.info(); !reflect.DeepEqual(headline(info), s.announced) {
+		s.announced = headline(info)
+		s.manager.announce(info)
+	}
+}
+
+// readable fails if the session has no log to read.
+func (s *Session) readable() error {
+	switch {
+	case s.deleted:
+		return fault.New(fault.NotFound, "session %s has been deleted", text.ShortID(s.id))
+	case s.log == nil:
+		return s.broken
+	}
+	return nil
+}
+
+// writable fails if the session cannot be changed now.
+func (s *Session) writable() error {
+	if s.manager.closed.Load() {
+		return fault.New(fault.Conflict, "the daemon is stopping; try again")
+	}
+	if err := s.readable(); err != nil {
+		return err
+	}
+	s.mend()
+	return s.broken
+}
+
+func eventRecord(at time.Time, in scope, p transcript.Payload) store.Record {
+	e := transcript.NewEvent(at, p)
+	e.TurnID, e.ParentCallID = in.TurnID, in.Parent
+	return store.Record{Event: &e}
+}
+
+// record appends an event. A failure shows in s.broken.
+func (s *Session) record(in scope, p transcript.Payload) {
+	s.append(eventRecord(time.Now(), in, p))
+}
+
+// commit appends an event and makes the log durable.
+func (s *Session) commit(in scope, p transcript.Payload) error {
+	s.record(in, p)
+	return s.sync()
+}
+
+func (s *Session) append(records ...store.Record) {
+	if s.log != nil && s.broken == nil {
+		s.checkWrite(s.log.Append(records...))
+	}
+}
+
+func (s *Session) sync() error {
+	if err := s.readable(); err != nil {
+		return err
+	}
+	if s.broken == nil {
+		s.checkWrite(s.log.Sync())
+	}
+	return s.broken
+}
+
+func (s *Session) notify(text string) {
+	s.record(scope{TurnID: s.state.Info.TurnID}, transcript.Notice{Text: text})
+}
+
+func storeFault(err error) error {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return fault.New(fault.StoreFailed, "the store's disk is full; free some space, then try again (%w)", err)
+	}
+	return fault.New(fault.StoreFailed, "the store failed: %w", err)
+}
+
+// checkWrite stops the agent after a failed write: it must do nothing that is not recorded.
+func (s *Session) checkWrite(err error) {
+	if err == nil {
+		return
+	}
+	s.manager.logger.Error("cannot write a log", zap.String("session", s.id), zap.Error(err))
+	s.broken = storeFault(err)
+	s.halt(s.storeFailure())
+	time.AfterFunc(mendEvery, s.keepMending)
+}
+
+const mendEvery = time.Second
+
+func (s *Session) storeFailure() ending {
+	return crashed(transcript.FailStore, "The agent was stopped because its work could not be recorded: "+s.broken.Error())
+}
+
+func (s *Session) keepMending() {
+	s.mu.Lock()
+	defer s.unlock()
+	if s.halting != nil {
+		time.AfterFunc(mendEvery, s.keepMending)
+	} else if !s.manager.closed.Load() {
+		s.mend()
+	}
+}
+
+// mend tries again to close what a failed write left open.
+func (s *Session) mend() {
+	if s.broken == nil || s.log == nil || s.halting != nil {
+		return
+	}
+	end := s.storeFailure()
+	s.broken = nil
+	s.holdQueue("the store failed")
+	s.abandon(end)
+}
+
+// Rename sets the session's title.
+func (s *Session) Rename(title string) error {
+	s.mu.Lock()
+	defer s.unlock()
+	if title = text.Line(title, 200); title == "" {
+		return fault.New(fault.InvalidInput, "the title is empty")
+	}
+	if err := s.writable(); err != nil {
+		return err
+	}
+	return s.commit(scope{}, transcript.SessionRenamed{Title: title})
+}
+
+// Stop ends the agent and all that it started, and holds the queue. The next prompt resumes it.
+func (s *Session) Stop() { s.stop(stopped(nil)) }
+
+func (s *Session) stop(end ending) {
+	s.mu.Lock()
+	done := s.halt(end)
+	s.unlock()
+	<-done
+}
+
+func (s *Session) close() {
+	s.stop(stopped(&transcript.Failure{Code: transcript.FailDaemonStopped, Message: "The daemon was stopped during this turn. Prompt again to continue."}))
+	s.mu.Lock()
+	defer s.unlock()
+	s.closed = true
+}
+
+// Delete stops the session and removes it from the store. The agent's own files stay.
+func (s *Session) Delete() error {
+	s.mu.Lock()
+	defer s.unlock()
+	for first := true; first || s.turn != nil || s.link != nil; first = false { // Another client may prompt meanwhile.
+		done := s.halt(stopped(nil))
+		s.unlock()
+		<-done
+		s.mu.Lock()
+	}
+	if s.log != nil {
+		s.log.Rest()
+	}
+	if err := s.manager.store.Delete(s.id); err != nil {
+		return storeFault(err)
+	}
+	s.log, s.deleted = nil, true
+	s.manager.mu.Lock()
+	defer s.manager.mu.Unlock()
+	delete(s.manager.sessions, s.id)
+	return nil
+}

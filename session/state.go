@@ -1,0 +1,236 @@
+package session
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/session/internal/store"
+	"github.com/threadls/threadls/transcript"
+)
+
+// state is the fold of a session's log: all that is needed to carry on. Its
+// size depends on what is open, not on how long the session is.
+type state struct {
+	Info         transcript.Session // Without what info derives.
+	Project      string
+	Instructions string
+	Rules        []transcript.Rule
+	Distrusts    bool // The user has declined to trust the project.
+
+	Protocol   string
+	NativePath string
+	Mark       store.Mark
+	Lost       bool // The agent has yet to be given the conversation so far.
+
+	TurnUsage transcript.Usage
+	Calls     []call        // Open, oldest first.
+	Approvals []approval    // Unanswered, oldest first.
+	Drafts    []store.Draft // The text of unfinished items.
+	Untold    []call        // Of unknown outcome, which the agent has yet to hear.
+}
+
+// A scope places an event in a turn and, for a subagent's, under a call.
+type scope struct {
+	TurnID string
+	Parent string
+}
+
+type call struct {
+	transcript.BackgroundCall
+	Scope      scope
+	Background bool
+}
+
+type approval struct {
+	transcript.ApprovalRequested
+	Scope scope
+}
+
+// Version implements [store.State]. Raise it with any change to this file.
+func (*state) Version() int { return 1 }
+
+// Apply implements [store.State].
+func (st *state) Apply(r store.Record) {
+	switch {
+	case r.Mark != nil:
+		st.Mark = *r.Mark
+	case r.Draft != nil:
+		st.draft(*r.Draft)
+	case r.Event != nil:
+		st.Info.UpdatedAt = r.Event.At
+		if p, err := r.Event.Payload(); err == nil {
+			st.event(*r.Event, p)
+		}
+	}
+}
+
+func (st *state) event(e transcript.Event, p transcript.Payload) {
+	info, at := &st.Info, scope{e.TurnID, e.ParentCallID}
+	switch p := p.(type) {
+	case transcript.SessionCreated:
+		info.Agent, info.Cwd, info.Settings, info.CreatedAt = p.Agent, p.Cwd, p.Settings, e.At
+		st.Project, st.Instructions = p.Project, p.Instructions
+	case transcript.SessionConfigured:
+		info.Agent, info.Settings = p.Agent, p.Settings
+	case transcript.SessionRenamed:
+		info.Title = p.Title
+	case transcript.AgentBound:
+		if p.NativeID != info.NativeID {
+			st.Mark = store.Mark{Seq: e.Seq}
+		}
+		info.NativeID, st.Protocol, st.NativePath, st.Lost = p.NativeID, p.Protocol, p.Path, st.Lost || p.Rebuilt
+
+	case transcript.PromptQueued:
+		info.Queue = append(info.Queue, transcript.Queued{TurnID: e.TurnID, Seq: e.Seq, Title: titleOf(p.Input)})
+	case transcript.PromptWithdrawn:
+		st.dequeue(e.TurnID)
+	case transcript.QueueHeld, transcript.QueueResumed:
+		for i := range info.Queue {
+			_, info.Queue[i].Held = p.(transcript.QueueHeld)
+		}
+	case transcript.TurnStarted:
+		st.dequeue(e.TurnID)
+		info.TurnID, info.Title, st.TurnUsage = e.TurnID, cmp.Or(info.Title, titleOf(p.Input)), transcript.Usage{}
+		info.Totals.Turns++
+	case transcript.TurnCompleted:
+		if info.TurnID = ""; p.Status == transcript.TurnFailed {
+			info.Totals.Errors++
+		}
+	case transcript.UsageUpdated:
+		info.Totals.Usage, st.TurnUsage = info.Totals.Usage.Add(p.Usage), st.TurnUsage.Add(p.Usage)
+		info.Context = transcript.Context{Tokens: cmp.Or(p.Context.Tokens, info.Context.Tokens), Window: cmp.Or(p.Context.Window, info.Context.Window)}
+
+	case transcript.MessageCompleted:
+		if st.endDraft(p.ItemID); p.Role == transcript.RoleDeveloper {
+			st.Untold, st.Lost = slices.DeleteFunc(st.Untold, func(c call) bool { return slices.Contains(p.CallIDs, c.CallID) }), false
+		}
+	case transcript.ThinkingCompleted:
+		st.endDraft(p.ItemID)
+	case transcript.ToolStarted:
+		st.Calls = append(st.Calls, call{BackgroundCall: transcript.BackgroundCall{CallID: p.CallID, Kind: p.Kind, Title: p.Title}, Scope: at})
+		info.Totals.ToolCalls++
+	case transcript.ToolBackgrounded:
+		if c := st.call(p.CallID); c != nil {
+			c.Background = true
+		}
+	case transcript.ToolCompleted:
+		st.endCall(p)
+
+	case transcript.ApprovalRequested:
+		st.Approvals = append(st.Approvals, approval{p, at})
+	case transcript.ApprovalResolved:
+		st.resolve(p)
+	case transcript.RuleWithdrawn:
+		st.Rules = slices.DeleteFunc(st.Rules, func(r transcript.Rule) bool { return r == p.Rule })
+	}
+}
+
+func titleOf(in transcript.Input) string {
+	if title := text.Line(in.Prompt, 80); title != "" || len(in.Attachments) == 0 {
+		return title
+	}
+	return text.Line(in.Attachments[0].String(), 80)
+}
+
+func (st *state) dequeue(turnID string) {
+	st.Info.Queue = slices.DeleteFunc(st.Info.Queue, func(q transcript.Queued) bool { return q.TurnID == turnID })
+}
+
+func (st *state) draft(more store.Draft) {
+	i := slices.IndexFunc(st.Drafts, func(d store.Draft) bool { return d.ItemID == more.ItemID })
+	if i < 0 {
+		st.Drafts = append(st.Drafts, more)
+		return
+	}
+	d := &st.Drafts[i]
+	if d.Text += more.Text; d.Kind == transcript.DeltaToolOutput {
+		d.Text = text.Tail(d.Text, transcript.MaxField)
+	}
+}
+
+func (st *state) draftText(itemID string) string {
+	if i := slices.IndexFunc(st.Drafts, func(d store.Draft) bool { return d.ItemID == itemID }); i >= 0 {
+		return st.Drafts[i].Text
+	}
+	return ""
+}
+
+func (st *state) endDraft(itemID string) {
+	st.Drafts = slices.DeleteFunc(st.Drafts, func(d store.Draft) bool { return d.ItemID == itemID })
+}
+
+func (st *state) endCall(p transcript.ToolCompleted) {
+	if c := st.call(p.CallID); c != nil && p.Status == transcript.ToolUnknown {
+		st.Untold = append(st.Untold, *c)
+	}
+	if p.Status == transcript.ToolError {
+		st.Info.Totals.Errors++
+	}
+	st.Calls = slices.DeleteFunc(st.Calls, func(c call) bool { return c.CallID == p.CallID })
+	st.endDraft(p.CallID)
+}
+
+func (st *state) resolve(p transcript.ApprovalResolved) {
+	if a := st.approval(p.ApprovalID); a != nil && a.Kind == transcript.ApprovalTrust {
+		st.Distrusts = p.Decision == transcript.Deny
+	}
+	if p.Decision == transcript.AllowSession {
+		st.Rules = addRules(st.Rules, p.Rules)
+	}
+	st.Approvals = slices.DeleteFunc(st.Approvals, func(a approval) bool { return a.ApprovalID == p.ApprovalID })
+}
+
+func addRules(rules, more []transcript.Rule) []transcript.Rule {
+	for _, r := range more {
+		if !slices.Contains(rules, r) {
+			rules = append(rules, r)
+		}
+	}
+	return rules
+}
+
+// call returns an open call, or nil. The pointer is valid until the next record.
+func (st *state) call(id string) *call {
+	if i := slices.IndexFunc(st.Calls, func(c call) bool { return c.CallID == id }); i >= 0 {
+		return &st.Calls[i]
+	}
+	return nil
+}
+
+// approval returns an unanswered approval, or nil. The pointer is valid until the next record.
+func (st *state) approval(id string) *approval {
+	if i := slices.IndexFunc(st.Approvals, func(a approval) bool { return a.ApprovalID == id }); i >= 0 {
+		return &st.Approvals[i]
+	}
+	return nil
+}
+
+func (st *state) hasWork() bool {
+	return st.Info.TurnID != "" || len(st.Calls) > 0 || len(st.Approvals) > 0 || len(st.Drafts) > 0
+}
+
+// info returns a copy that shares nothing that the fold changes.
+func (st *state) info() transcript.Session {
+	info := st.Info
+	info.Queue = slices.Clone(info.Queue)
+	for _, a := range st.Approvals {
+		info.Approvals = append(info.Approvals, a.ApprovalRequested)
+	}
+	for _, c := range st.Calls {
+		if c.Background {
+			info.Background = append(info.Background, c.BackgroundCall)
+		}
+	}
+	switch {
+	case len(info.Approvals) > 0:
+		info.Status = transcript.StatusWaiting
+	case info.TurnID != "":
+		info.Status = transcript.StatusRunning
+	case len(st.Calls) > 0:
+		info.Status = transcript.StatusBackground
+	default:
+		info.Status = transcript.StatusIdle
+	}
+	return info
+}

@@ -1,0 +1,261 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/threadls/threadls/internal/environ"
+	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/transcript"
+)
+
+const (
+	// interruptPatience is how long an agent has to end an interrupted turn before it is killed.
+	interruptPatience = 5 * time.Second
+	// callPatience is how long an agent has to acknowledge any other request.
+	callPatience = 30 * time.Second
+)
+
+// A turn is the part of the running turn that is not in the log.
+type turn struct {
+	id     string
+	ctx    context.Context // Ends when the turn does, or is to.
+	cancel context.CancelFunc
+	taken  chan struct{} // Closed once the agent has the prompt.
+
+	unprompted bool
+	sent       bool    // The prompt may have reached the agent.
+	aborted    *ending // How the turn will end, once someone has asked for that.
+	timers     []*time.Timer
+	retryTimer *time.Timer
+}
+
+func (s *Session) newTurn(id string) *turn {
+	t := &turn{id: id, taken: make(chan struct{})}
+	t.ctx, t.cancel = context.WithCancel(context.Background())
+	s.turn = t
+	return t
+}
+
+// after calls f with the lock held, unless the turn has ended by then.
+func (s *Session) after(t *turn, d time.Duration, f func()) *time.Timer {
+	timer := time.AfterFunc(d, func() {
+		s.mu.Lock()
+		defer s.unlock()
+		if s.turn == t {
+			f()
+		}
+	})
+	t.timers = append(t.timers, timer)
+	return timer
+}
+
+func (s *Session) startTurn(id string, in transcript.Input, env environ.Env) error {
+	s.takeInExternalTurns()
+	if err := s.commit(scope{TurnID: id}, transcript.TurnStarted{Input: in, Origin: transcript.OriginUser}); err != nil {
+		return err
+	}
+	t := s.newTurn(id)
+	if limit := time.Duration(in.TimeoutMs) * time.Millisecond; limit > 0 {
+		s.after(t, limit, func() {
+			s.abort(stopped(&transcript.Failure{Code: transcript.FailTimeout, Message: fmt.Sprintf("The turn reached its time limit of %v.", limit)}))
+		})
+	}
+	go func() {
+		err := s.deliver(t, in, env)
+		s.mu.Lock()
+		defer s.unlock()
+		// An agent that has exited is dealt with by its link.
+		if err != nil && s.turn == t && s.halting == nil && (!t.sent || !errors.As(err, new(agent.ExitError))) {
+			s.endTurn(ending{transcript.TurnFailed, failureOf(err), transcript.ToolInterrupted})
+		}
+	}()
+	return nil
+}
+
+func failureOf(err error) *transcript.Failure {
+	if failure, ok := errors.AsType[*transcript.Failure](err); ok {
+		return failure
+	}
+	if fault.CodeOf(err) == fault.StoreFailed {
+		return &transcript.Failure{Code: transcript.FailStore, Message: err.Error()}
+	}
+	return &transcript.Failure{Code: transcript.FailAgentUnavailable, Message: err.Error()}
+}
+
+// deliver gets a prompt to an agent, launching one if need be.
+func (s *Session) deliver(t *turn, in transcript.Input, env environ.Env) error {
+	if err := s.offerTrust(t, env); err != nil {
+		return err
+	}
+	l, err := s.ensureAgent(t, env)
+	if err != nil {
+		return err
+	}
+	prompt, err := s.compose(t, in)
+	if err != nil {
+		return err
+	}
+	if err := l.agent.Prompt(l.ctx, prompt); err != nil {
+		return fmt.Errorf("%s did not take the prompt: %w", l.traits.Title, err)
+	}
+	close(t.taken)
+	return nil
+}
+
+// compose adds to a prompt what the agent has yet to be told, and marks it as sent.
+func (s *Session) compose(t *turn, in transcript.Input) (agent.Prompt, error) {
+	s.mu.Lock()
+	defer s.unlock()
+	prompt := agent.Prompt{TurnID: t.id, Text: in.Prompt}
+	if err := t.ctx.Err(); err != nil {
+		return prompt, err
+	}
+	for _, a := range in.Attachments {
+		content, err := s.log.Blobs().Get(a.Blob.ID)
+		if err != nil {
+			return prompt, storeFault(err)
+		}
+		prompt.Attachments = append(prompt.Attachments, agent.Attachment{Attachment: a, Content: content})
+	}
+	// A slash command is one only while it stands alone, so the note waits.
+	if _, _, isCommand := agent.SlashCommand(in.Prompt); !isCommand {
+		note, err := s.note(t)
+		if err != nil {
+			return prompt, err
+		}
+		if prompt.Note = note.Text; note.Text != "" {
+			if err := s.commit(scope{TurnID: t.id}, note); err != nil {
+				return prompt, err
+			}
+		}
+	}
+	t.sent = true
+	return prompt, nil
+}
+
+// Interrupt ends the running turn, if there is one, and holds the queue. It does not wait.
+func (s *Session) Interrupt() error {
+	s.mu.Lock()
+	defer s.unlock()
+	s.abort(stopped(nil))
+	return s.readable()
+}
+
+// abort asks the agent to end the running turn, and kills it if it does not.
+func (s *Session) abort(end ending) {
+	t, l := s.turn, s.link
+	if t == nil || t.aborted != nil || s.halting != nil {
+		return
+	}
+	t.aborted = &end
+	s.holdQueue("the turn was cut short")
+	s.after(t, interruptPatience, func() {
+		s.notify("The agent did not answer the interrupt in 5 seconds, and was killed.")
+		s.halt(ending{end.status, end.failure, transcript.ToolUnknown})
+	})
+	if !t.sent || l == nil {
+		t.cancel()
+		return
+	}
+	go func() {
+		select {
+		case <-t.taken:
+			if err := l.agent.Interrupt(t.ctx); err != nil && t.ctx.Err() == nil {
+				s.manager.logger.Warn("an interrupt failed", zap.String("session", s.id), zap.Error(err))
+			}
+		case <-t.ctx.Done():
+		}
+	}()
+}
+
+// retrying gives up on a model that keeps failing. Left alone, Codex waits for
+// the network for ever, and Claude Code tries a wrong key for minutes.
+func (s *Session) retrying(retry transcript.AgentRetrying) {
+	t, giveUp := s.turn, ending{transcript.TurnFailed, &retry.Cause, transcript.ToolInterrupted}
+	const attemptsToRenewLogin = 2
+	switch {
+	case t == nil:
+	case retry.Cause.Code == transcript.FailLoggedOut && retry.Attempt > attemptsToRenewLogin:
+		s.abort(giveUp)
+	case t.retryTimer == nil:
+		t.retryTimer = s.after(t, s.config.RetryTimeout.Duration, func() { s.abort(giveUp) })
+	}
+}
+
+// progressing notes that the model has answered.
+func (s *Session) progressing() {
+	if t := s.turn; t != nil && t.retryTimer != nil {
+		t.retryTimer.Stop()
+		t.retryTimer = nil
+	}
+}
+
+// Steer adds a message to the running turn.
+func (s *Session) Steer(ctx context.Context, message string) error {
+	if strings.TrimSpace(message) == "" {
+		return fault.New(fault.InvalidInput, "the text is empty")
+	}
+	errIdle := fault.New(fault.Conflict, "no turn is running; send it as a prompt")
+	s.mu.Lock()
+	t, err := s.turn, s.writable()
+	s.mu.Unlock()
+	if t == nil || err != nil {
+		return cmp.Or(err, errIdle)
+	}
+	ctx, cancel := context.WithTimeout(ctx, callPatience)
+	defer cancel()
+	select {
+	case <-t.taken:
+	case <-t.ctx.Done():
+	case <-ctx.Done():
+		return fault.New(fault.Conflict, "the turn has not reached the agent yet; try again, or send it as a prompt")
+	}
+
+	s.mu.Lock()
+	l := s.link
+	s.mu.Unlock()
+	switch {
+	case l == nil || t.ctx.Err() != nil:
+		return errIdle
+	case !l.traits.Steer:
+		return fault.New(fault.Unsupported, "%s cannot be steered; send it as a prompt, which waits for the turn to end", l.traits.Title)
+	}
+	if err := checkText(message, l.traits); err != nil {
+		return err
+	}
+	if err := l.agent.Steer(ctx, message); err != nil {
+		return fault.New(fault.Conflict, "%s cannot be steered now (%w); send it as a prompt", l.traits.Title, err)
+	}
+	s.mu.Lock()
+	defer s.unlock()
+	return s.commit(scope{TurnID: t.id}, transcript.MessageCompleted{Role: transcript.RoleUser, Streamed: transcript.Streamed{ItemID: newID(), Text: message}})
+}
+
+// StopCall ends one background command or subagent.
+func (s *Session) StopCall(ctx context.Context, callID string) error {
+	s.mu.Lock()
+	var ids []string
+	for _, c := range s.info().Background {
+		ids = append(ids, c.CallID)
+	}
+	l := s.link
+	s.mu.Unlock()
+	matches := matchID(ids, callID)
+	if len(matches) != 1 || l == nil {
+		return fault.New(fault.NotFound, "%q is not one of the session's background calls; get lists them", callID)
+	}
+	ctx, cancel := context.WithTimeout(ctx, callPatience)
+	defer cancel()
+	if err := l.agent.StopCall(ctx, matches[0]); err != nil {
+		return fault.New(fault.AgentUnavailable, "%s did not stop the call (%w); stop the session instead", l.traits.Title, err)
+	}
+	return nil
+}

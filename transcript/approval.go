@@ -1,0 +1,125 @@
+package transcript
+
+import (
+	"fmt"
+	"strings"
+)
+
+// ApprovalRequested asks the user. The first answer from any client wins.
+type ApprovalRequested struct {
+	ApprovalID string       `json:"approvalId"`          // For the approve and answer commands.
+	Kind       ApprovalKind `json:"kind"`                // What is asked.
+	Title      string       `json:"title"`               // One line for people.
+	CallID     string       `json:"callId,omitempty"`    // The call that waits.
+	Detail     string       `json:"detail,omitempty"`    // The whole command, arguments or plan, or the files to trust.
+	Diff       string       `json:"diff,omitempty"`      // The proposed edit.
+	Reason     string       `json:"reason,omitempty"`    // Why the agent asks, in its words.
+	Rules      []Rule       `json:"rules,omitempty"`     // What allowSession and allowProject would add.
+	Questions  []Question   `json:"questions,omitempty"` // For the answer command.
+	Overflow
+}
+
+// ApprovalKind is what an approval asks.
+type ApprovalKind string
+
+// The kinds of approval.
+const (
+	ApprovalTool     ApprovalKind = "tool"
+	ApprovalPlan     ApprovalKind = "plan"
+	ApprovalQuestion ApprovalKind = "question"
+	ApprovalTrust    ApprovalKind = "trust"
+)
+
+// A Question is something that the agent wants to know.
+type Question struct {
+	ID       string   `json:"id"`                // Its key in the answers.
+	Text     string   `json:"text"`              // The question.
+	Options  []Option `json:"options"`           // Suggested answers. Free text is accepted too.
+	Multiple bool     `json:"multiple,omitzero"` // Several answers may be given.
+	Secret   bool     `json:"secret,omitzero"`   // The answer is kept out of the log.
+}
+
+// An Option is a suggested answer.
+type Option struct {
+	Label       string `json:"label"`                 // The answer.
+	Description string `json:"description,omitempty"` // What it means.
+}
+
+// ApprovalResolved records the answer to an approval, and who gave it.
+type ApprovalResolved struct {
+	ApprovalID string              `json:"approvalId"`        // As in approval.requested.
+	Title      string              `json:"title"`             // As in approval.requested.
+	CallID     string              `json:"callId,omitempty"`  // As in approval.requested.
+	Decision   Decision            `json:"decision"`          // The answer.
+	By         Decider             `json:"by"`                // Who or what decided.
+	Client     string              `json:"client,omitempty"`  // The program in which the user answered.
+	Reason     string              `json:"reason,omitempty"`  // What the agent is told with a denial.
+	Rules      []Rule              `json:"rules,omitempty"`   // The rules that were added.
+	Answers    map[string][]string `json:"answers,omitempty"` // By question id.
+}
+
+// PolicyDecided records a decision for which nobody was asked.
+type PolicyDecided struct {
+	CallID   string   `json:"callId"`          // The call.
+	Decision Decision `json:"decision"`        // Either allow or deny.
+	By       Decider  `json:"by"`              // Either rule or mode.
+	Reason   string   `json:"reason"`          // In words.
+	Rules    []Rule   `json:"rules,omitempty"` // The rules that matched.
+}
+
+// RuleWithdrawn removes a rule that allowSession added.
+type RuleWithdrawn struct {
+	Rule Rule `json:"rule"` // The rule.
+}
+
+// Decision is an answer to an approval.
+type Decision string
+
+// The decisions.
+const (
+	Allow        Decision = "allow"
+	AllowSession Decision = "allowSession"
+	AllowProject Decision = "allowProject"
+	Deny         Decision = "deny"
+	Cancelled    Decision = "cancelled" // The question lapsed before anyone answered.
+)
+
+// Allows reports whether the decision lets the agent go ahead.
+func (d Decision) Allows() bool { return d == Allow || d == AllowSession || d == AllowProject }
+
+// Decider is who or what made a decision.
+type Decider string
+
+// The deciders.
+const (
+	ByUser    Decider = "user"
+	ByRule    Decider = "rule"
+	ByMode    Decider = "mode"
+	ByExpiry  Decider = "expiry"
+	BySession Decider = "session" // The call, its turn or its agent ended.
+)
+
+// A Rule allows or denies the calls that match all of its fields.
+type Rule struct {
+	Effect  Decision `json:"effect"`            // Either allow or deny.
+	Tool    string   `json:"tool,omitempty"`    // A kind of tool, or a pattern for its name.
+	Command string   `json:"command,omitempty"` // Exactly this command.
+	Prefix  string   `json:"prefix,omitempty"`  // This command, with any further arguments.
+	Path    string   `json:"path,omitempty"`    // A pattern for files, absolute or relative to the workspace.
+}
+
+// String shows the rule with the keys that it would have in the configuration.
+func (r Rule) String() string {
+	words := []string{string(r.Effect)}
+	for _, field := range [][2]string{{"tool", r.Tool}, {"command", r.Command}, {"prefix", r.Prefix}, {"path", r.Path}} {
+		if field[1] != "" {
+			words = append(words, fmt.Sprintf("%s=%q", field[0], field[1]))
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func (ApprovalRequested) EventType() string { return "approval.requested" }
+func (ApprovalResolved) EventType() string  { return "approval.resolved" }
+func (PolicyDecided) EventType() string     { return "policy.decided" }
+func (RuleWithdrawn) EventType() string     { return "rule.withdrawn" }

@@ -1,0 +1,134 @@
+package transcript
+
+import (
+	"fmt"
+	"iter"
+	"time"
+)
+
+// Events is a session's events in order, with no field cut. An error ends it.
+type Events = iter.Seq2[Event, error]
+
+// An Item is one step of a conversation, shaped as in OpenAI's Responses API.
+type Item struct {
+	Type      ItemType `json:"type"`
+	Role      Role     `json:"role,omitempty"`
+	Content   []Part   `json:"content,omitempty"`
+	Summary   []Part   `json:"summary,omitempty"`
+	Name      string   `json:"name,omitempty"`
+	Arguments string   `json:"arguments,omitempty"`
+	CallID    string   `json:"call_id,omitempty"`
+	Output    *string  `json:"output,omitempty"`
+
+	// The rest goes beyond the Responses API.
+
+	Seq          int64        `json:"seq"`
+	At           time.Time    `json:"at"`
+	TurnID       string       `json:"turnId,omitempty"`
+	ParentCallID string       `json:"parentCallId,omitempty"`
+	Attachments  []Attachment `json:"attachments,omitempty"`
+	Partial      bool         `json:"partial,omitzero"`
+	Kind         ToolKind     `json:"kind,omitempty"`
+	Title        string       `json:"title,omitempty"`
+	Locations    []Location   `json:"locations,omitempty"`
+	Status       ToolStatus   `json:"status,omitempty"`
+	ExitCode     *int         `json:"exitCode,omitempty"`
+	Diff         string       `json:"diff,omitempty"`
+}
+
+// ItemType is the kind of an [Item].
+type ItemType string
+
+// The kinds of item.
+const (
+	ItemMessage    ItemType = "message"
+	ItemReasoning  ItemType = "reasoning"
+	ItemCall       ItemType = "function_call"
+	ItemCallOutput ItemType = "function_call_output"
+)
+
+// A Part is a piece of a message or of reasoning.
+type Part struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+// walk decodes each event of a known type. A damaged one becomes a [Notice].
+func walk(events Events, visit func(Event, Payload) error) error {
+	for e, err := range events {
+		if err != nil {
+			return err
+		}
+		p, err := e.Payload()
+		if err != nil {
+			p = Notice{Text: err.Error()}
+		}
+		if err := visit(e, p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Fold passes each item of the conversation to yield, and returns what a
+// reader should know besides: notices, failures and unknown outcomes.
+func Fold(events Events, yield func(Item) error) (warnings []string, err error) {
+	err = walk(events, func(e Event, p Payload) error {
+		if warning := warningOf(p); warning != "" {
+			warnings = append(warnings, fmt.Sprintf("event %d: %s", e.Seq, warning))
+		}
+		item, ok := itemOf(p)
+		if !ok {
+			return nil
+		}
+		item.Seq, item.At, item.TurnID, item.ParentCallID = e.Seq, e.At, e.TurnID, e.ParentCallID
+		return yield(item)
+	})
+	return warnings, err
+}
+
+func itemOf(p Payload) (Item, bool) {
+	switch p := p.(type) {
+	case TurnStarted:
+		item := message(RoleUser, p.Prompt)
+		item.Attachments = p.Attachments
+		return item, p.Origin != OriginAgent
+	case MessageCompleted:
+		item := message(p.Role, p.Text)
+		item.Partial = p.Partial
+		return item, p.shown()
+	case ThinkingCompleted:
+		return Item{Type: ItemReasoning, Summary: []Part{{"summary_text", p.Text}}, Partial: p.Partial}, p.shown()
+	case ToolStarted:
+		return Item{Type: ItemCall, CallID: p.CallID, Name: p.Name, Arguments: string(p.Input), Kind: p.Kind, Title: p.Title, Locations: p.Locations}, true
+	case ToolCompleted:
+		return Item{Type: ItemCallOutput, CallID: p.CallID, Output: &p.Output, Status: p.Status, ExitCode: p.ExitCode, Diff: p.Diff}, true
+	}
+	return Item{}, false
+}
+
+func (s Streamed) shown() bool { return !s.Discarded && s.Text != "" }
+
+func message(role Role, text string) Item {
+	part := Part{"input_text", text}
+	if role == RoleAssistant {
+		part.Type = "output_text"
+	}
+	return Item{Type: ItemMessage, Role: role, Content: []Part{part}}
+}
+
+func warningOf(p Payload) string {
+	switch p := p.(type) {
+	case Notice:
+		return p.Text
+	case TurnCompleted:
+		if p.Error != nil {
+			return p.Error.Message
+		}
+	case ToolCompleted:
+		if p.Status == ToolUnknown {
+			return fmt.Sprintf("the outcome of call %s is unknown", p.CallID)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,166 @@
+package transcript
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/threadls/threadls/internal/text"
+)
+
+// A Session is the present state of a conversation.
+type Session struct {
+	ID        string    `json:"id"`        // A UUIDv7.
+	Agent     string    `json:"agent"`     // The agent's name in the configuration.
+	Cwd       string    `json:"cwd"`       // The workspace.
+	Title     string    `json:"title"`     // The first prompt, until it is renamed.
+	Status    Status    `json:"status"`    // What it is doing.
+	CreatedAt time.Time `json:"createdAt"` // The time of the first event.
+	UpdatedAt time.Time `json:"updatedAt"` // The time of the last event.
+	LastSeq   int64     `json:"lastSeq"`   // The seq of the last event.
+	Epoch     int       `json:"epoch"`     // Changes whenever an existing seq may mean something else.
+	Settings
+	NativeID   string              `json:"nativeId,omitempty"` // The agent's own id for the conversation.
+	TurnID     string              `json:"turnId,omitempty"`   // The running turn.
+	Totals     Totals              `json:"totals"`             // Sums over all turns.
+	Context    Context             `json:"context,omitzero"`   // How full the model's context is.
+	Queue      []Queued            `json:"queue"`              // Prompts that have not started.
+	Approvals  []ApprovalRequested `json:"approvals"`          // What waits for the user.
+	Background []BackgroundCall    `json:"background"`         // Commands and subagents that run on their own.
+	Error      string              `json:"error,omitempty"`    // Why the session cannot be read or written.
+}
+
+// Status is what a session is doing.
+type Status string
+
+// The states of a session.
+const (
+	StatusIdle       Status = "idle"
+	StatusRunning    Status = "running"
+	StatusWaiting    Status = "waiting"    // For the user's answer.
+	StatusBackground Status = "background" // No turn runs, but a background call does.
+	StatusReleased   Status = "released"   // Open in the agent's own terminal program.
+	StatusBroken     Status = "broken"     // Its log cannot be read or written.
+	StatusDeleted    Status = "deleted"
+)
+
+// Settings are the choices that can change during a session.
+type Settings struct {
+	Model  string `json:"model,omitempty"`  // The model, if not the agent's default.
+	Effort string `json:"effort,omitempty"` // The reasoning effort, if not the model's default.
+	Mode   Mode   `json:"mode,omitempty"`   // What the agent may do unasked.
+}
+
+// Mode says what an agent may do without asking.
+type Mode string
+
+// The modes.
+const (
+	ModeReadOnly Mode = "read-only"
+	ModePlan     Mode = "plan"
+	ModeAsk      Mode = "ask"
+	ModeEdits    Mode = "edits"
+	ModeFull     Mode = "full"
+	ModeNative   Mode = "native"
+)
+
+// Modes returns every mode.
+func Modes() []Mode { return []Mode{ModeReadOnly, ModePlan, ModeAsk, ModeEdits, ModeFull, ModeNative} }
+
+// Check fails for a mode that is set and unknown.
+func (m Mode) Check() error {
+	if m == "" || slices.Contains(Modes(), m) {
+		return nil
+	}
+	return fmt.Errorf("there is no mode %q; the modes are: %s", string(m), text.List(Modes()))
+}
+
+// Totals sum up a session.
+type Totals struct {
+	Turns     int   `json:"turns"`     // Turns started.
+	ToolCalls int   `json:"toolCalls"` // Calls started, those of subagents included.
+	Errors    int   `json:"errors"`    // Failed turns and failed calls.
+	Usage     Usage `json:"usage"`     // Tokens and cost.
+}
+
+// Usage is what model calls consumed.
+type Usage struct {
+	InputTokens       int64   `json:"inputTokens"`       // All input, cached or not.
+	CachedInputTokens int64   `json:"cachedInputTokens"` // The part of the input that was read from a cache.
+	OutputTokens      int64   `json:"outputTokens"`      // All output, reasoning included.
+	CostUSD           float64 `json:"costUsd,omitzero"`  // The agent's own estimate, where it gives one.
+}
+
+// Add returns the sum of u and v.
+func (u Usage) Add(v Usage) Usage {
+	return Usage{u.InputTokens + v.InputTokens, u.CachedInputTokens + v.CachedInputTokens, u.OutputTokens + v.OutputTokens, u.CostUSD + v.CostUSD}
+}
+
+// Context is how full the model's context is.
+type Context struct {
+	Tokens int64 `json:"tokens"`          // In use after the latest model call.
+	Window int64 `json:"window,omitzero"` // The capacity, where known.
+}
+
+// Queued is a prompt that has not started.
+type Queued struct {
+	TurnID string `json:"turnId"` // The turn that it will become.
+	Seq    int64  `json:"seq"`    // Its prompt.queued event, which has the whole prompt.
+	Title  string `json:"title"`  // The start of the prompt.
+	Held   bool   `json:"held"`   // It waits for the resume command.
+}
+
+// A BackgroundCall is a command or subagent that may outlive its turn.
+type BackgroundCall struct {
+	CallID string   `json:"callId"` // For the stopCall command.
+	Kind   ToolKind `json:"kind"`   // As in tool.started.
+	Title  string   `json:"title"`  // As in tool.started.
+}
+
+// SessionCreated is the first event of every session.
+type SessionCreated struct {
+	Agent   string `json:"agent"`   // The agent's name in the configuration.
+	Cwd     string `json:"cwd"`     // The workspace.
+	Project string `json:"project"` // The same for every folder and worktree of one repository.
+	Settings
+	Instructions string `json:"instructions,omitempty"` // Added to the agent's own.
+}
+
+// SessionConfigured gives the agent and the settings that hold from now on.
+type SessionConfigured struct {
+	Agent string `json:"agent"` // The agent's name in the configuration.
+	Settings
+}
+
+// SessionRenamed sets the title.
+type SessionRenamed struct {
+	Title string `json:"title"` // The new title.
+}
+
+// AgentBound records an id under which an agent keeps the conversation.
+type AgentBound struct {
+	Agent    string `json:"agent"`            // The agent's name in the configuration.
+	Protocol string `json:"protocol"`         // Its protocol, which is also the format of its file.
+	NativeID string `json:"nativeId"`         // The agent's own id.
+	Path     string `json:"path,omitempty"`   // The agent's own history file.
+	Rebuilt  bool   `json:"rebuilt,omitzero"` // The agent had lost the conversation, and is given it again from the log.
+}
+
+// AgentRaw is a message that an adapter does not know. Only the first few of
+// each kind are kept.
+type AgentRaw struct {
+	Kind string `json:"kind"` // The agent's name for it.
+	Text string `json:"text"` // Its first 4 KiB.
+}
+
+// Notice is something that threadls or the agent wants the user to know.
+type Notice struct {
+	Text string `json:"text"` // One or two sentences.
+}
+
+func (SessionCreated) EventType() string    { return "session.created" }
+func (SessionConfigured) EventType() string { return "session.configured" }
+func (SessionRenamed) EventType() string    { return "session.renamed" }
+func (AgentBound) EventType() string        { return "agent.bound" }
+func (AgentRaw) EventType() string          { return "agent.raw" }
+func (Notice) EventType() string            { return "notice" }

@@ -1,0 +1,188 @@
+package transcript
+
+// Input is what a user asks for in one turn.
+type Input struct {
+	Prompt      string       `json:"prompt"`              // What the user typed.
+	Attachments []Attachment `json:"attachments"`         // What came with it.
+	RequestID   string       `json:"requestId,omitempty"` // The client's key against sending twice.
+	TimeoutMs   int64        `json:"timeoutMs,omitzero"`  // The turn's time limit.
+}
+
+// An Attachment is a file, selection or image as it was when it was sent.
+type Attachment struct {
+	Type      AttachmentType `json:"type"`               // What it is.
+	Path      string         `json:"path,omitempty"`     // Where it came from.
+	StartLine int            `json:"startLine,omitzero"` // The first line of a selection, from 1.
+	EndLine   int            `json:"endLine,omitzero"`   // The last line of a selection.
+	MimeType  string         `json:"mimeType,omitempty"` // The type of an image.
+	Blob      Blob           `json:"blob,omitzero"`      // The content.
+}
+
+// AttachmentType is the kind of an attachment.
+type AttachmentType string
+
+// The kinds of attachment.
+const (
+	AttachFile      AttachmentType = "file"
+	AttachSelection AttachmentType = "selection"
+	AttachImage     AttachmentType = "image"
+)
+
+// PromptQueued stores a prompt that arrived while the session was busy.
+type PromptQueued struct {
+	Input
+	Overflow
+}
+
+// PromptWithdrawn takes the event's turn out of the queue.
+type PromptWithdrawn struct{}
+
+// QueueHeld keeps all queued prompts from starting until the user resumes them.
+type QueueHeld struct {
+	Reason string `json:"reason"` // What happened.
+}
+
+// QueueResumed lets held prompts start again.
+type QueueResumed struct{}
+
+// TurnStarted opens a turn.
+type TurnStarted struct {
+	Input
+	Origin   Origin `json:"origin"`            // Who began it.
+	External bool   `json:"external,omitzero"` // It ran in another program, and was read from the agent's own file.
+	Overflow
+}
+
+// Origin is who began a turn.
+type Origin string
+
+// The origins of a turn.
+const (
+	OriginUser  Origin = "user"
+	OriginAgent Origin = "agent"
+)
+
+// Streamed is text that may have arrived as deltas first.
+type Streamed struct {
+	ItemID    string `json:"itemId"`             // As in its deltas.
+	Text      string `json:"text"`               // The whole text.
+	Partial   bool   `json:"partial,omitzero"`   // It was cut short.
+	Discarded bool   `json:"discarded,omitzero"` // The agent took it back; remove it.
+}
+
+// MessageCompleted is an answer, a user's steering, or a note from threadls to the agent.
+type MessageCompleted struct {
+	Streamed
+	Role    Role     `json:"role"`              // Who speaks.
+	CallIDs []string `json:"callIds,omitempty"` // The calls of unknown outcome that a note tells the agent about.
+	Overflow
+}
+
+// Role is who speaks.
+type Role string
+
+// The roles.
+const (
+	RoleUser      Role = "user"
+	RoleAssistant Role = "assistant"
+	RoleDeveloper Role = "developer" // Scaffolding that no person typed.
+)
+
+// ThinkingCompleted is the model's reasoning, or its summary.
+type ThinkingCompleted struct {
+	Streamed
+	Overflow
+}
+
+// PlanUpdated replaces the agent's to-do list.
+type PlanUpdated struct {
+	Steps []Step `json:"steps"` // The whole list.
+}
+
+// A Step is an entry of a to-do list.
+type Step struct {
+	Text   string     `json:"text"`   // What to do.
+	Status StepStatus `json:"status"` // How far it is.
+}
+
+// StepStatus is how far a step is.
+type StepStatus string
+
+// The states of a step.
+const (
+	StepPending    StepStatus = "pending"
+	StepInProgress StepStatus = "inProgress"
+	StepCompleted  StepStatus = "completed"
+)
+
+// UsageUpdated reports model calls.
+type UsageUpdated struct {
+	Usage   Usage   `json:"usage"`            // What was used since the last such event.
+	Context Context `json:"context,omitzero"` // How full the context is now.
+}
+
+// ContextCompacted says that the agent replaced its history by a summary. The
+// log keeps everything.
+type ContextCompacted struct{}
+
+// AgentRetrying says that a model call failed and will be tried again.
+type AgentRetrying struct {
+	Attempt int     `json:"attempt"` // Counts from 1.
+	Cause   Failure `json:"cause"`   // Why the call failed.
+}
+
+// TurnCompleted closes a turn. Every turn has exactly one.
+type TurnCompleted struct {
+	Status TurnStatus `json:"status"`          // How it ended.
+	Usage  Usage      `json:"usage"`           // This turn's.
+	Error  *Failure   `json:"error,omitempty"` // Why it did not complete, unless the user interrupted it.
+}
+
+// TurnStatus is how a turn ended.
+type TurnStatus string
+
+// The ends of a turn.
+const (
+	TurnDone        TurnStatus = "completed"
+	TurnInterrupted TurnStatus = "interrupted"
+	TurnFailed      TurnStatus = "failed"
+)
+
+// A Failure is why a turn or a model call did not succeed.
+type Failure struct {
+	Code    FailureCode `json:"code"`    // For programs.
+	Message string      `json:"message"` // The cause, and what to do.
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+// FailureCode is the kind of a [Failure].
+type FailureCode string
+
+// The kinds of failure.
+const (
+	FailAgentUnavailable FailureCode = "AGENT_UNAVAILABLE"
+	FailAgentExited      FailureCode = "AGENT_EXITED"
+	FailLoggedOut        FailureCode = "LOGGED_OUT"
+	FailOutOfQuota       FailureCode = "OUT_OF_QUOTA"
+	FailUnreachable      FailureCode = "UNREACHABLE"
+	FailContextFull      FailureCode = "CONTEXT_FULL"
+	FailModel            FailureCode = "MODEL_ERROR"
+	FailUnsupported      FailureCode = "UNSUPPORTED"
+	FailTimeout          FailureCode = "TIMEOUT"
+	FailDaemonStopped    FailureCode = "DAEMON_STOPPED"
+	FailStore            FailureCode = "STORE_FAILED"
+)
+
+func (PromptQueued) EventType() string      { return "prompt.queued" }
+func (PromptWithdrawn) EventType() string   { return "prompt.withdrawn" }
+func (QueueHeld) EventType() string         { return "queue.held" }
+func (QueueResumed) EventType() string      { return "queue.resumed" }
+func (TurnStarted) EventType() string       { return "turn.started" }
+func (MessageCompleted) EventType() string  { return "message.completed" }
+func (ThinkingCompleted) EventType() string { return "thinking.completed" }
+func (PlanUpdated) EventType() string       { return "plan.updated" }
+func (UsageUpdated) EventType() string      { return "usage.updated" }
+func (ContextCompacted) EventType() string  { return "context.compacted" }
+func (AgentRetrying) EventType() string     { return "agent.retrying" }
+func (TurnCompleted) EventType() string     { return "turn.completed" }
