@@ -129,37 +129,37 @@ type StartOptions struct {
 	Prompt       *Prompt // The first, if any. If it is refused, no session is made.
 }
 
-// Start makes a session. Its agent is launched by its first prompt.
-func (m *Manager) Start(caller Caller, o StartOptions) (*Session, error) {
+// Start makes a session, and returns it with its state at that moment. Its agent is launched by its first prompt.
+func (m *Manager) Start(caller Caller, o StartOptions) (*Session, transcript.Session, error) {
 	cwd, err := caller.folder(o.Cwd)
 	if err != nil {
-		return nil, err
+		return nil, transcript.Session{}, err
 	}
 	setup, err := m.setup(cwd, caller.env())
 	if err != nil {
-		return nil, err
+		return nil, transcript.Session{}, err
 	}
 	chosen := setup.choose(transcript.SessionConfigured{Agent: o.Agent, Settings: o.Settings})
 	driver, _, err := setup.launch(chosen.Agent)
 	if err != nil {
-		return nil, err
+		return nil, transcript.Session{}, err
 	}
 	if err := checkSettings(driver.Traits(), chosen.Settings); err != nil {
-		return nil, err
+		return nil, transcript.Session{}, err
 	}
 	if len(o.Instructions) > transcript.MaxField {
-		return nil, fault.New(fault.TooLarge, "the instructions are longer than the limit of 64 KiB")
+		return nil, transcript.Session{}, fault.New(fault.TooLarge, "the instructions are longer than the limit of 64 KiB")
 	}
 	var first checkedPrompt
 	if o.Prompt != nil {
 		if first, err = o.Prompt.check(driver.Traits(), cwd, caller.env()); err != nil {
-			return nil, err
+			return nil, transcript.Session{}, err
 		}
 	}
 	id := newID()
 	created := transcript.SessionCreated{Agent: chosen.Agent, Cwd: cwd, Project: setup.project.Key, Settings: chosen.Settings, Instructions: o.Instructions}
 	if err := m.store.Create(id, transcript.NewEvent(time.Now(), created)); err != nil {
-		return nil, storeFault(err)
+		return nil, transcript.Session{}, storeFault(err)
 	}
 	s := m.session(id)
 	s.mu.Lock()
@@ -168,7 +168,7 @@ func (m *Manager) Start(caller Caller, o StartOptions) (*Session, error) {
 	if err = s.writable(); err == nil && o.Prompt != nil {
 		_, err = s.accept(first, caller.env())
 	}
-	return s, err
+	return s, s.info(), err
 }
 
 func newID() string { return uuid.Must(uuid.NewV7()).String() }

@@ -32,6 +32,7 @@ type Session struct {
 	// broken is why the log cannot be loaded or written. While it is set,
 	// records are dropped, so code that makes several need check only the last.
 	broken  error
+	mending bool
 	deleted bool
 	closed  bool
 
@@ -227,10 +228,13 @@ func (s *Session) checkWrite(err error) {
 	if err == nil {
 		return
 	}
-	s.manager.logger.Error("cannot write a log", zap.String("session", s.id), zap.Error(err))
 	s.broken = storeFault(err)
 	s.halt(s.storeFailure())
-	time.AfterFunc(mendEvery, s.keepMending)
+	if !s.mending {
+		s.mending = true
+		s.manager.logger.Error("cannot write a log", zap.String("session", s.id), zap.Error(err))
+		time.AfterFunc(mendEvery, s.keepMending)
+	}
 }
 
 const mendEvery = time.Second
@@ -242,10 +246,12 @@ func (s *Session) storeFailure() ending {
 func (s *Session) keepMending() {
 	s.mu.Lock()
 	defer s.unlock()
-	if s.halting != nil {
+	if s.manager.closed.Load() {
+		return
+	}
+	s.mend()
+	if s.mending = s.broken != nil && s.log != nil; s.mending {
 		time.AfterFunc(mendEvery, s.keepMending)
-	} else if !s.manager.closed.Load() {
-		s.mend()
 	}
 }
 
@@ -273,18 +279,18 @@ func (s *Session) Rename(title string) error {
 	return s.commit(scope{}, transcript.SessionRenamed{Title: title})
 }
 
-// Stop ends the agent and all that it started, and holds the queue. The next prompt resumes it.
-func (s *Session) Stop() { s.stop(stopped(nil)) }
+// Stop ends the agent and all that it started, and holds the queue. The channel
+// is closed when that is done. The next prompt resumes the conversation.
+func (s *Session) Stop() <-chan struct{} { return s.stop(stopped(nil)) }
 
-func (s *Session) stop(end ending) {
+func (s *Session) stop(end ending) <-chan struct{} {
 	s.mu.Lock()
-	done := s.halt(end)
-	s.unlock()
-	<-done
+	defer s.unlock()
+	return s.halt(end)
 }
 
 func (s *Session) close() {
-	s.stop(stopped(&transcript.Failure{Code: transcript.FailDaemonStopped, Message: "The daemon was stopped during this turn. Prompt again to continue."}))
+	<-s.stop(stopped(&transcript.Failure{Code: transcript.FailDaemonStopped, Message: "The daemon was stopped during this turn. Prompt again to continue."}))
 	s.mu.Lock()
 	defer s.unlock()
 	s.closed = true

@@ -4,4 +4,5 @@ package safefile
 
 import "syscall"
 
-const noFollow = syscall.O_NOFOLLOW
+// NoFollow is the flag of [os.OpenFile] that refuses a symbolic link.
+const NoFollow = syscall.O_NOFOLLOW

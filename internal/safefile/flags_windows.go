@@ -2,4 +2,5 @@ package safefile
 
 import "syscall"
 
-const noFollow = syscall.FILE_FLAG_OPEN_REPARSE_POINT
+// NoFollow is the flag of [os.OpenFile] that refuses a symbolic link.
+const NoFollow = syscall.FILE_FLAG_OPEN_REPARSE_POINT

@@ -13,7 +13,7 @@ import (
 
 // Open is [os.OpenFile] with mode 0600 that refuses a symbolic link.
 func Open(path string, flag int) (*os.File, error) {
-	f, err := os.OpenFile(path, flag|noFollow, 0o600)
+	f, err := os.OpenFile(path, flag|NoFollow, 0o600)
 	if err != nil && isLink(path) {
 		return nil, linkError(path)
 	}

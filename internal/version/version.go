@@ -9,7 +9,7 @@ const Name = "threadls"
 // Current is the semantic version of this build. The linker may set it.
 var Current = "0.1.0"
 
-// NewerThan reports whether this build is a later release than other.
-func NewerThan(other string) bool {
-	return semver.Compare("v"+Current, "v"+other) > 0
+// OlderThan reports whether this build is an earlier release than other.
+func OlderThan(other string) bool {
+	return semver.Compare("v"+Current, "v"+other) < 0
 }

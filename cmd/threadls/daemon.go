@@ -1,0 +1,141 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+	"gopkg.in/natefinch/lumberjack.v2"
+
+	"github.com/threadls/threadls/internal/client"
+	"github.com/threadls/threadls/internal/safefile"
+	"github.com/threadls/threadls/internal/socket"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/lspserver"
+)
+
+func daemonCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "daemon status|stop",
+		Short: "Show or stop the process that runs the sessions",
+		Long:  "The daemon starts by itself when it is needed, and leaves after 15 minutes with no client and no work.",
+		Args:  cobra.NoArgs,
+		RunE:  func(*cobra.Command, []string) error { return usagef("say what to do: status or stop") },
+	}
+	cmd.AddCommand(daemonStatusCommand(), daemonStopCommand(), daemonRunCommand(), &cobra.Command{
+		Use:    "spawn",
+		Hidden: true,
+		RunE:   func(*cobra.Command, []string) error { return socket.Detach(os.Stdout) },
+	})
+	return cmd
+}
+
+func daemonStatusCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Say whether the daemon runs; the exit status is 1 if not",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			c := client.New(clientOptions())
+			defer c.Close()
+			status, err := c.Status()
+			switch {
+			case errors.Is(err, client.ErrNoDaemon) && !asJSON:
+				say("The daemon is not running.")
+				return errReported
+			case err != nil:
+				return err
+			case asJSON:
+				return printJSON(status)
+			}
+			say("The daemon is running: %s", describeDaemon(status))
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func describeDaemon(w socket.Welcome) string {
+	work := "idle"
+	if w.Working {
+		work = "working"
+	}
+	return fmt.Sprintf("pid %d, version %s, %s, %s", w.PID, w.Version, text.Count(w.Clients, "other client"), work)
+}
+
+func daemonStopCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "stop",
+		Short: "Stop the daemon, its agents and all that they started",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c := client.New(clientOptions())
+			defer c.Close()
+			switch err := c.StopDaemon(cmd.Context()); {
+			case errors.Is(err, client.ErrNoDaemon):
+				say("The daemon is not running.")
+			case err != nil:
+				return err
+			default:
+				say("The daemon has stopped.")
+			}
+			return nil
+		},
+	}
+}
+
+func daemonRunCommand() *cobra.Command {
+	var report bool
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Be the daemon, in the foreground",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !report {
+				return runDaemon(cmd.Context(), func() { say("The daemon is running.") })
+			}
+			// The client that is starting us reads our output to its end.
+			err := runDaemon(cmd.Context(), func() { _ = os.Stdout.Close() })
+			if err != nil && !errors.Is(err, socket.ErrHeld) {
+				fmt.Println(err)
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&report, "report", false, "")
+	_ = cmd.Flags().MarkHidden("report")
+	return cmd
+}
+
+func runDaemon(ctx context.Context, ready func()) error {
+	store, err := clientOptions().Env.StoreDir()
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	return lspserver.Daemon(ctx, lspserver.DaemonOptions{
+		Store: store, IdleTimeout: 15 * time.Minute, Ready: ready,
+		Locked: func() *zap.Logger { return openLog(socket.LogFile(store)) },
+	})
+}
+
+// openLog returns a logger whose file, with one older one, stays under 10 MB.
+func openLog(path string) *zap.Logger {
+	f, err := safefile.Open(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND)
+	if err != nil {
+		return zap.NewNop()
+	}
+	defer f.Close()
+	_ = debug.SetCrashOutput(f, debug.CrashOptions{})
+	return newLogger(&lumberjack.Logger{Filename: path, MaxSize: 5, MaxBackups: 1})
+}

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/threadls/threadls/cmd/threadls/internal/term"
+	"github.com/threadls/threadls/internal/client"
+	"github.com/threadls/threadls/internal/socket"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/internal/version"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/session"
+	"github.com/threadls/threadls/transcript"
+)
+
+func doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the agents, their logins, the store and the daemon",
+		Long:  "Check the agents, their logins, the store and the daemon. The exit status is 1 if no session could run.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			d := doctor{style: term.StyleFor(os.Stdout)}
+			if d.examine(cmd.Context()); d.failed {
+				return errReported
+			}
+			return nil
+		},
+	}
+}
+
+type doctor struct {
+	style  term.Style
+	failed bool
+}
+
+func (d *doctor) report(mark, subject, format string, args ...any) {
+	fmt.Printf("%s %-8s %s\n", mark, text.Line(subject, 30), text.Printable(fmt.Sprintf(format, args...)))
+}
+
+func (d *doctor) fine(subject, format string, args ...any) {
+	d.report(d.style.Green("✓"), subject, format, args...)
+}
+
+func (d *doctor) warn(subject, format string, args ...any) {
+	d.report(d.style.Yellow("!"), subject, format, args...)
+}
+
+func (d *doctor) fail(subject string, problem any) {
+	d.failed = true
+	d.report(d.style.Red("✗"), subject, "%v", problem)
+}
+
+func (d *doctor) examine(ctx context.Context) {
+	options := clientOptions()
+	c := client.New(options)
+	defer c.Close()
+	d.fine("threadls", "version %s", version.Current)
+	daemon, err := c.Connect()
+	if err != nil {
+		d.fail("daemon", err)
+		return
+	}
+	store, _ := options.Env.StoreDir() // Connect has checked it.
+	d.fine("daemon", "%s; log in %s", describeDaemon(daemon), tilde(socket.LogFile(store)))
+	if daemon.Version != version.Current {
+		d.warn("daemon", "it is another version; the newer one takes over when no session is working")
+	}
+	d.examineStore(ctx, c, store)
+
+	capabilities, err := client.Do(ctx, c, command.Capabilities, command.CapabilitiesArgs{})
+	if err != nil {
+		d.fail("config", err)
+		return
+	}
+	config := tilde(options.Env.ConfigFile())
+	if _, err := os.Stat(options.Env.ConfigFile()); err != nil {
+		config = "none, which is fine; it would be " + config
+	}
+	d.fine("config", "%s", config)
+	switch trust := capabilities.Trust; {
+	case trust.Trusted:
+		d.fine("project", "%s is trusted", tilde(trust.Project))
+	case len(trust.Untrusted) > 0:
+		d.warn("project", "its settings are left out until you run `threadls trust`: %s", text.Line(strings.Join(trust.Untrusted, ", "), 200))
+	}
+	d.examineAgents(capabilities)
+}
+
+func (d *doctor) examineStore(ctx context.Context, c *client.Client, store string) {
+	list, err := client.Do(ctx, c, command.List, command.ListArgs{All: true, Limit: 1 << 30})
+	if err != nil {
+		d.fail("store", err)
+		return
+	}
+	d.fine("store", "%s, with %s", tilde(store), text.Count(len(list.Sessions), "session"))
+	for _, s := range list.Sessions {
+		if s.Status == transcript.StatusBroken {
+			d.warn("store", "%s", s.Error)
+		}
+	}
+}
+
+func (d *doctor) examineAgents(capabilities session.Capabilities) {
+	for _, a := range capabilities.Agents {
+		product := strings.TrimSpace(a.Title + " " + a.Version)
+		if a.Name == capabilities.DefaultAgent {
+			product += " (the default)"
+		}
+		switch {
+		case !a.Available:
+			d.warn(a.Name, "%s", a.Error)
+		case !a.LoggedIn:
+			d.warn(a.Name, "%s is %s", product, a.Login)
+		default:
+			d.fine(a.Name, "%s; paid by %s", product, a.Login)
+		}
+		for _, warning := range a.Warnings {
+			d.warn(a.Name, "%s", warning)
+		}
+	}
+	if !slices.ContainsFunc(capabilities.Agents, func(a session.AgentInfo) bool { return a.Available && a.LoggedIn }) {
+		d.fail("agents", "none is ready; `threadls demo` works without one")
+	}
+}

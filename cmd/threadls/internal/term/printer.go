@@ -1,0 +1,331 @@
+package term
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/transcript"
+)
+
+// Of a tool's output, the first lines are shown as they come, and the last ones when it ends.
+const (
+	headLines = 6
+	tailLines = 4
+	diffLines = 40
+)
+
+// A Printer writes a session as it happens. It only ever appends, so its output
+// reads as well in a file as on a screen.
+type Printer struct {
+	// Typed is the prompt that the user has just typed, which is not printed again.
+	Typed string
+
+	out     io.Writer
+	style   Style
+	midLine bool
+	last    string           // The item that was printed last.
+	items   map[string]*item // Open ones, by id.
+	context transcript.Context
+}
+
+type item struct {
+	title   string
+	text    string // Of a message, what has been printed; of a call, its unfinished line.
+	lines   int    // Of a call's output, printed so far.
+	preview bool   // Its diff has been shown in an approval.
+}
+
+// NewPrinter returns a printer that writes to f.
+func NewPrinter(f *os.File) *Printer {
+	return &Printer{out: f, style: StyleFor(f), items: map[string]*item{}}
+}
+
+func (p *Printer) write(s string) {
+	if s != "" {
+		fmt.Fprint(p.out, s)
+		p.midLine = !strings.HasSuffix(strings.TrimSuffix(s, "\x1b[0m"), "\n")
+	}
+}
+
+// EndLine finishes the line that streamed text has left open.
+func (p *Printer) EndLine() {
+	if p.midLine {
+		p.write("\n")
+	}
+}
+
+// line writes styled text on a line of its own.
+func (p *Printer) line(s string) {
+	p.EndLine()
+	p.write(s + "\n")
+}
+
+// begin sets an item apart from the one before, and reports whether that was another.
+func (p *Printer) begin(id string) bool {
+	if p.last == id {
+		return false
+	}
+	if p.last != "" {
+		p.line("")
+	}
+	p.last = id
+	return true
+}
+
+func (p *Printer) item(id string) *item {
+	if p.items[id] == nil {
+		p.items[id] = &item{}
+	}
+	return p.items[id]
+}
+
+// Note prints a remark of the program's own.
+func (p *Printer) Note(format string, args ...any) {
+	p.begin("note")
+	p.line(p.style.Dim(fmt.Sprintf(format, args...)))
+}
+
+// Warn prints something that needs the user's attention.
+func (p *Printer) Warn(format string, args ...any) {
+	p.begin("note")
+	p.line(p.style.Yellow("! " + fmt.Sprintf(format, args...)))
+}
+
+// Session prints where a session stands.
+func (p *Printer) Session(s transcript.Session) {
+	facts := []string{"session " + text.ShortID(s.ID), s.Agent, s.Model, s.Effort, string(s.Mode) + " mode"}
+	p.Note("%s", strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), " · "))
+	p.context = s.Context
+}
+
+// Work prints a session's totals, queue and background calls.
+func (p *Printer) Work(s transcript.Session) {
+	p.Note("%s · %s · %s", Status(s), text.Count(s.Totals.Turns, "turn"), usage(s.Totals.Usage, s.Context))
+	for _, q := range s.Queue {
+		p.Note("queued      %s  %s", text.ShortID(q.TurnID), q.Title)
+	}
+	for _, c := range s.Background {
+		p.Note("background  %s  %s", text.ShortID(c.CallID), c.Title)
+	}
+}
+
+// Delta prints live text.
+func (p *Printer) Delta(d transcript.Delta) {
+	switch it := p.item(d.ItemID); {
+	case d.Kind == transcript.DeltaToolOutput:
+		it.text += d.Text
+		for it.lines < headLines {
+			line, rest, whole := strings.Cut(it.text, "\n")
+			if !whole {
+				break
+			}
+			p.resume(d.ItemID, d.ParentCallID)
+			p.output(d.ParentCallID, line)
+			it.text, it.lines = rest, it.lines+1
+		}
+		it.text = text.Head(it.text, 4<<10)
+	case d.ParentCallID == "":
+		p.prose(d.ItemID, d.Text, d.Kind == transcript.DeltaThinking)
+		it.text += d.Text
+	}
+}
+
+func (p *Printer) prose(id, words string, thinking bool) {
+	if words == "" {
+		return
+	}
+	if p.begin(id); thinking {
+		p.write(p.style.Dim(words))
+	} else {
+		p.write(text.Printable(words))
+	}
+}
+
+func (p *Printer) endProse(s transcript.Streamed, cut *transcript.Blob, thinking bool) {
+	shown := p.item(s.ItemID).text
+	delete(p.items, s.ItemID)
+	rest, continues := strings.CutPrefix(s.Text, shown)
+	switch {
+	case s.Discarded:
+		p.Note("(The agent took that back.)")
+	case continues:
+		if p.prose(s.ItemID, rest, thinking); cut != nil {
+			p.Note("(The rest is in `threadls export`.)")
+		}
+	}
+}
+
+// Event prints an event, other than a request for approval.
+func (p *Printer) Event(e transcript.Event, payload transcript.Payload) {
+	switch d := payload.(type) {
+	case transcript.TurnStarted:
+		if d.Origin == transcript.OriginAgent {
+			p.Note("The agent goes on by itself.")
+		} else {
+			p.prompt(e, d.Prompt)
+		}
+	case transcript.MessageCompleted:
+		if d.Role == transcript.RoleUser {
+			p.prompt(e, d.Text)
+		} else if d.Role == transcript.RoleAssistant && e.ParentCallID == "" {
+			p.endProse(d.Streamed, d.Blob, false)
+		}
+	case transcript.ThinkingCompleted:
+		if e.ParentCallID == "" {
+			p.endProse(d.Streamed, d.Blob, true)
+		}
+	case transcript.PlanUpdated:
+		p.plan(e, d.Steps)
+	case transcript.ToolStarted:
+		p.item(d.CallID).title = d.Title
+		p.resume(d.CallID, e.ParentCallID)
+	case transcript.ToolBackgrounded:
+		p.resume(d.CallID, e.ParentCallID)
+		p.line(indent(e.ParentCallID) + p.style.Dim("  … goes on in the background"))
+	case transcript.ToolCompleted:
+		p.result(e.ParentCallID, d)
+	case transcript.ApprovalResolved:
+		p.resolved(d)
+	case transcript.UsageUpdated:
+		p.context = cmp.Or(d.Context, p.context)
+	case transcript.TurnCompleted:
+		p.ended(d)
+	default:
+		p.remark(e, payload)
+	}
+}
+
+func (p *Printer) remark(e transcript.Event, payload transcript.Payload) {
+	switch d := payload.(type) {
+	case transcript.PromptQueued:
+		p.Note("Queued as %s: %s", text.ShortID(e.TurnID), text.Line(d.Prompt, 60))
+	case transcript.PromptWithdrawn:
+		p.Note("Withdrawn: %s", text.ShortID(e.TurnID))
+	case transcript.QueueHeld:
+		p.Warn("Queued prompts are held, because %s. In `threadls attach`, :resume runs them.", d.Reason)
+	case transcript.SessionConfigured:
+		p.Session(transcript.Session{ID: e.SessionID, Agent: d.Agent, Settings: d.Settings, Context: p.context})
+	case transcript.PolicyDecided:
+		if d.Decision == transcript.Deny {
+			p.resume(d.CallID, e.ParentCallID)
+			p.line(indent(e.ParentCallID) + p.style.Yellow("  Denied, because "+d.Reason))
+		}
+	case transcript.ContextCompacted:
+		p.Note("The agent compacted its context.")
+	case transcript.AgentRetrying:
+		p.Warn("Retrying (%d): %s", d.Attempt, d.Cause.Message)
+	case transcript.Notice:
+		p.Warn("%s", d.Text)
+	}
+}
+
+func (p *Printer) prompt(e transcript.Event, prompt string) {
+	if prompt == p.Typed {
+		p.Typed = ""
+		return
+	}
+	p.begin(fmt.Sprint(e.Seq))
+	p.line(p.style.Bold("› " + strings.ReplaceAll(text.Head(strings.TrimSpace(prompt), 2000), "\n", "\n  ")))
+}
+
+func (p *Printer) plan(e transcript.Event, steps []transcript.Step) {
+	p.begin(fmt.Sprint(e.Seq))
+	for _, step := range steps {
+		box := map[transcript.StepStatus]string{transcript.StepCompleted: "[x]", transcript.StepInProgress: "[~]"}[step.Status]
+		p.line(p.style.cyan(cmp.Or(box, "[ ]")) + " " + text.Line(step.Text, 200))
+	}
+}
+
+func indent(parent string) string {
+	if parent == "" {
+		return ""
+	}
+	return "    "
+}
+
+// resume prints a call's title, unless the last lines are already under it.
+func (p *Printer) resume(callID, parent string) {
+	if p.begin(callID) {
+		p.line(indent(parent) + p.style.cyan("● ") + p.style.Bold(cmp.Or(p.item(callID).title, "An earlier call")))
+	}
+}
+
+func (p *Printer) output(parent, line string) {
+	line = strings.TrimSuffix(line, "\r")
+	line = line[strings.LastIndexByte(line, '\r')+1:] // What a progress bar leaves.
+	p.line(indent(parent) + p.style.Dim("  │ "+text.Head(line, 300)))
+}
+
+func splitLines(s string) []string {
+	if s = strings.TrimRight(s, "\n"); s == "" {
+		return nil
+	}
+	return strings.Split(s, "\n")
+}
+
+func (p *Printer) result(parent string, r transcript.ToolCompleted) {
+	p.resume(r.CallID, parent)
+	it := p.item(r.CallID)
+	delete(p.items, r.CallID)
+	lines := splitLines(r.Output)
+	switch {
+	case r.Status == transcript.ToolDenied, it.preview && r.Status == transcript.ToolOK:
+	case r.Diff != "":
+		p.diff(indent(parent), r.Diff, diffLines)
+	default:
+		for i := it.lines; i < len(lines); i++ {
+			if skipped := len(lines) - tailLines - i; i >= headLines && skipped > 1 {
+				p.output(parent, fmt.Sprintf("… %d more lines", skipped))
+				i += skipped
+			}
+			p.output(parent, lines[i])
+		}
+		if r.Blob != nil {
+			p.output(parent, fmt.Sprintf("… and more, %d bytes in all", r.Blob.Size))
+		}
+	}
+	if r.Status == transcript.ToolOK {
+		p.line(indent(parent) + p.style.Green("  ✓ done"))
+	} else {
+		p.line(indent(parent) + p.style.Red("  ✗ "+r.Outcome()))
+	}
+}
+
+func (p *Printer) diff(prefix, diff string, most int) {
+	lines := splitLines(diff)
+	for _, line := range lines[:min(len(lines), most)] {
+		p.line(prefix + p.style.Dim("  │ ") + p.style.diffLine(line))
+	}
+	if len(lines) > most {
+		p.line(prefix + p.style.Dim(fmt.Sprintf("  │ … %d more lines", len(lines)-most)))
+	}
+}
+
+func (p *Printer) resolved(r transcript.ApprovalResolved) {
+	words := r.String()
+	if p.last == r.CallID || p.last == r.ApprovalID { // Its title is just above.
+		words = "  " + strings.Replace(words, ": "+r.Title, "", 1)
+	} else {
+		p.begin(r.ApprovalID)
+	}
+	p.line(p.style.Dim(words))
+}
+
+func (p *Printer) ended(end transcript.TurnCompleted) {
+	p.begin("end")
+	switch {
+	case end.Error != nil:
+		p.line(p.style.Red("✗ " + end.Error.Message))
+	case end.Status != transcript.TurnDone:
+		p.line(p.style.Yellow("Interrupted."))
+	case end.Usage == transcript.Usage{}:
+		p.line(p.style.Dim("Done."))
+	default:
+		p.line(p.style.Dim("Done · " + usage(end.Usage, p.context)))
+	}
+}

@@ -1,0 +1,97 @@
+// Package term shows a session in a terminal, and reads the user's answers.
+// Whatever a user or an agent wrote is made printable on its way out.
+package term
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/transcript"
+)
+
+// IsTerminal reports whether f is a terminal.
+func IsTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// Style colours text, or does not.
+type Style bool
+
+// StyleFor returns the style that suits a file.
+func StyleFor(f *os.File) Style {
+	return Style(IsTerminal(f) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
+}
+
+func (s Style) paint(code, words string) string {
+	if words = text.Printable(words); !s || words == "" {
+		return words
+	}
+	return "\x1b[" + code + "m" + words + "\x1b[0m"
+}
+
+// Bold marks a heading.
+func (s Style) Bold(words string) string { return s.paint("1", words) }
+
+// Dim marks detail.
+func (s Style) Dim(words string) string { return s.paint("2", words) }
+
+// Red marks a failure.
+func (s Style) Red(words string) string { return s.paint("31", words) }
+
+// Green marks a success.
+func (s Style) Green(words string) string { return s.paint("32", words) }
+
+// Yellow marks what needs attention.
+func (s Style) Yellow(words string) string { return s.paint("33", words) }
+
+func (s Style) cyan(words string) string { return s.paint("36", words) }
+
+// diffLine colours one line of a unified diff.
+func (s Style) diffLine(line string) string {
+	switch {
+	case strings.HasPrefix(line, "+++ "), strings.HasPrefix(line, "--- "), strings.HasPrefix(line, "@@"):
+		return s.Dim(line)
+	case strings.HasPrefix(line, "+"):
+		return s.Green(line)
+	case strings.HasPrefix(line, "-"):
+		return s.Red(line)
+	}
+	return text.Printable(line)
+}
+
+// Status says in a few words what a session is doing.
+func Status(s transcript.Session) string {
+	status := string(s.Status)
+	if s.Status == transcript.StatusWaiting {
+		status = "WAITING FOR YOU"
+	}
+	if n := len(s.Queue); n > 0 && s.Queue[0].Held {
+		status += fmt.Sprintf(", %d held", n)
+	} else if n > 0 {
+		status += fmt.Sprintf(", %d queued", n)
+	}
+	return status
+}
+
+func usage(u transcript.Usage, c transcript.Context) string {
+	parts := []string{fmt.Sprintf("%s tokens in, %s out", tokens(u.InputTokens), tokens(u.OutputTokens))}
+	if u.CostUSD > 0 {
+		parts = append(parts, fmt.Sprintf("estimated cost $%.3f", u.CostUSD))
+	}
+	if c.Window > 0 {
+		parts = append(parts, fmt.Sprintf("context %d%% full", 100*c.Tokens/c.Window))
+	}
+	return strings.Join(parts, " · ")
+}
+
+func tokens(n int64) string {
+	switch {
+	case n < 1000:
+		return fmt.Sprint(n)
+	case n < 1_000_000:
+		return fmt.Sprintf("%.1fk", float64(n)/1e3)
+	}
+	return fmt.Sprintf("%.1fM", float64(n)/1e6)
+}

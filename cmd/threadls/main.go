@@ -1,0 +1,115 @@
+// Threadls is a language server for coding-agent sessions, and its command line.
+//
+// Every subcommand is a client of the daemon, and calls the same commands that
+// editors call.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/threadls/threadls/internal/client"
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/internal/version"
+	"github.com/threadls/threadls/lspserver/command"
+)
+
+// A usageError is a mistake on the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// errReported is a failure that the output has already explained.
+var errReported = errors.New("failed")
+
+func main() {
+	parsed := false
+	root := &cobra.Command{
+		Use:              version.Name,
+		Short:            "A language server for coding-agent sessions",
+		Version:          version.Current,
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { parsed = true },
+	}
+	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	cobra.EnableCommandSorting = false
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, c := range commands {
+			c.GroupID = title
+			root.AddCommand(c)
+		}
+	}
+	group("Work with an agent", runCommand(), attachCommand(), openCommand(), stopCommand())
+	group("Keep sessions", listCommand(), exportCommand(), renameCommand(), deleteCommand())
+	group("Set up", demoCommand(), doctorCommand(), trustCommand(), rulesCommand())
+	group("For editors and scripts", serveCommand(), callCommand(), daemonCommand())
+
+	cmd, err := root.ExecuteC()
+	switch {
+	case err == nil:
+		return
+	case !parsed || errors.As(err, new(usageError)):
+		fmt.Fprintf(os.Stderr, "threadls: %s\nRun `%s --help` for usage.\n", text.Printable(err.Error()), cmd.CommandPath())
+		os.Exit(2)
+	case !errors.Is(err, errReported):
+		fmt.Fprintf(os.Stderr, "threadls: %s\n", text.Printable(err.Error()))
+	}
+	os.Exit(1)
+}
+
+func clientOptions() client.Options {
+	dir, _ := os.Getwd() // Without one, commands that need a workspace say so.
+	return client.Options{Name: "threadls CLI", Dir: dir, Env: os.Environ()}
+}
+
+// do runs one command on a connection of its own.
+func do[A, R any](ctx context.Context, cmd command.Command[A, R], args A) (R, error) {
+	c := client.New(clientOptions())
+	defer c.Close()
+	return client.Do(ctx, c, cmd, args)
+}
+
+// target returns the session that an optional first argument names.
+func target(args []string) command.Target {
+	if len(args) == 0 {
+		return command.Target{}
+	}
+	return command.Target{SessionID: args[0]}
+}
+
+func printJSON(v any) error {
+	data, err := jsonx.Indent(v)
+	if err == nil {
+		_, err = fmt.Printf("%s\n", data)
+	}
+	return err
+}
+
+// say prints a line in which any argument may be untrusted.
+func say(format string, args ...any) { fmt.Println(text.Printable(fmt.Sprintf(format, args...))) }
+
+func completeSessions(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var completions []cobra.Completion
+	if len(args) == 0 {
+		list, _ := do(cmd.Context(), command.List, command.ListArgs{})
+		for _, s := range list.Sessions {
+			completions = append(completions, cobra.CompletionWithDesc(text.ShortID(s.ID), text.Line(s.Title, 60)))
+		}
+	}
+	return completions, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
+
+func completeFlag[S ~string](cmd *cobra.Command, flag string, values ...S) {
+	var completions []cobra.Completion
+	for _, v := range values {
+		completions = append(completions, string(v))
+	}
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(completions, cobra.ShellCompDirectiveNoFileComp))
+}

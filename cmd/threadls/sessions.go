@@ -1,0 +1,201 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/threadls/threadls/cmd/threadls/internal/term"
+	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/transcript"
+)
+
+func listCommand() *cobra.Command {
+	var args command.ListArgs
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List this repository's sessions, newest first",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if args.Limit < 0 {
+				return usagef("--limit must not be negative")
+			}
+			list, err := do(cmd.Context(), command.List, args)
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return printJSON(list)
+			case len(list.Sessions) == 0 && args.All:
+				say("There are no sessions yet. `threadls run PROMPT` starts one.")
+			case len(list.Sessions) == 0:
+				say("There are no sessions here. `threadls run PROMPT` starts one, and --all lists those of other folders.")
+			default:
+				printSessions(list, args.All)
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&args.All, "all", false, "list the sessions of every folder")
+	cmd.Flags().StringVar(&args.Agent, "agent", "", "list only this agent's sessions")
+	cmd.Flags().IntVar(&args.Limit, "limit", 0, "list at most this many (default 100)")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the list command's result")
+	return cmd
+}
+
+func printSessions(list command.ListResult, withFolder bool) {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	row := func(id, status, agent, updated, folder, title string) {
+		if withFolder {
+			updated += "\t" + folder
+		}
+		fmt.Fprintln(table, strings.Join([]string{id, status, agent, updated, title}, "\t"))
+	}
+	row("ID", "STATUS", "AGENT", "UPDATED", "FOLDER", "TITLE")
+	for _, s := range list.Sessions {
+		title := cmp.Or(text.Line(s.Error, 400), text.Line(s.Title, 60), "(no prompt yet)")
+		row(text.ShortID(s.ID), term.Status(s), text.Line(s.Agent, 20), age(s.UpdatedAt), text.Line(tilde(s.Cwd), 60), title)
+	}
+	_ = table.Flush()
+	if list.NextCursor != "" {
+		say("There are more; raise --limit to see them.")
+	}
+}
+
+func age(t time.Time) string {
+	switch since := time.Since(t); {
+	case since < time.Minute:
+		return "just now"
+	case since < time.Hour:
+		return fmt.Sprintf("%d min ago", int(since.Minutes()))
+	case since < 24*time.Hour:
+		return fmt.Sprintf("%d h ago", int(since.Hours()))
+	}
+	return t.Local().Format(time.DateOnly)
+}
+
+// tilde shortens a path in the home folder.
+func tilde(path string) string {
+	if rel, err := filepath.Rel(clientOptions().Env.Home(), path); err == nil && filepath.IsLocal(rel) {
+		return filepath.Join("~", rel)
+	}
+	return path
+}
+
+func exportCommand() *cobra.Command {
+	var args command.ExportArgs
+	cmd := &cobra.Command{
+		Use:               "export [ID]",
+		Short:             "Write a session's transcript",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeSessions,
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			args.Target = target(ids)
+			result, err := do(cmd.Context(), command.Export, args)
+			switch {
+			case fault.CodeOf(err) == fault.TooLarge:
+				return exportThroughFile(cmd, args)
+			case fault.CodeOf(err) == fault.Conflict && args.Path != "":
+				return fmt.Errorf("%w with --force", err)
+			case err != nil:
+				return err
+			case result.Path != "":
+				say("Wrote %s", result.Path)
+			default:
+				_, err = os.Stdout.WriteString(result.Content)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar((*string)(&args.Format), "format", "", "markdown or json (default: by the file's ending, else markdown)")
+	cmd.Flags().StringVarP(&args.Path, "output", "o", "", "write to this file, not to standard output")
+	cmd.Flags().BoolVar(&args.Overwrite, "force", false, "overwrite the file")
+	completeFlag(cmd, "format", command.Markdown, command.JSON)
+	return cmd
+}
+
+// exportThroughFile prints a transcript that is too large for one reply.
+func exportThroughFile(cmd *cobra.Command, args command.ExportArgs) error {
+	dir, err := os.MkdirTemp("", "threadls-export")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	args.Path = filepath.Join(dir, "transcript")
+	if _, err := do(cmd.Context(), command.Export, args); err != nil {
+		return err
+	}
+	f, err := os.Open(args.Path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	_, err = io.Copy(os.Stdout, f)
+	return err
+}
+
+func renameCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "rename ID TITLE",
+		Short:             "Give a session a title",
+		Args:              cobra.MinimumNArgs(2),
+		ValidArgsFunction: completeSessions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			_, err := do(cmd.Context(), command.Rename, command.RenameArgs{Target: target(args), Title: strings.Join(args[1:], " ")})
+			return err
+		},
+	}
+}
+
+func deleteCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "delete ID",
+		Short:             "Remove a session from the store; the agent's own files stay",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: completeSessions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			_, err := do(cmd.Context(), command.Delete, command.DeleteArgs{SessionID: args[0]})
+			return err
+		},
+	}
+}
+
+func stopCommand() *cobra.Command {
+	var callID string
+	cmd := &cobra.Command{
+		Use:               "stop [ID]",
+		Short:             "End a session's agent and all that it started",
+		Long:              "End a session's agent and all that it started. The next prompt resumes the conversation.",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeSessions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			got, err := do(cmd.Context(), command.Get, target(args))
+			if err != nil {
+				return err
+			}
+			session := command.Target{SessionID: got.Session.ID}
+			if callID != "" {
+				_, err = do(cmd.Context(), command.StopCall, command.StopCallArgs{Target: session, CallID: callID})
+			} else if _, err = do(cmd.Context(), command.Stop, session); err == nil {
+				say("Stopped %s.", named(got.Session))
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&callID, "call", "", "end only this background call")
+	return cmd
+}
+
+func named(s transcript.Session) string {
+	return fmt.Sprintf("session %s (%s)", text.ShortID(s.ID), cmp.Or(text.Line(s.Title, 50), s.Agent))
+}

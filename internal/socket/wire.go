@@ -1,0 +1,53 @@
+// Package socket is where the daemon and its clients meet: the lock that makes
+// one process a store's daemon, its socket, and the messages on that socket
+// that are not part of LSP.
+//
+// Binaries of different releases share one daemon, so these messages only grow.
+package socket
+
+// Protocol is the version of these messages.
+const Protocol = 1
+
+// The methods besides workspace/executeCommand and the public notifications.
+const (
+	MethodHello = "daemon/hello" // The first request: a Hello, answered by a Welcome.
+	MethodStop  = "daemon/stop"  // A request. The connection ends when the daemon has stopped.
+
+	NotifyPlace    = "daemon/place"    // A Place, whenever a command has changed it.
+	NotifyStopping = "daemon/stopping" // The daemon is leaving on purpose, so do not restart it unasked.
+)
+
+// Hello introduces a client.
+type Hello struct {
+	Protocol int      `json:"protocol"`
+	Version  string   `json:"version"`
+	Name     string   `json:"name"`
+	Dir      string   `json:"dir"`
+	Env      []string `json:"env"`
+	Events   bool     `json:"events"`  // It wants the threadls/* notifications.
+	Upgrade  bool     `json:"upgrade"` // It will start a daemon if this one makes way.
+	Place    Place    `json:"place"`   // Where it was when its last daemon went.
+}
+
+// A Place is what a daemon knows of a connection. The client keeps a copy, to
+// carry on with the next daemon.
+type Place struct {
+	Current   string              `json:"current"`   // The session that commands default to.
+	Following map[string]Position `json:"following"` // By session id.
+}
+
+// A Position is how far a subscription has come.
+type Position struct {
+	Serial   int   `json:"serial"` // Tells a new subscription from the one that it replaces.
+	AfterSeq int64 `json:"afterSeq"`
+	Epoch    int   `json:"epoch"`
+}
+
+// Welcome answers a Hello.
+type Welcome struct {
+	Holder
+	Protocol int  `json:"protocol"`
+	Clients  int  `json:"clients"`  // Other than this one.
+	Working  bool `json:"working"`  // A turn or a background call is running.
+	Yielding bool `json:"yielding"` // It is older than the client, and is leaving to make way.
+}

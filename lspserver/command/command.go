@@ -1,0 +1,92 @@
+// Package command declares the workspace commands and the notifications of
+// threadls. Dispatch, docs/protocol.md and the JSON Schema all derive from it.
+//
+// Clients are written against these declarations, so they only ever grow.
+package command
+
+//go:generate go run ./internal/gen ../../docs
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/threadls/threadls/session"
+	"github.com/threadls/threadls/transcript"
+)
+
+// Prefix begins the id of every command.
+const Prefix = "threadls."
+
+// The commands. Each takes one JSON object.
+var (
+	Start     = declare[StartArgs, SessionResult]("start", "Makes a session, subscribes the caller to it from its first event, and sends the prompt, if there is one. That prompt's turn is the session's `turnId`.")
+	Prompt    = declare[PromptArgs, TurnResult]("prompt", "Begins a turn, or queues it while the session is busy. It returns once the prompt is on disk. A prompt that begins with `/name` runs one of the agent's commands or skills.")
+	Steer     = declare[SteerArgs, Empty]("steer", "Adds a message to the running turn.")
+	Interrupt = declare[Target, Empty]("interrupt", "Ends the running turn and holds the queue. An agent that has not obeyed in 5 seconds is killed. Background calls go on.")
+	Withdraw  = declare[WithdrawArgs, Empty]("withdraw", "Takes a prompt out of the queue.")
+	Resume    = declare[Target, Empty]("resume", "Lets held prompts run. The queue is held after an interrupt, a failed turn, a stop or a restart.")
+	Configure = declare[ConfigureArgs, SessionResult]("configure", "Changes the model, the effort or the mode. The mode decides gated calls at once; the agent takes up the rest by its next turn.")
+	Compact   = declare[Target, TurnResult]("compact", "Has the agent summarise its context, in a turn of its own.")
+	StopCall  = declare[StopCallArgs, Empty]("stopCall", "Ends one background command or subagent.")
+	Stop      = declare[Target, Empty]("stop", "Ends the agent and all that it started. The next prompt resumes the conversation.")
+
+	Approve      = declare[ApproveArgs, Empty]("approve", "Answers an approval. The first answer wins; a later one gets `CONFLICT`.")
+	Answer       = declare[AnswerArgs, Empty]("answer", "Answers an approval of the kind `question`.")
+	Rules        = declare[Target, RulesResult]("rules", "Lists the rules in force for a session, or for the workspace if it has none.")
+	WithdrawRule = declare[WithdrawRuleArgs, Empty]("withdrawRule", "Removes a rule that `allowSession` or `allowProject` added.")
+	Trust        = declare[TrustArgs, session.Trust]("trust", "Trusts a project's settings as they are now, or revokes that.")
+
+	Subscribe   = declare[SubscribeArgs, SessionResult]("subscribe", "Sends every later event, once and in order, and the live text. They follow the reply, and go on across a restart of the daemon. It replaces the caller's earlier subscription to the session.")
+	Unsubscribe = declare[Target, Empty]("unsubscribe", "Ends a subscription. No event of it follows the reply.")
+	History     = declare[HistoryArgs, HistoryResult]("history", "Returns a page of events: forwards from `afterSeq`, or else the newest page.")
+	Blob        = declare[BlobArgs, BlobResult]("blob", "Returns part of a cut field or an attachment.")
+	Get         = declare[Target, SessionResult]("get", "Returns a session with its totals, queue, waiting approvals and background calls.")
+	List        = declare[ListArgs, ListResult]("list", "Lists sessions, the most recently active first.")
+	Rename      = declare[RenameArgs, SessionResult]("rename", "Sets a session's title.")
+	Delete      = declare[DeleteArgs, Empty]("delete", "Stops a session and removes it from the store. The agent's own files stay.")
+	Export      = declare[ExportArgs, ExportResult]("export", "Renders the transcript.")
+
+	Release      = declare[Target, ReleaseResult]("release", "Stops an idle agent and returns the command that continues the conversation in its own terminal program. Prompts are refused until `reclaim`, or until the caller disconnects.")
+	Reclaim      = declare[Target, SessionResult]("reclaim", "Ends a release, and takes in the turns that another program has added. Every prompt takes those in too.")
+	Capabilities = declare[CapabilitiesArgs, session.Capabilities]("capabilities", "Asks the agents what they offer. It starts each of them briefly, and calls no model.")
+)
+
+// The notifications, for clients that set capabilities.experimental.threadls to {"version": 1}.
+const (
+	NotifyEvent          = "threadls/event"
+	NotifyDelta          = "threadls/delta"
+	NotifySessionChanged = "threadls/sessionChanged"
+)
+
+// A Command is a command whose argument is an A and whose result is an R.
+type Command[A, R any] struct{ name string }
+
+// ID returns the name under which workspace/executeCommand knows the command.
+func (c Command[A, R]) ID() string { return Prefix + c.name }
+
+// A Declaration describes a command or a notification.
+type Declaration struct {
+	ID     string
+	Doc    string
+	Args   reflect.Type
+	Result reflect.Type // Nil for a notification.
+}
+
+var commands []Declaration
+
+func declare[A, R any](name, doc string) Command[A, R] {
+	commands = append(commands, Declaration{Prefix + name, doc, reflect.TypeFor[A](), reflect.TypeFor[R]()})
+	return Command[A, R]{name}
+}
+
+// All returns every command.
+func All() []Declaration { return slices.Clone(commands) }
+
+// Notifications returns every notification.
+func Notifications() []Declaration {
+	return []Declaration{
+		{ID: NotifyEvent, Args: reflect.TypeFor[transcript.Event](), Doc: "A durable event of a session that the client subscribes to. A field of `data` over 64 KiB is cut, and `data.blob` refers to the whole of it."},
+		{ID: NotifyDelta, Args: reflect.TypeFor[transcript.Delta](), Doc: "Live text. The first after a pause goes at once, and later ones may merge. None comes ahead of earlier events or after its item's end. A late subscriber gets the last 64 KiB, so `offset` may lie beyond what it has."},
+		{ID: NotifySessionChanged, Args: reflect.TypeFor[SessionResult](), Doc: "Something that a list or a status line shows has changed, in any session. It needs no subscription, and a slow client gets only the latest state."},
+	}
+}

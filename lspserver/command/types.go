@@ -1,0 +1,202 @@
+package command
+
+import (
+	"github.com/threadls/threadls/session"
+	"github.com/threadls/threadls/transcript"
+)
+
+// Target names a session.
+type Target struct {
+	SessionID string `json:"sessionId,omitempty"` // The id, or a unique start or end of it.
+}
+
+// Session returns the id, for all the arguments that embed a Target.
+func (t Target) Session() string { return t.SessionID }
+
+// Empty is the result of a command that has nothing to say.
+type Empty struct{}
+
+// SessionResult holds a session.
+type SessionResult struct {
+	Session transcript.Session `json:"session"` // Its present state.
+}
+
+// StartArgs are the arguments of [Start].
+type StartArgs struct {
+	Agent string `json:"agent,omitempty"` // By default the configured one, or else the first that is installed.
+	Cwd   string `json:"cwd,omitempty"`   // By default the client's workspace.
+	transcript.Settings
+	Instructions string               `json:"instructions,omitempty"` // Added to the agent's own.
+	Prompt       string               `json:"prompt,omitempty"`       // The first prompt.
+	Attachments  []session.Attachment `json:"attachments,omitempty"`  // For the first prompt.
+	TimeoutMs    int64                `json:"timeoutMs,omitzero"`     // For the first prompt.
+}
+
+// PromptArgs are the arguments of [Prompt].
+type PromptArgs struct {
+	Target
+	Text        string               `json:"text"`                  // At most 2 MiB.
+	Attachments []session.Attachment `json:"attachments,omitempty"` // At most 20 MiB each.
+	RequestID   string               `json:"requestId,omitempty"`   // Repeating one gives the first turnId, even after a restart.
+	TimeoutMs   int64                `json:"timeoutMs,omitzero"`    // The turn is interrupted this long after its start.
+}
+
+// TurnResult names a turn.
+type TurnResult struct {
+	TurnID string `json:"turnId"` // Its events carry this id.
+}
+
+// SteerArgs are the arguments of [Steer].
+type SteerArgs struct {
+	Target
+	Text string `json:"text"` // The message.
+}
+
+// WithdrawArgs are the arguments of [Withdraw].
+type WithdrawArgs struct {
+	Target
+	TurnID string `json:"turnId"` // What prompt returned.
+}
+
+// ConfigureArgs are the arguments of [Configure].
+type ConfigureArgs struct {
+	Target
+	transcript.Settings
+}
+
+// StopCallArgs are the arguments of [StopCall].
+type StopCallArgs struct {
+	Target
+	CallID string `json:"callId"` // One of the session's background calls.
+}
+
+// ApproveArgs are the arguments of [Approve].
+type ApproveArgs struct {
+	Target
+	ApprovalID string              `json:"approvalId"`       // From approval.requested.
+	Decision   transcript.Decision `json:"decision"`         // Any but cancelled.
+	Reason     string              `json:"reason,omitempty"` // With a denial, for the agent. It sends a plan back to be reworked.
+	Mode       transcript.Mode     `json:"mode,omitempty"`   // For an accepted plan: ask (the default), edits or full.
+}
+
+// AnswerArgs are the arguments of [Answer].
+type AnswerArgs struct {
+	Target
+	ApprovalID string              `json:"approvalId"` // From approval.requested.
+	Answers    map[string][]string `json:"answers"`    // For each question's id, labels or free text.
+}
+
+// RulesResult is the result of [Rules].
+type RulesResult struct {
+	Rules []session.Rule `json:"rules"` // Deny rules win, whatever their place.
+}
+
+// WithdrawRuleArgs are the arguments of [WithdrawRule].
+type WithdrawRuleArgs struct {
+	Target
+	RuleID string `json:"ruleId"` // From the rules command.
+}
+
+// TrustArgs are the arguments of [Trust].
+type TrustArgs struct {
+	Cwd    string `json:"cwd,omitempty"`   // A folder of the project. By default the client's workspace.
+	Revoke bool   `json:"revoke,omitzero"` // Take the trust back.
+}
+
+// SubscribeArgs are the arguments of [Subscribe].
+type SubscribeArgs struct {
+	Target
+	AfterSeq *int64 `json:"afterSeq,omitzero"` // The last event that the client has, or 0. By default, from now.
+	Epoch    int    `json:"epoch,omitzero"`    // The epoch of that seq. A stale one gives CONFLICT.
+}
+
+// HistoryArgs are the arguments of [History].
+type HistoryArgs struct {
+	Target
+	AfterSeq  *int64 `json:"afterSeq,omitzero"`  // Only events after this one.
+	BeforeSeq *int64 `json:"beforeSeq,omitzero"` // Only events before this one.
+	Epoch     int    `json:"epoch,omitzero"`     // The epoch of those seqs. A stale one gives CONFLICT.
+	Limit     int    `json:"limit,omitzero"`     // 512 by default, at most 4096. A page also ends at 4 MiB.
+}
+
+// HistoryResult is the result of [History].
+type HistoryResult struct {
+	Events  []transcript.Event `json:"events"`  // Oldest first.
+	HasMore bool               `json:"hasMore"` // With afterSeq, newer events remain; otherwise older ones.
+}
+
+// BlobArgs are the arguments of [Blob].
+type BlobArgs struct {
+	Target
+	ID     string `json:"id"`              // From an event.
+	Offset int64  `json:"offset,omitzero"` // In bytes.
+	Limit  int64  `json:"limit,omitzero"`  // In bytes: 1 MiB by default, at most 4 MiB.
+}
+
+// BlobResult is the result of [Blob].
+type BlobResult struct {
+	Data    []byte `json:"data"`    // The part. Text is UTF-8, and a part may end inside a character.
+	Size    int64  `json:"size"`    // Of the whole blob.
+	HasMore bool   `json:"hasMore"` // More follows this part.
+}
+
+// ListArgs are the arguments of [List].
+type ListArgs struct {
+	Cwd    string `json:"cwd,omitempty"`    // Lists this folder's repository, with its worktrees. By default the client's workspace.
+	All    bool   `json:"all,omitzero"`     // Lists every repository.
+	Agent  string `json:"agent,omitempty"`  // Only this agent's sessions.
+	Limit  int    `json:"limit,omitzero"`   // 100 by default.
+	Cursor string `json:"cursor,omitempty"` // The nextCursor of the page before.
+}
+
+// ListResult is the result of [List].
+type ListResult struct {
+	Sessions   []transcript.Session `json:"sessions"`             // One that cannot be read is in every list, as broken.
+	NextCursor string               `json:"nextCursor,omitempty"` // Set if there are more.
+}
+
+// RenameArgs are the arguments of [Rename].
+type RenameArgs struct {
+	Target
+	Title string `json:"title"` // It is made one line of at most 200 characters.
+}
+
+// DeleteArgs are the arguments of [Delete].
+type DeleteArgs struct {
+	SessionID string `json:"sessionId"` // Required: delete never guesses.
+}
+
+// ExportArgs are the arguments of [Export].
+type ExportArgs struct {
+	Target
+	Format    Format `json:"format,omitempty"`   // By default what path ends in, or else markdown.
+	Path      string `json:"path,omitempty"`     // A file to write, absolute or relative to the client's workspace.
+	Overwrite bool   `json:"overwrite,omitzero"` // Replace the file if it exists.
+}
+
+// Format is a form in which a transcript is exported.
+type Format string
+
+// The formats.
+const (
+	Markdown Format = "markdown"
+	JSON     Format = "json"
+)
+
+// ExportResult is the result of [Export].
+type ExportResult struct {
+	Content string `json:"content,omitempty"` // Without a path.
+	Path    string `json:"path,omitempty"`    // The file that was written.
+}
+
+// ReleaseResult is the result of [Release].
+type ReleaseResult struct {
+	Command []string           `json:"command"` // To run in a terminal, in the session's cwd.
+	Session transcript.Session `json:"session"` // The session.
+}
+
+// CapabilitiesArgs are the arguments of [Capabilities].
+type CapabilitiesArgs struct {
+	Cwd   string `json:"cwd,omitempty"`   // By default the client's workspace.
+	Agent string `json:"agent,omitempty"` // Ask only this agent.
+}

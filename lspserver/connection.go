@@ -1,0 +1,227 @@
+package lspserver
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+
+	"go.lsp.dev/jsonrpc2"
+	"go.lsp.dev/protocol"
+	"go.uber.org/zap"
+
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/rpc"
+	"github.com/threadls/threadls/internal/socket"
+	"github.com/threadls/threadls/internal/version"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/session"
+	"github.com/threadls/threadls/transcript"
+)
+
+// A connection is the daemon's side of one client.
+type connection struct {
+	daemon *daemon
+	socket net.Conn
+	rpc    *rpc.Peer
+
+	// Set by hello, which precedes every command.
+	caller session.Caller
+	events bool
+
+	mu        sync.Mutex
+	welcomed  <-chan struct{} // Closed once hello has been answered. Nil before it.
+	current   string          // The session that commands default to.
+	serial    int
+	following map[string]*following // By session id.
+	released  map[*session.Session]struct{}
+}
+
+// following is a subscription that is being relayed.
+type following struct {
+	start  socket.Position
+	cancel context.CancelFunc
+	done   chan struct{}
+}
+
+func newConnection(d *daemon, conn net.Conn) *connection {
+	return &connection{
+		daemon: d, socket: conn, rpc: rpc.NewPeer(conn, d.logger),
+		following: map[string]*following{}, released: map[*session.Session]struct{}{},
+	}
+}
+
+// serve returns when the client has gone.
+func (c *connection) serve() {
+	c.rpc.Go(c.handle)
+	<-c.rpc.Context().Done()
+	_ = c.socket.Close() // That frees any writer that the client has left blocked.
+	c.mu.Lock()
+	released := slices.Collect(maps.Keys(c.released))
+	c.mu.Unlock()
+	for _, s := range released {
+		_ = s.Reclaim() // The next prompt reports whatever is wrong.
+	}
+}
+
+func (c *connection) handle(ctx context.Context, r rpc.Request) (any, error) {
+	switch greeted := c.welcomed != nil; {
+	case !r.IsCall:
+		return nil, nil
+	case !greeted && r.Method == socket.MethodHello:
+		return c.hello(r)
+	case !greeted:
+		return nil, jsonrpc2.NewError(jsonrpc2.ServerNotInitialized, "the first request must be "+socket.MethodHello)
+	case r.Method == protocol.MethodWorkspaceExecuteCommand:
+		return c.execute(ctx, r)
+	case r.Method == socket.MethodStop:
+		c.daemon.stop(errors.New("a client asked"))
+		return nil, nil
+	}
+	return nil, jsonrpc2.Errorf(jsonrpc2.MethodNotFound, "the daemon (threadls %s) does not implement %q", version.Current, r.Method)
+}
+
+func (c *connection) hello(r rpc.Request) (socket.Welcome, error) {
+	d := c.daemon
+	var hello socket.Hello
+	if err := jsonx.Unmarshal(r.Params, &hello); err != nil || hello.Protocol < 1 {
+		return socket.Welcome{}, jsonrpc2.NewError(jsonrpc2.InvalidParams, "the hello is malformed")
+	}
+	welcome := socket.Welcome{Holder: socket.Self(), Protocol: socket.Protocol, Clients: len(d.connected()) - 1, Working: d.sessions.HasWork()}
+	if hello.Upgrade && version.OlderThan(hello.Version) {
+		d.stopUnlessWorking(errors.New("a newer threadls connected"))
+	}
+	if welcome.Yielding = d.ctx.Err() != nil; welcome.Yielding {
+		return welcome, nil
+	}
+	c.caller, c.events = session.Caller{Name: hello.Name, Dir: hello.Dir, Env: hello.Env}, hello.Events
+	c.mu.Lock()
+	c.welcomed, c.current = r.Replied, hello.Place.Current
+	c.mu.Unlock()
+	if c.events {
+		watcher := d.sessions.Watch()
+		go func() {
+			<-r.Replied
+			watcher.Run(c.rpc.Context(), c.sessionChanged)
+		}()
+		c.carryOn(hello.Place, r.Replied)
+	}
+	return welcome, nil
+}
+
+func (c *connection) sessionChanged(s transcript.Session) error {
+	return c.rpc.Notify(command.NotifySessionChanged, command.SessionResult{Session: s})
+}
+
+// carryOn continues the subscriptions that the client had with an earlier daemon.
+func (c *connection) carryOn(place socket.Place, welcomed <-chan struct{}) {
+	for id, position := range place.Following {
+		c.serial = max(c.serial, position.Serial)
+		s, err := c.daemon.sessions.Find(id)
+		var sub *session.Subscription
+		if err == nil {
+			sub, _, err = s.Subscribe(&position.AfterSeq, position.Epoch)
+		}
+		if err == nil {
+			c.relay(id, sub, position, welcomed)
+			continue
+		}
+		go func() {
+			<-welcomed
+			c.lostTrack(id, err)
+		}()
+	}
+}
+
+// lostTrack tells the client that a subscription has ended against its will.
+func (c *connection) lostTrack(id string, cause error) {
+	c.daemon.logger.Warn("a subscription failed", zap.String("session", id), zap.Error(cause))
+	_ = c.sessionChanged(transcript.Session{ID: id, Status: transcript.StatusBroken, Error: "its events can no longer be followed: " + cause.Error()})
+}
+
+// follow subscribes the client to a session. Events begin once replied is closed.
+func (c *connection) follow(s *session.Session, after *int64, epoch int, replied <-chan struct{}) (transcript.Session, error) {
+	sub, info, err := s.Subscribe(after, epoch)
+	if err != nil {
+		return info, err
+	}
+	c.unfollow(s.ID())
+	c.serial++
+	position := socket.Position{Serial: c.serial, AfterSeq: info.LastSeq, Epoch: info.Epoch}
+	if after != nil {
+		position.AfterSeq = *after
+	}
+	c.relay(s.ID(), sub, position, replied)
+	c.setCurrent(s.ID())
+	return info, nil
+}
+
+func (c *connection) relay(id string, sub *session.Subscription, start socket.Position, begin <-chan struct{}) {
+	ctx, cancel := context.WithCancel(c.rpc.Context())
+	f := &following{start, cancel, make(chan struct{})}
+	c.mu.Lock()
+	c.following[id] = f
+	c.mu.Unlock()
+	if !c.events { // A plain LSP client must get none of our notifications.
+		cancel()
+	}
+	go func() {
+		defer close(f.done)
+		defer cancel()
+		<-begin
+		if err := sub.Run(ctx, sink{c.rpc}); err != nil && ctx.Err() == nil {
+			c.lostTrack(id, err)
+		}
+	}()
+}
+
+// unfollow returns once no more of the session's events will be sent.
+func (c *connection) unfollow(id string) {
+	c.mu.Lock()
+	f := c.following[id]
+	delete(c.following, id)
+	c.mu.Unlock()
+	if f != nil {
+		f.cancel()
+		<-f.done
+	}
+}
+
+func (c *connection) setCurrent(id string) {
+	c.mu.Lock()
+	c.current = id
+	c.mu.Unlock()
+	c.sendPlace()
+}
+
+func (c *connection) sendPlace() {
+	c.mu.Lock()
+	place := socket.Place{Current: c.current, Following: map[string]socket.Position{}}
+	for id, f := range c.following {
+		place.Following[id] = f.start
+	}
+	c.mu.Unlock()
+	_ = c.rpc.Notify(socket.NotifyPlace, place) // If the client has gone, serve will notice.
+}
+
+// sayGoodbye returns once the client has been sent the last events of the closing sessions.
+func (c *connection) sayGoodbye() {
+	c.mu.Lock()
+	welcomed, following := c.welcomed, slices.Collect(maps.Values(c.following))
+	c.mu.Unlock()
+	if welcomed == nil {
+		return
+	}
+	<-welcomed
+	_ = c.rpc.Notify(socket.NotifyStopping, command.Empty{})
+	for _, f := range following {
+		<-f.done
+	}
+}
+
+type sink struct{ rpc *rpc.Peer }
+
+func (s sink) Event(e transcript.Event) error { return s.rpc.Notify(command.NotifyEvent, e) }
+func (s sink) Delta(d transcript.Delta) error { return s.rpc.Notify(command.NotifyDelta, d) }

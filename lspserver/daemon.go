@@ -1,0 +1,158 @@
+package lspserver
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/socket"
+	"github.com/threadls/threadls/internal/version"
+	"github.com/threadls/threadls/session"
+)
+
+// DaemonOptions describe a daemon.
+type DaemonOptions struct {
+	Store       string        // The store's folder.
+	IdleTimeout time.Duration // It leaves after this long with no client and no work.
+	// Locked is called once the store is ours, and returns the logger.
+	Locked func() *zap.Logger
+	// Ready is called once clients can connect.
+	Ready func()
+}
+
+// Daemon holds a store and serves its clients, until ctx ends, a client stops
+// it, or it has been idle for long enough. It leaves no agent running. It fails
+// at once if the store has a daemon.
+func Daemon(ctx context.Context, options DaemonOptions) error {
+	unlock, err := socket.Lock(options.Store)
+	if err != nil {
+		return err
+	}
+	d := &daemon{logger: options.Locked(), connections: map[*connection]struct{}{}, lastActive: time.Now()}
+	// Clients take the end of their connection to mean that the store is free.
+	defer d.disconnectAll()
+	defer unlock()
+	if d.sessions, err = session.Open(options.Store, d.logger); err != nil {
+		return err
+	}
+	listener, err := socket.Listen(options.Store)
+	if err != nil {
+		return err
+	}
+	d.ctx, d.stop = context.WithCancelCause(ctx)
+	d.logger.Info("started", zap.String("version", version.Current))
+	options.Ready()
+	go d.leaveWhenIdle(options.IdleTimeout)
+	context.AfterFunc(d.ctx, func() { _ = listener.Close() })
+	d.accept(listener)
+
+	d.logger.Info("stopping", zap.NamedError("because", context.Cause(d.ctx)))
+	d.shutDown()
+	return nil
+}
+
+type daemon struct {
+	sessions *session.Manager
+	logger   *zap.Logger
+	ctx      context.Context // Ends when the daemon is to stop.
+	stop     context.CancelCauseFunc
+
+	// commanding is held for reading by every command that can begin work, so
+	// that none begins between finding the daemon idle and stopping it.
+	commanding sync.RWMutex
+
+	mu          sync.Mutex
+	connections map[*connection]struct{}
+	lastActive  time.Time
+}
+
+func (d *daemon) accept(listener net.Listener) {
+	for {
+		conn, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil { // Most likely out of descriptors, which passes.
+			d.logger.Warn("cannot accept a client", zap.Error(err))
+			time.Sleep(100 * time.Millisecond)
+			continue
+		}
+		c := newConnection(d, conn)
+		d.mu.Lock()
+		d.connections[c] = struct{}{}
+		d.mu.Unlock()
+		go func() {
+			c.serve()
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			delete(d.connections, c)
+			d.lastActive = time.Now()
+		}()
+	}
+}
+
+func (d *daemon) connected() []*connection {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Collect(maps.Keys(d.connections))
+}
+
+func (d *daemon) leaveWhenIdle(timeout time.Duration) {
+	ticker := time.NewTicker(timeout / 15)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-d.ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		working := d.sessions.HasWork()
+		d.mu.Lock()
+		if working || len(d.connections) > 0 {
+			d.lastActive = time.Now()
+		}
+		idle := time.Since(d.lastActive) >= timeout
+		d.mu.Unlock()
+		if idle {
+			d.stopUnlessWorking(errors.New("it was idle"))
+		}
+	}
+}
+
+func (d *daemon) stopUnlessWorking(cause error) (stopped bool) {
+	if !d.commanding.TryLock() { // To wait would hold up every other client.
+		return false
+	}
+	defer d.commanding.Unlock()
+	if stopped = !d.sessions.HasWork(); stopped {
+		d.stop(cause)
+	}
+	return stopped
+}
+
+var errStopping = fault.New(fault.Conflict, "the daemon is stopping; try again")
+
+// shutDown ends the work, and gives clients a moment to hear how it ended.
+func (d *daemon) shutDown() {
+	var told sync.WaitGroup
+	for _, c := range d.connected() {
+		told.Go(c.sayGoodbye)
+	}
+	d.sessions.Close()
+	for _, c := range d.connected() {
+		_ = c.socket.SetWriteDeadline(time.Now().Add(time.Second))
+	}
+	told.Wait()
+}
+
+func (d *daemon) disconnectAll() {
+	for _, c := range d.connected() {
+		_ = c.socket.Close()
+	}
+}

@@ -1,0 +1,147 @@
+package lspserver
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"go.lsp.dev/protocol"
+
+	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/rpc"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/internal/version"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/session"
+	"github.com/threadls/threadls/transcript"
+)
+
+// A call is one run of a command.
+type call struct {
+	*connection
+	ctx     context.Context
+	request rpc.Request
+	async   func()
+}
+
+// A client's commands take effect in the order in which it sent them. One that
+// waits for an agent, or may be slow, calls async first: it then holds up no
+// later command, and must begin no work.
+var handlers = map[string]func(c call, args []byte) (any, error){}
+
+func init() {
+	handle(command.Start, call.start)
+	handle(command.List, call.list)
+	handle(command.Delete, call.delete)
+	handle(command.Trust, call.trust)
+	handle(command.Rules, call.rules)
+	handle(command.WithdrawRule, call.withdrawRule)
+	handle(command.Capabilities, call.capabilities)
+
+	handleOn(command.Prompt, call.prompt)
+	handleOn(command.Steer, call.steer)
+	handleOn(command.Interrupt, call.interrupt)
+	handleOn(command.Withdraw, call.withdraw)
+	handleOn(command.Resume, call.resume)
+	handleOn(command.Configure, call.configure)
+	handleOn(command.Compact, call.compact)
+	handleOn(command.StopCall, call.stopCall)
+	handleOn(command.Stop, call.stop)
+	handleOn(command.Approve, call.approve)
+	handleOn(command.Answer, call.answer)
+	handleOn(command.Subscribe, call.subscribe)
+	handleOn(command.Unsubscribe, call.unsubscribe)
+	handleOn(command.History, call.history)
+	handleOn(command.Blob, call.blob)
+	handleOn(command.Get, call.get)
+	handleOn(command.Rename, call.rename)
+	handleOn(command.Export, call.export)
+	handleOn(command.Release, call.release)
+	handleOn(command.Reclaim, call.reclaim)
+}
+
+func handle[A, R any](cmd command.Command[A, R], run func(call, A) (R, error)) {
+	handlers[cmd.ID()] = func(c call, data []byte) (any, error) {
+		var args A
+		if err := jsonx.UnmarshalStrict(data, &args); err != nil {
+			return nil, fault.New(fault.InvalidInput, "wrong argument for %s: %w", cmd.ID(), err)
+		}
+		return run(c, args)
+	}
+}
+
+// handleOn is handle for a command whose arguments embed a [command.Target].
+func handleOn[A interface{ Session() string }, R any](cmd command.Command[A, R], run func(call, *session.Session, A) (R, error)) {
+	handle(cmd, func(c call, args A) (result R, err error) {
+		s, err := c.target(args.Session())
+		if err != nil {
+			return result, err
+		}
+		return run(c, s, args)
+	})
+}
+
+func (c *connection) execute(ctx context.Context, r rpc.Request) (any, error) {
+	var params protocol.ExecuteCommandParams
+	if protocol.Unmarshal(r.Params, &params) != nil || len(params.Arguments) > 1 {
+		return nil, fault.New(fault.InvalidInput, `the parameters must be {"command": NAME, "arguments": [one object]}`)
+	}
+	run, ok := handlers[params.Command]
+	if !ok {
+		return nil, fault.New(fault.Unsupported, "the daemon (threadls %s) has no command %q; docs/protocol.md lists them", version.Current, text.Line(params.Command, 80))
+	}
+	args := []byte("{}")
+	// Lua encodes an empty table as a list.
+	if len(params.Arguments) == 1 && !slices.Contains([]string{"[]", "null"}, string(bytes.TrimSpace(params.Arguments[0]))) {
+		args = params.Arguments[0]
+	}
+	c.daemon.commanding.RLock()
+	leave := c.daemon.commanding.RUnlock
+	defer func() { leave() }()
+	if c.daemon.ctx.Err() != nil {
+		return nil, errStopping
+	}
+	return run(call{connection: c, ctx: ctx, request: r, async: func() {
+		leave()
+		leave = func() {}
+		r.Async()
+	}}, args)
+}
+
+var errNoSession = fault.New(fault.NotFound, "this workspace has no session yet; start one")
+
+// target returns the session that a command names. A palette can pass no id,
+// so none means the one that this client used last, or else the workspace's newest.
+func (c *connection) target(id string) (*session.Session, error) {
+	if id = strings.TrimSpace(id); id != "" {
+		return c.daemon.sessions.Find(id)
+	}
+	c.mu.Lock()
+	current := c.current
+	c.mu.Unlock()
+	if current != "" {
+		if s, err := c.daemon.sessions.Find(current); err == nil {
+			return s, nil
+		}
+	}
+	sessions, _, err := c.daemon.sessions.List(c.caller, session.Filter{})
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(sessions, func(s transcript.Session) bool { return s.Cwd != "" }); i >= 0 {
+		return c.daemon.sessions.Find(sessions[i].ID)
+	}
+	return nil, errNoSession
+}
+
+// optionalTarget is target for a command that also works where there is no session.
+func (c *connection) optionalTarget(id string) (*session.Session, error) {
+	s, err := c.target(id)
+	if errors.Is(err, errNoSession) {
+		return nil, nil
+	}
+	return s, err
+}

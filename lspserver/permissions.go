@@ -1,0 +1,45 @@
+package lspserver
+
+import (
+	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/session"
+)
+
+// This file has the commands with which the user decides what an agent may do.
+
+var errNoApproval = fault.New(fault.InvalidInput, "approvalId is required; get lists the waiting approvals")
+
+func (c call) approve(s *session.Session, args command.ApproveArgs) (command.Empty, error) {
+	if args.ApprovalID == "" {
+		return command.Empty{}, errNoApproval
+	}
+	return command.Empty{}, s.Approve(c.caller, args.ApprovalID, session.Verdict{Decision: args.Decision, Reason: args.Reason, Mode: args.Mode})
+}
+
+func (c call) answer(s *session.Session, args command.AnswerArgs) (command.Empty, error) {
+	if args.ApprovalID == "" {
+		return command.Empty{}, errNoApproval
+	}
+	return command.Empty{}, s.Answer(c.caller, args.ApprovalID, args.Answers)
+}
+
+func (c call) rules(args command.Target) (result command.RulesResult, err error) {
+	s, err := c.optionalTarget(args.SessionID)
+	if err == nil {
+		result.Rules, err = c.daemon.sessions.Rules(c.caller, s)
+	}
+	return result, err
+}
+
+func (c call) withdrawRule(args command.WithdrawRuleArgs) (command.Empty, error) {
+	s, err := c.optionalTarget(args.SessionID)
+	if err == nil {
+		err = c.daemon.sessions.WithdrawRule(c.caller, s, args.RuleID)
+	}
+	return command.Empty{}, err
+}
+
+func (c call) trust(args command.TrustArgs) (session.Trust, error) {
+	return c.daemon.sessions.SetTrust(c.caller, args.Cwd, !args.Revoke)
+}
