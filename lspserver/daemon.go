@@ -125,15 +125,14 @@ func (d *daemon) leaveWhenIdle(timeout time.Duration) {
 	}
 }
 
-func (d *daemon) stopUnlessWorking(cause error) (stopped bool) {
+func (d *daemon) stopUnlessWorking(cause error) {
 	if !d.commanding.TryLock() { // To wait would hold up every other client.
-		return false
+		return
 	}
 	defer d.commanding.Unlock()
-	if stopped = !d.sessions.HasWork(); stopped {
+	if !d.sessions.HasWork() {
 		d.stop(cause)
 	}
-	return stopped
 }
 
 var errStopping = fault.New(fault.Conflict, "the daemon is stopping; try again")

@@ -4,10 +4,8 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/threadls/threadls/internal/environ"
@@ -33,7 +31,7 @@ func (c call) export(s *session.Session, args command.ExportArgs) (result comman
 	}
 	render, ok := renderers[args.Format]
 	if !ok {
-		return result, fault.New(fault.InvalidInput, "there is no format %q; the formats are: %s", args.Format, text.List(slices.Sorted(maps.Keys(renderers))))
+		return result, fault.New(fault.InvalidInput, "there is no format %q; the formats are: %s", args.Format, text.List(command.Formats()))
 	}
 	info, events, err := s.Transcript()
 	if err != nil {

@@ -115,12 +115,9 @@ func (s *Session) advance() {
 		return
 	}
 	next := s.state.Info.Queue[i]
-	var queued transcript.PromptQueued
-	for e := range s.log.View().Whole(next.Seq - 1) {
-		queued = jsonx.Peek[transcript.PromptQueued](e.Data)
-		break
-	}
-	if queued.Blob != nil || queued.Prompt == "" && len(queued.Attachments) == 0 {
+	e, err := s.log.View().Event(next.Seq)
+	queued := jsonx.Peek[transcript.PromptQueued](e.Data)
+	if err != nil || e.Type != queued.EventType() || queued.Blob != nil {
 		s.holdQueue("the next prompt cannot be read whole from the store; withdraw it")
 		return
 	}

@@ -90,13 +90,14 @@ func (sub *Subscription) Run(ctx context.Context, sink Sink) error {
 				return err
 			}
 		}
-		if sub.cursor.Seq < view.LastSeq {
+		switch {
+		case sub.cursor.Seq < view.LastSeq:
 			if err := sub.deliver(ctx, view, sink); err != nil {
 				return err
 			}
-		} else if last {
+		case last:
 			return nil
-		} else {
+		default:
 			sub.wake.wait(ctx)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/parser"
 	mdtext "github.com/yuin/goldmark/text"
 
 	"github.com/threadls/threadls/internal/text"
@@ -59,7 +58,7 @@ func contained(s string) string {
 	return fenced("markdown", s)
 }
 
-var markdownParser = sync.OnceValue(func() parser.Parser { return goldmark.DefaultParser() })
+var markdownParser = sync.OnceValue(goldmark.DefaultParser)
 
 // inspect returns the offsets at which HTML begins in s, and whether the rest is harmless.
 func inspect(s string) (tags []int, safe bool) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -100,6 +101,9 @@ func exportCommand() *cobra.Command {
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeSessions,
 		RunE: func(cmd *cobra.Command, ids []string) error {
+			if args.Format != "" && !slices.Contains(command.Formats(), args.Format) {
+				return usagef("there is no format %q; the formats are: %s", args.Format, text.List(command.Formats()))
+			}
 			args.Target = target(ids)
 			result, err := do(cmd.Context(), command.Export, args)
 			switch {
@@ -120,7 +124,7 @@ func exportCommand() *cobra.Command {
 	cmd.Flags().StringVar((*string)(&args.Format), "format", "", "markdown or json (default: by the file's ending, else markdown)")
 	cmd.Flags().StringVarP(&args.Path, "output", "o", "", "write to this file, not to standard output")
 	cmd.Flags().BoolVar(&args.Overwrite, "force", false, "overwrite the file")
-	completeFlag(cmd, "format", command.Markdown, command.JSON)
+	completeFlag(cmd, "format", command.Formats()...)
 	return cmd
 }
 

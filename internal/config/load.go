@@ -93,6 +93,8 @@ func (c Config) check(protocols []string) error {
 			return fmt.Errorf("a [[%s]] rule needs a tool, command, prefix or path", r.Effect)
 		case r.Command != "" && r.Prefix != "":
 			return fmt.Errorf("the rule (%s) has both command and prefix; keep one", r)
+		case strings.ContainsAny(r.Prefix, ";&|<>$`*\n"):
+			return fmt.Errorf("the prefix of the rule (%s) must be the first words of one plain command, with no wildcard", r)
 		case !doublestar.ValidatePattern(r.Path) || !doublestar.ValidatePattern(r.Tool):
 			return fmt.Errorf("the rule (%s) has a malformed pattern", r)
 		}

@@ -183,6 +183,9 @@ const (
 	JSON     Format = "json"
 )
 
+// Formats returns every format.
+func Formats() []Format { return []Format{Markdown, JSON} }
+
 // ExportResult is the result of [Export].
 type ExportResult struct {
 	Content string `json:"content,omitempty"` // Without a path.

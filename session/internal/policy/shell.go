@@ -131,15 +131,21 @@ func mentions(script string) (commands [][]string) {
 	if err != nil {
 		return [][]string{strings.FieldsFunc(script, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(";&|()<>`\"'$", r) })}
 	}
+	feedsShell := false // The latest command would run its input.
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.Redirect:
 			target, _ := spell(node.Word)
 			commands = append(commands, []string{target})
+			if node.Hdoc != nil && feedsShell {
+				body, _ := spell(node.Hdoc)
+				commands = append(commands, mentions(body)...)
+			}
 		case *syntax.CallExpr:
 			words, _ := spellAll(node.Args)
 			commands = append(commands, words)
-			if i := slices.IndexFunc(words, runsStrings); i >= 0 {
+			i := slices.IndexFunc(words, runsStrings)
+			if feedsShell = i >= 0; feedsShell {
 				for _, word := range words[i+1:] {
 					commands = append(commands, mentions(word)...)
 				}

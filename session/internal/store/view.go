@@ -42,6 +42,14 @@ func (v View) Whole(after int64) transcript.Events {
 	}
 }
 
+// Event returns one event, whole.
+func (v View) Event(seq int64) (transcript.Event, error) {
+	for e, err := range v.Whole(seq - 1) {
+		return e, err
+	}
+	return transcript.Event{}, fmt.Errorf("there is no event %d", seq)
+}
+
 // A Cursor reads on from where it stopped, without searching again.
 type Cursor struct {
 	Seq    int64 // The last event read.

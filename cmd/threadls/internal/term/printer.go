@@ -35,9 +35,9 @@ type Printer struct {
 
 type item struct {
 	title   string
-	text    string // Of a message, what has been printed; of a call, its unfinished line.
-	lines   int    // Of a call's output, printed so far.
-	preview bool   // Its diff has been shown in an approval.
+	text    string   // Of a message, what has been printed; of a call, its unfinished line.
+	lines   []string // Of a call's output, those printed so far.
+	preview bool     // Its diff has been shown in an approval.
 }
 
 // NewPrinter returns a printer that writes to f.
@@ -119,14 +119,14 @@ func (p *Printer) Delta(d transcript.Delta) {
 	switch it := p.item(d.ItemID); {
 	case d.Kind == transcript.DeltaToolOutput:
 		it.text += d.Text
-		for it.lines < headLines {
+		for len(it.lines) < headLines {
 			line, rest, whole := strings.Cut(it.text, "\n")
 			if !whole {
 				break
 			}
 			p.resume(d.ItemID, d.ParentCallID)
 			p.output(d.ParentCallID, line)
-			it.text, it.lines = rest, it.lines+1
+			it.text, it.lines = rest, append(it.lines, line)
 		}
 		it.text = text.Head(it.text, 4<<10)
 	case d.ParentCallID == "":
@@ -278,7 +278,11 @@ func (p *Printer) result(parent string, r transcript.ToolCompleted) {
 	case r.Diff != "":
 		p.diff(indent(parent), r.Diff, diffLines)
 	default:
-		for i := it.lines; i < len(lines); i++ {
+		shown := 0 // Live output may have missed the first lines.
+		for shown < min(len(lines), len(it.lines)) && lines[shown] == it.lines[shown] {
+			shown++
+		}
+		for i := shown; i < len(lines); i++ {
 			if skipped := len(lines) - tailLines - i; i >= headLines && skipped > 1 {
 				p.output(parent, fmt.Sprintf("… %d more lines", skipped))
 				i += skipped

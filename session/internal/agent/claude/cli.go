@@ -55,10 +55,11 @@ func (m message) body() claude.Message { return jsonx.Peek[claude.Message](m.Mes
 
 // greeting is the reply to initialize.
 type greeting struct {
-	Version   string  `json:"claude_code_version"`
-	StylesDir string  `json:"user_output_styles_dir"`
-	Account   account `json:"account"`
-	Commands  []struct {
+	Version        string  `json:"claude_code_version"`
+	PermissionMode string  `json:"current_permission_mode"`
+	StylesDir      string  `json:"user_output_styles_dir"`
+	Account        account `json:"account"`
+	Commands       []struct {
 		Name        string `json:"name"`
 		Description string `json:"description"`
 	} `json:"commands"`

@@ -68,10 +68,18 @@ func (Driver) Open(ctx context.Context, launch agent.Launch, options agent.Optio
 	if options.NativeID != "" {
 		args = []string{"--resume=" + id}
 	}
+	mode := permissionMode(options.Settings.Mode)
+	if mode == "" && options.NativeID != "" { // A resumed session would keep its last mode.
+		fresh, err := greet(ctx, launch)
+		if err != nil {
+			return nil, err
+		}
+		mode = fresh.PermissionMode
+	}
 	for _, flag := range [][2]string{
 		{"--model", options.Settings.Model},
 		{"--effort", options.Settings.Effort},
-		{"--permission-mode", permissionMode(options.Settings.Mode)},
+		{"--permission-mode", mode},
 		{"--append-system-prompt", options.Instructions},
 	} {
 		if flag[1] != "" {
@@ -124,6 +132,7 @@ func (Driver) Inspect(ctx context.Context, launch agent.Launch) (agent.Report, e
 	return report, nil
 }
 
+// greet learns what a new session would be like, without making one.
 func greet(ctx context.Context, launch agent.Launch) (greeting, error) {
 	var c cli
 	hello, err := c.start(ctx, launch, []string{"--no-session-persistence", "--strict-mcp-config", `--settings={"disableAllHooks":true}`}, nil)

@@ -49,8 +49,9 @@ func (Driver) Traits() agent.Traits {
 		LoginEnv:            []string{"OPENAI_", "CODEX_HOME", "CODEX_ACCESS_TOKEN", "AZURE_OPENAI_"},
 		ProjectSettings:     []string{".codex/config.toml", ".codex/hooks.json", ".codex/hooks", ".codex/rules", ".codex/agents", ".codex/skills", ".agents/skills"},
 		ProjectInstructions: []string{"AGENTS.md", "AGENTS.override.md"},
-		ResumeArgs:          func(id string) []string { return []string{"resume", id} },
-		NewDecoder:          codex.NewDecoder,
+		// Its shared daemon would outlive the terminal program, and keep the conversation locked.
+		ResumeArgs: func(id string) []string { return []string{"resume", "--no-daemon", id} },
+		NewDecoder: codex.NewDecoder,
 	}
 }
 

@@ -93,7 +93,9 @@ func (t *thread) receive(m message, line []byte) {
 		}
 	case "error": // The last one comes again with turn/completed.
 		if p.WillRetry && t.turn != nil {
-			t.turn.retries++
+			if t.turn.retries++; t.turn.writing != nil && parent == "" {
+				t.host.Emit("", t.turn.writing)
+			}
 			t.host.Emit(parent, transcript.AgentRetrying{Attempt: t.turn.retries, Cause: *failure(p.Error)})
 		}
 	case "model/rerouted":
@@ -166,11 +168,7 @@ func (t *thread) turnCompleted(p params) {
 
 // endInterrupted ends the turn once its commands have ended too.
 func (t *thread) endInterrupted() {
-	commands := maps.Clone(t.calls)
-	maps.DeleteFunc(commands, func(_ string, c *openCall) bool { return c.background || c.parent != "" })
-	for _, c := range commands {
-		c.stopped = true
-	}
+	commands := t.stopForeground()
 	go func() {
 		_ = t.terminate(context.Background(), commands) // What survives ends with the agent.
 		t.mu.Lock()

@@ -77,6 +77,9 @@ func (t *thread) item(threadID string, it item, completed bool) bool {
 		t.toolItem(threadID, it, call, completed)
 		return true
 	}
+	if t.turn != nil && threadID == t.id {
+		t.turn.writing = it.discarded(completed)
+	}
 	if !completed && it.Type != "subAgentActivity" {
 		return true
 	}
@@ -104,6 +107,18 @@ func (t *thread) item(threadID string, it item, completed bool) bool {
 		return false
 	}
 	return true
+}
+
+// discarded returns the event that takes back a text that has only begun.
+// Codex starts afresh after a broken stream, and never completes it.
+func (it item) discarded(completed bool) transcript.Payload {
+	switch text := (transcript.Streamed{ItemID: it.ID, Discarded: true}); {
+	case !completed && it.Type == "agentMessage":
+		return transcript.MessageCompleted{Role: transcript.RoleAssistant, Streamed: text}
+	case !completed && it.Type == "reasoning":
+		return transcript.ThinkingCompleted{Streamed: text}
+	}
+	return nil
 }
 
 // message adds the questions that Codex asks without waiting. A prompt or steering answers them.

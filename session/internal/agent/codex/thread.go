@@ -45,7 +45,8 @@ type turn struct {
 	withdraw    func() // Set while the plan waits for the user.
 	interrupted bool
 	retries     int
-	named       func() // If set, called once Codex has named its turn.
+	writing     transcript.Payload // How to discard the text that is being streamed, if any.
+	named       func()             // If set, called once Codex has named its turn.
 }
 
 func newThread(launch agent.Launch, settings transcript.Settings, host agent.Host) *thread {
@@ -69,6 +70,8 @@ func permissions(mode transcript.Mode) (policy, sandbox, sandboxType string) {
 
 type userConfig struct {
 	ApprovalPolicy any    `json:"approval_policy"`
+	Sandbox        string `json:"sandbox_mode"`
+	Permissions    string `json:"default_permissions"`
 	Instructions   string `json:"developer_instructions"`
 	Tools          object `json:"tools"`
 }
@@ -83,7 +86,11 @@ func (t *thread) open(ctx context.Context, options agent.Options) error {
 	var user struct {
 		Config userConfig `json:"config"`
 	}
-	if err := t.server.call(ctx, "config/read", object{}, &user); err != nil {
+	scope := object{}
+	if t.launch.Trusted {
+		scope["cwd"] = t.launch.Cwd
+	}
+	if err := t.server.call(ctx, "config/read", scope, &user); err != nil {
 		return err
 	}
 	method, params := "thread/start", t.threadParams(options, user.Config)
@@ -102,7 +109,7 @@ func (t *thread) open(ctx context.Context, options agent.Options) error {
 	case strings.Contains(err.Error(), "no rollout found"), strings.Contains(err.Error(), "failed to resolve rollout path"):
 		return agent.ErrConversationLost
 	case strings.Contains(err.Error(), "active writer"):
-		return errors.New("another Codex has this conversation open; close it there, then prompt again")
+		return &transcript.Failure{Code: transcript.FailAgentUnavailable, Message: "Another Codex has this conversation open. Close it there and prompt again; Codex's own daemon may take a minute to let go."}
 	default:
 		return err
 	}
@@ -131,9 +138,15 @@ func (t *thread) threadParams(options agent.Options, user userConfig) object {
 	if mode := options.Settings.Mode; mode != transcript.ModeNative {
 		params["approvalPolicy"], params["sandbox"], _ = permissions(mode)
 		params["approvalsReviewer"] = "user"
-	} else if options.NativeID != "" { // A resumed thread would keep the policy of its last mode.
-		if params["approvalPolicy"] = user.ApprovalPolicy; user.ApprovalPolicy == nil {
-			params["approvalPolicy"] = "on-request"
+	} else if options.NativeID != "" { // A resumed thread would keep the permissions of its last mode.
+		params["approvalPolicy"] = cmp.Or[any](user.ApprovalPolicy, "on-request")
+		switch {
+		case user.Sandbox == "" && user.Permissions != "":
+			params["permissions"] = user.Permissions
+		case t.launch.Trusted:
+			params["sandbox"] = cmp.Or(user.Sandbox, "workspace-write")
+		default:
+			params["sandbox"] = cmp.Or(user.Sandbox, "read-only")
 		}
 	}
 	if options.Settings.Model != "" {
@@ -243,6 +256,7 @@ func (t *thread) Interrupt(ctx context.Context) error {
 	t.mu.Lock()
 	current := t.turn
 	var params object
+	t.stopForeground()
 	switch {
 	case current == nil:
 	case current.withdraw != nil:
@@ -258,6 +272,16 @@ func (t *thread) Interrupt(ctx context.Context) error {
 		return nil
 	}
 	return t.server.call(ctx, "turn/interrupt", params, nil)
+}
+
+// stopForeground marks the calls of the running turn as ended by us, and returns them. t.mu is held.
+func (t *thread) stopForeground() map[string]*openCall {
+	calls := maps.Clone(t.calls)
+	maps.DeleteFunc(calls, func(_ string, c *openCall) bool { return c.background || c.parent != "" })
+	for _, c := range calls {
+		c.stopped = true
+	}
+	return calls
 }
 
 func (t *thread) StopCall(ctx context.Context, callID string) error {

@@ -1,0 +1,24 @@
+.PHONY: build test tools lint cross bench
+
+build:
+	CGO_ENABLED=0 go build -trimpath ./cmd/threadls
+
+# Every check. `go test ./...` is the quick part, which needs only Go and git.
+test: tools lint cross
+	go test -race -tags agents -count=1 -timeout 20m ./...
+
+tools:
+	@tools/install
+
+lint: tools
+	.tools/bin/golangci-lint run
+	go mod tidy -diff
+
+cross:
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet ./...
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go vet ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/threadls
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/threadls
+
+bench: tools
+	CGO_ENABLED=0 go test -tags agents -run '^$$' -bench . -benchtime 31x -timeout 60m ./internal/bench

@@ -1,0 +1,81 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf16"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/threadls/threadls/transcript"
+)
+
+func load(t *testing.T, files ...string) (c Config, err error) {
+	c = Default("codex")
+	for _, content := range files {
+		path := filepath.Join(t.TempDir(), "config.toml")
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if c, err = c.Load(path, []string{"codex", "replay"}); err != nil {
+			break
+		}
+	}
+	return c, err
+}
+
+func TestAProjectOverlaysTheUser(t *testing.T) {
+	c, err := load(t,
+		"wrapper = ['w']\nidle_timeout = '1h'\n[agents.codex]\nmodel = 'a'\neffort = 'low'\nmode = 'full'\n[[deny]]\nprefix = 'rm'",
+		"wrapper = []\nmode = 'plan'\n[agents.codex]\nmodel = 'b'\n[[allow]]\ncommand = 'make'",
+	)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := []any{c.Settings("codex"), c.Wrapper, c.IdleTimeout.Duration, c.Agents["codex"].Command, c.Rules()}
+	want := []any{
+		transcript.Settings{Model: "b", Effort: "low", Mode: transcript.ModePlan}, []string{}, time.Hour, []string{"codex"},
+		[]transcript.Rule{{Effect: transcript.Deny, Prefix: "rm"}, {Effect: transcript.Allow, Command: "make"}},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestFilesAsWindowsSavesThem(t *testing.T) {
+	const content = "\ufeff# é\r\nmode = \"edits\"\r\n"
+	var wide []byte
+	for _, unit := range utf16.Encode([]rune(content)) {
+		wide = append(wide, byte(unit), byte(unit>>8))
+	}
+	for _, file := range []string{content, string(wide)} {
+		if c, err := load(t, file); err != nil || c.Mode != transcript.ModeEdits {
+			t.Errorf("%q gave the mode %q and %v", file, c.Mode, err)
+		}
+	}
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	for content, want := range map[string]string{
+		"\n[agents.codex]\ncolour = 'a'":         `config.toml:3: unknown key "agents.codex.colour"`,
+		"\nmode = ask":                           "config.toml:2: ",
+		"[agents.codex]\ncommand = 'codex'":      "config.toml:2: expected a list of strings",
+		"agent = 1":                              "config.toml:1: expected a string",
+		"\nidle_timeout = 'soon'":                `config.toml:2: "soon" is not a length of time`,
+		"idle_timeout = 5":                       `"5" is not a length of time`,
+		"mode = 'yolo'":                          `there is no mode "yolo"`,
+		"agent = 'hal'":                          `there is no agent "hal"`,
+		"[agents.hal]\ncommand = ['hal']":        "agents.hal.protocol",
+		"[[allow]]":                              "needs a tool, command, prefix or path",
+		"[[deny]]\npath = '[a'":                  "malformed pattern",
+		"[[deny]]\ncommand = 'a'\nprefix = 'b'":  "keep one",
+		"[[allow]]\nprefix = 'make && make all'": "one plain command",
+	} {
+		if _, err := load(t, content); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v, want %q", content, err, want)
+		}
+	}
+}

@@ -1,0 +1,83 @@
+//go:build unix
+
+package harness
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/threadls/threadls/internal/harness/model"
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/transcript"
+)
+
+// DummyKey is the API key of every agent.
+const DummyKey = "dummy-key-for-the-scripted-model"
+
+// EachAgent runs a test once for every real agent, in a world where that is the default.
+func EachAgent(t *testing.T, test func(t *testing.T, w *World, agent string)) {
+	t.Parallel()
+	for _, agent := range []string{"codex", "claude"} {
+		t.Run(agent, func(t *testing.T) {
+			t.Parallel()
+			w := NewWorld(t)
+			w.Install(agent)
+			test(t, w, agent)
+		})
+	}
+}
+
+// Install makes a real agent available, and points it at the scripted model.
+func (w *World) Install(agent string) {
+	w.T.Helper()
+	w.must(os.Symlink(Need(w.T, agent), filepath.Join(w.Home, "bin", agent)))
+	if w.Model == nil {
+		w.must(os.Symlink(Need(w.T, "node"), filepath.Join(w.Home, "bin", "node")))
+		w.Model = model.Start(w.T)
+	}
+	switch agent {
+	case "codex":
+		w.Env = w.Env.With("SCRIPTED_API_KEY", DummyKey)
+		w.ConfigureCodex(`model = "gpt-5.5"`, w.Model.URL)
+	case "claude":
+		w.Env = w.Env.With("ANTHROPIC_BASE_URL", w.Model.URL).With("ANTHROPIC_API_KEY", DummyKey).
+			With("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1").With("CLAUDE_CODE_TMPDIR", w.Env.Get("TMPDIR"))
+	}
+}
+
+// NativeCodex returns the binary that Codex's npm launcher runs.
+func NativeCodex(t testing.TB) string {
+	found, _ := filepath.Glob(filepath.Join(filepath.Dir(Need(t, "codex")), "..", "@openai", "codex-*", "vendor", "*", "bin", "codex"))
+	if len(found) == 0 {
+		t.Fatal("Codex's package has no binary")
+	}
+	return found[0]
+}
+
+// ConfigureCodex replaces Codex's configuration with some lines and a model provider.
+func (w *World) ConfigureCodex(lines, url string) {
+	w.Write("~/.codex/config.toml", fmt.Sprintf(`%s
+model_provider = "scripted"
+check_for_update_on_startup = false
+[model_providers.scripted]
+name = "scripted"
+base_url = "%s/v1"
+env_key = "SCRIPTED_API_KEY"
+`, lines, url))
+}
+
+// Record installs a replay agent, as the default, that plays the given events at once.
+func (w *World) Record(payloads ...transcript.Payload) {
+	var log strings.Builder
+	for _, p := range payloads {
+		fmt.Fprintf(&log, "%s\n", jsonx.MustMarshal(transcript.NewEvent(time.Unix(0, 0), p)))
+	}
+	if !w.Exists("~/recording.jsonl") {
+		w.Configure("agent = \"recording\"\nagents.recording = {protocol = \"replay\", log = \"~/recording.jsonl\"}")
+	}
+	w.Write("~/recording.jsonl", log.String())
+}

@@ -1,0 +1,12 @@
+//go:build unix && !linux
+
+package harness
+
+import (
+	"errors"
+	"testing"
+)
+
+func runIsolated() (int, error)               { return 0, errors.New("only Linux has namespaces") }
+func beInit() int                             { return 1 }
+func mountSmallDisk(testing.TB, string) error { return errors.ErrUnsupported }

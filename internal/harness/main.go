@@ -1,0 +1,121 @@
+//go:build unix
+
+// Package harness tests threadls as its users meet it: the real binary, spoken
+// to over LSP or run in a terminal, driving real agents whose model is scripted.
+//
+// Each test has a [World] with a scratch home and an allow-listed environment.
+// On Linux all of them run in namespaces of their own, where loopback is the
+// only network and no other process can be seen.
+package harness
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"testing"
+)
+
+// The test binary runs itself again, and these variables tell it why.
+const (
+	stageVariable   = "THREADLS_TEST_STAGE"
+	scratchVariable = "THREADLS_TEST_SCRATCH"
+)
+
+var (
+	scratch  = os.Getenv(scratchVariable)
+	isolated = os.Getenv(stageVariable) == "test"
+)
+
+// NewerVersion is what the binary of [World.NewerCLI] calls itself.
+const NewerVersion = "999.0.0"
+
+// Binary returns the path of the threadls under test.
+func Binary() string { return filepath.Join(scratch, "bin", "threadls") }
+
+func newerBinary() string { return Binary() + "-newer" }
+
+// Main is the TestMain of a package that uses the harness.
+func Main(m *testing.M) {
+	switch os.Getenv(stageVariable) {
+	case "init":
+		os.Exit(beInit())
+	case "test":
+		os.Exit(m.Run())
+	}
+	code, err := prepareAndRun(m)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "harness:", err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func prepareAndRun(m *testing.M) (code int, err error) {
+	// Codex objects to a home under /tmp.
+	if scratch, err = os.MkdirTemp("/var/tmp", "threadls-test-"); err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(scratch)
+	if scratch, err = filepath.EvalSymlinks(scratch); err != nil {
+		return 0, err
+	}
+	const setVersion = "-ldflags=-X github.com/threadls/threadls/internal/version.Current=" + NewerVersion
+	if err := errors.Join(build(Binary()), build(newerBinary(), setVersion)); err != nil {
+		return 0, err
+	}
+	code, err = runIsolated()
+	if err == nil || inCI() && fullSuite {
+		return code, err
+	}
+	fmt.Fprintf(os.Stderr, "WARNING: the tests are not cut off from the network: %v\n", err)
+	return m.Run(), nil
+}
+
+func build(output string, flags ...string) error {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		flags = append(flags, "-race")
+	}
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", output}, flags, []string{"./cmd/threadls"})...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = moduleRoot(), os.Stderr, os.Stderr
+	return cmd.Run()
+}
+
+func moduleRoot() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+func inCI() bool { return os.Getenv("CI") == "true" }
+
+// toolFolders are where `make tools` installs the pinned agents and editors.
+func toolFolders() []string {
+	tools := filepath.Join(moduleRoot(), ".tools")
+	return []string{filepath.Join(tools, "npm", "node_modules", ".bin"), filepath.Join(tools, "conda", "bin")}
+}
+
+// Need returns the path of a pinned program. Without it the test is skipped, or in CI fails.
+func Need(t testing.TB, program string) string {
+	t.Helper()
+	for _, dir := range toolFolders() {
+		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil {
+			return path
+		}
+	}
+	Unavailable(t, program+" is not in .tools; `make tools` installs it")
+	return ""
+}
+
+// Unavailable skips a test loudly, or in CI fails it.
+func Unavailable(t testing.TB, why string) {
+	t.Helper()
+	if inCI() && fullSuite {
+		t.Fatal(why)
+	}
+	fmt.Fprintf(os.Stderr, "WARNING: %s is SKIPPED: %s\n", t.Name(), why)
+	t.Skip(why)
+}

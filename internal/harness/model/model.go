@@ -1,0 +1,197 @@
+// Package model is a scripted model on loopback, for testing real agents. It
+// speaks OpenAI's Responses API and Anthropic's Messages API, and rejects the
+// histories that the real services are known to reject.
+package model
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/threadls/threadls/internal/jsonx"
+)
+
+type object = map[string]any
+
+// A Reply is what the model does with one request.
+type Reply []Step
+
+// A Step is one part of a reply. The functions in script.go make them.
+type Step struct {
+	text, thinking  string
+	plan            string
+	codex, claude   *Tool
+	hold            *Hold
+	cut             bool
+	status          int
+	kind, complaint string
+}
+
+// A Tool is a call in one agent's terms.
+type Tool struct {
+	Name      string
+	Namespace string
+	Args      any // For Codex, a string makes it a custom tool call.
+}
+
+// A Request is one that an agent's loop made.
+type Request struct {
+	Body   string
+	Header http.Header
+}
+
+// A Server is the model.
+type Server struct {
+	URL string
+	t   testing.TB
+
+	mu       sync.Mutex
+	main     []Reply
+	subagent []Reply
+	always   Reply
+	requests []Request
+}
+
+// Start serves until the test ends. A request for which nothing is scripted gets "ok".
+func Start(t testing.TB) *Server {
+	s := &Server{t: t, always: Reply{Say("ok")}}
+	server := httptest.NewServer(http.HandlerFunc(s.serve))
+	t.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	s.URL = server.URL
+	return s
+}
+
+// Script adds replies, each of which is used once.
+func (s *Server) Script(replies ...Reply) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.main = append(s.main, replies...)
+}
+
+// ScriptSubagent is Script for the subagent that [Delegate] starts.
+func (s *Server) ScriptSubagent(replies ...Reply) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.subagent = append(s.subagent, replies...)
+}
+
+// Always sets the reply for when the script has run out.
+func (s *Server) Always(steps ...Step) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.always = steps
+}
+
+// Requests returns those of the main agent, oldest first.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+// Last returns the main agent's latest request.
+func (s *Server) Last() Request {
+	s.t.Helper()
+	requests := s.Requests()
+	if len(requests) == 0 {
+		s.t.Fatal("the model has had no request")
+	}
+	return requests[len(requests)-1]
+}
+
+func (s *Server) next(r Request, subagent bool) Reply {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	script := &s.subagent
+	if !subagent {
+		script, s.requests = &s.main, append(s.requests, r)
+	}
+	if len(*script) == 0 {
+		return s.always
+	}
+	reply := (*script)[0]
+	*script = (*script)[1:]
+	return reply
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return
+	}
+	x := exchange{w, r, Request{string(body), r.Header}}
+	switch {
+	case strings.HasSuffix(r.URL.Path, "/responses"):
+		s.responses(x)
+	case strings.HasSuffix(r.URL.Path, "/count_tokens"):
+		x.json(http.StatusOK, object{"input_tokens": 100})
+	case strings.HasSuffix(r.URL.Path, "/messages"):
+		s.messages(x)
+	default:
+		http.NotFound(w, r)
+	}
+}
+
+type exchange struct {
+	w       http.ResponseWriter
+	r       *http.Request
+	request Request
+}
+
+func (x exchange) json(status int, v any) {
+	x.w.Header().Set("Content-Type", "application/json")
+	x.w.WriteHeader(status)
+	_, _ = x.w.Write(jsonx.MustMarshal(v))
+}
+
+func (x exchange) event(kind string, data object) {
+	data["type"] = kind
+	x.w.Header().Set("Content-Type", "text/event-stream")
+	fmt.Fprintf(x.w, "event: %s\ndata: %s\n\n", kind, jsonx.MustMarshal(data))
+	_ = http.NewResponseController(x.w).Flush()
+}
+
+// refused answers with an error if the history is invalid, which fails the test, or if the script says so.
+func (s *Server) refused(x exchange, violation error, reply Reply) bool {
+	step := Fail(http.StatusBadRequest, "invalid_request_error", fmt.Sprint(violation))
+	if violation != nil {
+		s.t.Errorf("the model rejects this history: %v", violation)
+	} else if step = reply[0]; step.status == 0 {
+		return false
+	}
+	x.json(step.status, object{"type": "error", "error": object{"type": step.kind, "message": step.complaint}})
+	return true
+}
+
+// pause applies a step's Hold and Cut.
+func (x exchange) pause(step Step) {
+	if step.hold != nil {
+		step.hold.reach()
+		select {
+		case <-step.hold.released:
+		case <-x.r.Context().Done():
+			panic(http.ErrAbortHandler)
+		}
+	}
+	if step.cut {
+		panic(http.ErrAbortHandler)
+	}
+}
+
+var serial atomic.Int64
+
+func newID(prefix string) string { return fmt.Sprintf("%s_%d", prefix, serial.Add(1)) }
+
+func words(text string) []string { return strings.SplitAfter(text, " ") }
+
+func isObject(data json.RawMessage) bool { return len(data) > 0 && data[0] == '{' }

@@ -1,0 +1,123 @@
+package model
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+)
+
+// Every model call reports these counts.
+const (
+	InputTokens  = 100
+	CachedTokens = 40
+	OutputTokens = 20
+)
+
+// Say streams a message, word by word.
+func Say(text string) Step { return Step{text: text} }
+
+// Think streams reasoning.
+func Think(text string) Step { return Step{thinking: text} }
+
+// Call makes a tool call, in the terms of whichever agent is asking.
+func Call(codex, claude Tool) Step { return Step{codex: &codex, claude: &claude} }
+
+// Run runs a shell command and waits for it.
+func Run(command string) Step {
+	return Call(Tool{Name: "exec_command", Args: object{"cmd": command, "yield_time_ms": 30000}}, Tool{Name: "Bash", Args: object{"command": command}})
+}
+
+// RunInBackground starts a shell command and goes on.
+func RunInBackground(command string) Step {
+	return Call(
+		Tool{Name: "exec_command", Args: object{"cmd": command, "yield_time_ms": 250}},
+		Tool{Name: "Bash", Args: object{"command": command, "run_in_background": true}},
+	)
+}
+
+// Create writes a new file of one line.
+func Create(path, line string) Step {
+	return Call(
+		Tool{Name: "apply_patch", Args: fmt.Sprintf("*** Begin Patch\n*** Add File: %s\n+%s\n*** End Patch\n", path, line)},
+		Tool{Name: "Write", Args: object{"file_path": path, "content": line + "\n"}},
+	)
+}
+
+// Read reads a file, as each agent would.
+func Read(path string) Step {
+	return Call(Tool{Name: "exec_command", Args: object{"cmd": "cat " + path}}, Tool{Name: "Read", Args: object{"file_path": path}})
+}
+
+// Edit replaces a line of a file that has been read.
+func Edit(path, oldLine, newLine string) Step {
+	return Call(
+		Tool{Name: "apply_patch", Args: fmt.Sprintf("*** Begin Patch\n*** Update File: %s\n@@\n-%s\n+%s\n*** End Patch\n", path, oldLine, newLine)},
+		Tool{Name: "Edit", Args: object{"file_path": path, "old_string": oldLine, "new_string": newLine}},
+	)
+}
+
+// Todo adds a step to the agent's to-do list.
+func Todo(step string) Step {
+	return Call(
+		Tool{Name: "update_plan", Args: object{"plan": []object{{"step": step, "status": "pending"}}}},
+		Tool{Name: "TaskCreate", Args: object{"subject": step, "description": step}},
+	)
+}
+
+// Question asks the user to choose.
+func Question(text string, labels ...string) Step {
+	var options []object
+	for _, label := range labels {
+		options = append(options, object{"label": label, "description": "about " + strings.ToLower(label)})
+	}
+	return Call(
+		Tool{Name: "request_user_input", Namespace: "message_user", Args: object{"questions": []object{{"id": "q", "header": "Choice", "question": text, "options": options}}}},
+		Tool{Name: "AskUserQuestion", Args: object{"questions": []object{{"header": "Choice", "question": text, "options": options, "multiSelect": false}}}},
+	)
+}
+
+// ProposePlan ends planning with a plan.
+func ProposePlan(plan string) Step {
+	return Step{text: "<proposed_plan>\n" + plan + "\n</proposed_plan>", plan: plan}
+}
+
+const subagentTask = "Do the delegated task."
+
+// Delegate starts a subagent in the background. Codex needs its default model for that.
+func Delegate() Step {
+	return Call(
+		Tool{Name: "spawn_agent", Namespace: "collaboration", Args: object{"task_name": "helper", "message": subagentTask}},
+		Tool{Name: "Agent", Args: object{"description": "helper", "prompt": subagentTask, "subagent_type": "general-purpose"}},
+	)
+}
+
+// Fail answers with an HTTP error.
+func Fail(status int, kind, message string) Step {
+	return Step{status: status, kind: kind, complaint: message}
+}
+
+// Until keeps a message unfinished, after its last word, until h is released.
+func (s Step) Until(h *Hold) Step {
+	s.hold = h
+	return s
+}
+
+// Cut drops the connection after a message's last word.
+func (s Step) Cut() Step {
+	s.cut = true
+	return s
+}
+
+// A Hold is a point at which the model waits for the test.
+type Hold struct {
+	Reached  <-chan struct{}
+	Release  func()
+	reach    func()
+	released chan struct{}
+}
+
+// NewHold returns a hold for [Step.Until].
+func NewHold() *Hold {
+	reached, released := make(chan struct{}), make(chan struct{})
+	return &Hold{reached, sync.OnceFunc(func() { close(released) }), sync.OnceFunc(func() { close(reached) }), released}
+}

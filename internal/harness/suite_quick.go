@@ -1,0 +1,5 @@
+//go:build unix && !agents
+
+package harness
+
+const fullSuite = false

@@ -1,0 +1,196 @@
+//go:build unix
+
+package harness
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/threadls/threadls/internal/client"
+	"github.com/threadls/threadls/internal/environ"
+	"github.com/threadls/threadls/internal/harness/model"
+	"github.com/threadls/threadls/internal/socket"
+)
+
+// Patience is how long a test waits for something that is about to happen.
+const Patience = 60 * time.Second
+
+// A World is one user's machine.
+type World struct {
+	T         testing.TB
+	Home      string
+	Workspace string      // A git repository.
+	Env       environ.Env // For what is started from now on.
+	Model     *model.Server
+
+	config strings.Builder
+}
+
+// NewWorld returns a machine with no agent installed. When the test ends, it
+// stops the daemon and checks that no process is left.
+func NewWorld(t testing.TB) *World {
+	t.Helper()
+	noteSources()
+	home, err := os.MkdirTemp(scratch, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	w := &World{T: t, Home: home, Workspace: filepath.Join(home, "project")}
+	w.Env = environ.Env{
+		"HOME=" + home, "TMPDIR=" + w.mkdir("tmp"), "PATH=" + w.mkdir("bin") + ":/usr/bin:/bin", "LANG=C.UTF-8", "TERM=xterm-256color",
+		"SHELL=/bin/bash", "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0 log_path=" + filepath.Join(home, "race"),
+	}
+	// The system's folders may hold agents, which are not ours to run.
+	w.Configure(fmt.Sprintf("agents.codex.command = [%q]\nagents.claude.command = [%q]", home+"/bin/codex", home+"/bin/claude"))
+	w.mkdir("project")
+	w.Git("init", "--quiet")
+	t.Cleanup(w.tearDown)
+	return w
+}
+
+// noteSources has `go test` notice changes to the one package that tests cannot import.
+var noteSources = sync.OnceFunc(func() {
+	_ = filepath.Walk(filepath.Join(moduleRoot(), "cmd"), func(string, os.FileInfo, error) error { return nil })
+})
+
+func (w *World) must(err error) {
+	w.T.Helper()
+	if err != nil {
+		w.T.Fatal(err)
+	}
+}
+
+func (w *World) mkdir(name string) string {
+	dir := filepath.Join(w.Home, name)
+	w.must(os.MkdirAll(dir, 0o700))
+	return dir
+}
+
+// Path returns the path of a file in the workspace, or with "~/" in the home.
+func (w *World) Path(name string) string { return w.Env.Expand(w.Workspace, name) }
+
+// Write writes a file, and makes it executable if it is a script.
+func (w *World) Write(name, content string) {
+	w.T.Helper()
+	mode := os.FileMode(0o600)
+	if strings.HasPrefix(content, "#!") {
+		mode = 0o700
+	}
+	w.must(os.MkdirAll(filepath.Dir(w.Path(name)), 0o700))
+	w.must(os.WriteFile(w.Path(name), []byte(content), mode))
+}
+
+// Read returns a file's content, or "" if there is none.
+func (w *World) Read(name string) string {
+	content, _ := os.ReadFile(w.Path(name))
+	return string(content)
+}
+
+// Exists reports whether a file exists.
+func (w *World) Exists(name string) bool {
+	_, err := os.Lstat(w.Path(name))
+	return err == nil
+}
+
+// Configure adds lines to the user's configuration. They should use dotted keys and inline tables.
+func (w *World) Configure(lines string) {
+	fmt.Fprintln(&w.config, lines)
+	w.Write("~/.config/threadls/config.toml", w.config.String())
+}
+
+// Command returns a command that runs in the workspace.
+func (w *World) Command(program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(w.T.Context(), program, args...)
+	cmd.Dir, cmd.Env = w.Workspace, w.Env
+	return cmd
+}
+
+// Git runs git in the workspace.
+func (w *World) Git(args ...string) {
+	w.T.Helper()
+	if out, err := w.Command("git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...).CombinedOutput(); err != nil {
+		w.T.Fatalf("git %s: %v\n%s", args, err, out)
+	}
+}
+
+// Store returns the store's folder.
+func (w *World) Store() string {
+	dir, err := w.Env.StoreDir()
+	w.must(err)
+	return dir
+}
+
+// LogFile returns the path of a session's log.
+func (w *World) LogFile(sessionID string) string {
+	return filepath.Join(w.Store(), "sessions", sessionID, "events.jsonl")
+}
+
+// UseSmallDisk moves the store to a file system that a test can fill.
+func (w *World) UseSmallDisk() {
+	dir := w.mkdir("disk")
+	if err := mountSmallDisk(w.T, dir); err != nil {
+		Unavailable(w.T, "cannot mount a small disk: "+err.Error())
+	}
+	w.Env = w.Env.With("THREADLS_HOME", dir)
+	w.T.Cleanup(w.StopDaemon)
+}
+
+// StopDaemon stops the daemon, if there is one.
+func (w *World) StopDaemon() {
+	w.T.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	defer cancel()
+	c := client.New(client.Options{Env: w.Env})
+	defer c.Close()
+	if _, held := socket.HolderOf(w.Store()); held {
+		if err := c.StopDaemon(ctx); err != nil {
+			w.T.Errorf("stopping the daemon: %v", err)
+		}
+	}
+}
+
+func (w *World) tearDown() {
+	w.StopDaemon()
+	if isolated {
+		if left := w.Processes(); len(left) > 0 {
+			w.T.Errorf("processes are left after the daemon has stopped: %v", left)
+		}
+	}
+	races, _ := filepath.Glob(filepath.Join(w.Home, "race.*"))
+	for _, path := range races {
+		w.T.Errorf("a data race in threadls:\n%s", w.Read(path))
+	}
+	if log := w.Read(socket.LogFile(w.Store())); strings.Contains(log, "panic") {
+		w.T.Errorf("the daemon panicked:\n%s", log)
+	} else if w.T.Failed() {
+		w.T.Logf("the daemon's log:\n%s", log)
+	}
+	_ = os.RemoveAll(w.Home)
+}
+
+// Eventually waits for something that gives no event, such as the end of a process.
+func (w *World) Eventually(what string, holds func() bool) {
+	w.T.Helper()
+	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			w.T.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// Receive waits for a channel.
+func (w *World) Receive(what string, c <-chan struct{}) {
+	w.T.Helper()
+	select {
+	case <-c:
+	case <-time.After(Patience):
+		w.T.Fatalf("gave up waiting until %s", what)
+	}
+}

@@ -1,0 +1,129 @@
+//go:build unix
+
+package integration
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	h "github.com/threadls/threadls/internal/harness"
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/internal/version"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/transcript"
+)
+
+func TestTheDemoNeedsNothingAndLeavesOnlyItsTranscript(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	got := w.CLI("demo")
+	equal(t, "the exit status", got.Code, 0)
+	contains(t, "the output", got.Stdout, "This is a recording", "Run go test", "Edit stats.go", "the tests pass", "Exported the transcript")
+	left, _ := filepath.Glob(w.Env.Get("TMPDIR") + "/*/*")
+	contains(t, "the transcript", w.Read(only(t, left)), "# The tests fail", "```diff", "the tests pass")
+	equal(t, "the user's store exists", w.Exists(w.Store()), false)
+}
+
+func TestRunListAndExport(t *testing.T) {
+	w := recorded(t)
+	piped := w.Command(h.Binary(), "run")
+	piped.Stdin = strings.NewReader("Hello\n")
+	contains(t, "a prompt on standard input", w.Run(piped).Stdout, "recording", "Hello 🌱 there.\n", "Done.")
+
+	denied := w.CLI("run", "--continue", "Build")
+	contains(t, "a turn with no terminal", denied.Stdout, "Run make", "denied", "It builds.")
+	contains(t, "its hint", denied.Stderr, "no terminal", "--mode")
+
+	var types []string
+	for line := range strings.Lines(w.CLI("run", "--json", "Hello").Stdout) {
+		types = append(types, jsonx.Peek[transcript.Event]([]byte(line)).Type)
+	}
+	equal(t, "the events", types, []string{"session.created", "turn.started", "agent.bound", "message.completed", "turn.completed"})
+
+	sessions := jsonx.Peek[command.ListResult]([]byte(w.CLI("list", "--json").Stdout)).Sessions
+	id := text.ShortID(sessions[1].ID)
+	equal(t, "rename", w.CLI("rename", id, "The", "first").Code, 0)
+	contains(t, "list", w.CLI("list", "--all", "--limit", "1").Stdout, "ID", id, "idle", "recording", "~/project", "The first", "more")
+	contains(t, "export", w.CLI("export", id).Stdout, "# The first", "Hello 🌱 there.", "Denied: Run make")
+	contains(t, "export -o", w.CLI("export", id, "-o", "out.md").Stdout, w.Path("out.md"))
+	contains(t, "export over a file", w.CLI("export", id, "-o", "out.md").Stderr, "exists", "--force")
+	contains(t, "completion", w.CLI("__complete", "attach", "").Stdout, id+"\tThe first")
+	contains(t, "call", w.CLI("call", "get", `{"sessionId": "`+id+`"}`).Stdout, `"turns": 2`)
+	equal(t, "delete", w.CLI("delete", id).Code, 0)
+	lacks(t, "list", w.CLI("list").Stdout, id)
+}
+
+func TestWhatRunPrintsCanBeReplayed(t *testing.T) {
+	w := recorded(t)
+	w.Write("~/again.jsonl", w.CLI("run", "--json", "--mode", "full", "Build").Stdout)
+	w.Configure(`agents.again = {protocol = "replay", log = "~/again.jsonl"}`)
+	contains(t, "the replay", w.CLI("run", "--agent", "again", "Anything").Stdout, "Run make", "built", "It builds.")
+}
+
+func TestAScriptCanAttach(t *testing.T) {
+	w := recorded(t)
+	w.CLI("run", "Hello")
+	script := w.Command(h.Binary(), "attach")
+	script.Stdin = strings.NewReader(":mode full\nBuild\n")
+	got := w.Run(script)
+	equal(t, "the exit status", got.Code, 0)
+	contains(t, "the output", got.Stdout, "Hello 🌱 there.", "full mode", "It builds.")
+}
+
+func TestExitStatuses(t *testing.T) {
+	w := recorded(t, turn("Fail", transcript.TurnCompleted{Status: transcript.TurnFailed, Error: &transcript.Failure{Message: "It broke."}})...)
+	for _, c := range []struct {
+		args  string
+		code  int
+		words string
+	}{
+		{"--version", 0, "threadls " + version.Current},
+		{"completion bash", 0, "bash completion"},
+		{"run Fail", 1, "threadls: It broke."},
+		{"export nothing", 1, `no session "nothing"`},
+		{"run --agent claude Hello", 1, "npm install"},
+		{"open", 1, "has no terminal program"},
+		{"doctor", 0, "recording"},
+		{"fly", 2, "unknown command"},
+		{"run", 2, "give a prompt"},
+		{"run --mode yolo Hello", 2, "the modes are"},
+		{"export --format pdf", 2, "the formats are"},
+		{"list --colour", 2, "unknown flag"},
+		{"daemon", 2, "status or stop"},
+		{"daemon dance", 2, "unknown command"},
+		{"delete", 2, "threadls delete --help"},
+	} {
+		got := w.CLI(strings.Fields(c.args)...)
+		equal(t, "the exit status of "+c.args, got.Code, c.code)
+		contains(t, c.args, got.Stdout+got.Stderr, c.words)
+	}
+	w.Configure("colour = true")
+	contains(t, "a wrong configuration", w.CLI("run", "Hello").Stderr, `config.toml:5: unknown key "colour"`)
+}
+
+func TestASessionWhoseWorkspaceIsGone(t *testing.T) {
+	w := recorded(t)
+	w.Write("~/gone/file", "")
+	id := h.Do(w.Editor(), command.Start, command.StartArgs{Cwd: "~/gone"}).Session.ID
+	if err := os.RemoveAll(w.Path("~/gone")); err != nil {
+		t.Fatal(err)
+	}
+	contains(t, "run", w.CLI("run", "--session", id, "Hello").Stderr, "workspace", "is gone")
+	equal(t, "export", w.CLI("export", id).Code, 0)
+}
+
+func TestTextCannotControlTheTerminal(t *testing.T) {
+	const hostile = "safe\x1b]0;title\x07\x1b[2J\r\u009b1Ahidden"
+	w := recorded(t, turn(hostile, append(gated(hostile, hostile), say(hostile))...)...)
+	term := w.Terminal(h.Binary(), "run", hostile)
+	term.Expect("[y] allow")
+	term.Type("y\r")
+	equal(t, "the exit status", term.Wait(), 0)
+	for name, output := range map[string]string{"run": term.Raw(), "list": w.CLI("list").Stdout, "export": w.CLI("export").Stdout, "attach": w.CLI("attach").Stdout} {
+		contains(t, name, output, "safe", "hidden")
+		lacks(t, name, output, "\x1b]", "\x1b[2J", "\x07", "\u009b")
+	}
+}

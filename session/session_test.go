@@ -1,0 +1,187 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"go.uber.org/zap"
+
+	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/agent/replay"
+	"github.com/threadls/threadls/transcript"
+)
+
+// These tests are about timing, so they run on a virtual clock, and play the agent themselves.
+
+type puppet struct {
+	replay.Driver
+	agent.Agent
+	host   agent.Host
+	turnID string
+	closed bool
+}
+
+func (p *puppet) Open(_ context.Context, _ agent.Launch, _ agent.Options, host agent.Host) (agent.Agent, error) {
+	p.host, p.closed = host, false
+	return p, nil
+}
+
+func (p *puppet) Prompt(_ context.Context, prompt agent.Prompt) error {
+	p.turnID = prompt.TurnID
+	return nil
+}
+
+func (*puppet) Interrupt(context.Context) error { return nil }
+func (p *puppet) Close()                        { p.closed = true }
+
+func (p *puppet) say(text string) { p.host.Stream("", "a", transcript.DeltaMessage, text) }
+
+// inTurn runs a test while the puppet has a prompt.
+func inTurn(t *testing.T, test func(*testing.T, *Session, *puppet)) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		config := filepath.Join(dir, "config.toml")
+		m, err := Open(filepath.Join(dir, "store"), zap.NewNop())
+		if err != nil || os.WriteFile(config, []byte(`agents.puppet.protocol = "puppet"`), 0o600) != nil {
+			t.Fatal(err)
+		}
+		defer m.Close()
+		p := new(puppet)
+		m.drivers = map[string]agent.Driver{"puppet": p, "codex": p, "claude": p}
+		s, _, err := m.Start(Caller{Dir: dir, Env: []string{"THREADLS_CONFIG=" + config}}, StartOptions{Agent: "puppet", Prompt: &Prompt{Text: "Go"}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		synctest.Wait()
+		test(t, s, p)
+	})
+}
+
+// pass lets virtual time pass.
+func pass(d time.Duration) {
+	<-time.After(d)
+	synctest.Wait()
+}
+
+type recorder struct{ got []string }
+
+func (r *recorder) Event(e transcript.Event) error {
+	r.got = append(r.got, e.Type)
+	return nil
+}
+
+func (r *recorder) Delta(d transcript.Delta) error {
+	r.got = append(r.got, fmt.Sprintf("%s@%d %.8s (%d)", d.ItemID, d.Offset, d.Text, len(d.Text)))
+	return nil
+}
+
+// subscribe returns a function that lets a subscriber catch up, and says what it got.
+func subscribe(t *testing.T, s *Session) (catchUp func() []string) {
+	sub, _, err := s.Subscribe(nil, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return func() []string {
+		var r recorder
+		go func() { _ = sub.Run(t.Context(), &r) }()
+		synctest.Wait()
+		return r.got
+	}
+}
+
+func TestASlowSubscriberGetsMergedDeltasInTheirPlace(t *testing.T) {
+	inTurn(t, func(t *testing.T, s *Session, p *puppet) {
+		slow := subscribe(t, s)
+		p.say("one ")
+		p.say("two")
+		p.host.Emit("", transcript.MessageCompleted{Streamed: transcript.Streamed{ItemID: "a", Text: "one two"}})
+		p.host.Emit("", transcript.ToolStarted{CallID: "c"})
+		p.host.Stream("", "c", transcript.DeltaToolOutput, "out")
+		p.host.Emit("", transcript.Notice{})
+		want := []string{"a@0 one two (7)", "message.completed", "tool.started", "c@0 out (3)", "notice"}
+		if diff := cmp.Diff(want, slow()); diff != "" {
+			t.Error(diff)
+		}
+	})
+}
+
+func TestALateSubscriberGetsTheEndOfLongOutput(t *testing.T) {
+	inTurn(t, func(t *testing.T, s *Session, p *puppet) {
+		p.host.Emit("", transcript.ToolStarted{CallID: "c"})
+		for range 1000 {
+			p.host.Stream("", "c", transcript.DeltaToolOutput, strings.Repeat("🌱", 1000))
+		}
+		p.host.Stream("", "c", transcript.DeltaToolOutput, "!")
+		// The last 64 KiB begin inside a character, which is left out. Each takes two UTF-16 units.
+		want := []string{fmt.Sprintf("c@%d 🌱🌱🌱🌱🌱🌱🌱🌱 (%d)", 2*(1_000_000-16383), 4*16383+1)}
+		if diff := cmp.Diff(want, subscribe(t, s)()); diff != "" {
+			t.Error(diff)
+		}
+		if kept := len(s.texts[0].text); kept > 1<<20 {
+			t.Errorf("%d bytes of output are kept in memory", kept)
+		}
+	})
+}
+
+func TestUnfinishedTextIsLoggedWithinASecond(t *testing.T) {
+	inTurn(t, func(t *testing.T, s *Session, p *puppet) {
+		for _, want := range []string{"one", "oneone"} {
+			p.say("one")
+			pass(time.Second)
+			reloaded := new(state)
+			if _, err := s.manager.store.Load(s.id, reloaded); err != nil || reloaded.draftText("a") != want {
+				t.Errorf("the log has %q (%v), want %q", reloaded.draftText("a"), err, want)
+			}
+		}
+	})
+}
+
+func TestAnInterruptIsEnforcedAfterFiveSeconds(t *testing.T) {
+	inTurn(t, func(t *testing.T, s *Session, p *puppet) {
+		_ = s.Interrupt()
+		if pass(5*time.Second - 1); p.closed || s.Info().Status != transcript.StatusRunning {
+			t.Error("the agent was killed early")
+		}
+		if pass(1); !p.closed || s.Info().Status != transcript.StatusIdle {
+			t.Error("the agent was not killed")
+		}
+	})
+}
+
+func TestAnAgentIsIdleOnlyOnceItsBackgroundCallsHaveEnded(t *testing.T) {
+	inTurn(t, func(t *testing.T, s *Session, p *puppet) {
+		p.host.Emit("", transcript.ToolStarted{CallID: "c"})
+		p.host.Emit("", transcript.ToolBackgrounded{CallID: "c"})
+		p.host.EndTurn(p.turnID, transcript.TurnDone, nil)
+		if pass(time.Hour); p.closed || !s.manager.HasWork() {
+			t.Error("an agent with a background call counted as idle")
+		}
+		p.host.Emit("", transcript.ToolCompleted{CallID: "c", Status: transcript.ToolOK})
+		if pass(5 * time.Minute); !p.closed || s.manager.HasWork() {
+			t.Error("the idle agent was not stopped")
+		}
+	})
+}
+
+func TestRetriesEndTheTurnOnlyIfTheModelStaysSilent(t *testing.T) {
+	inTurn(t, func(t *testing.T, s *Session, p *puppet) {
+		retry := transcript.AgentRetrying{Attempt: 1, Cause: transcript.Failure{Code: transcript.FailUnreachable}}
+		p.host.Emit("", retry)
+		pass(50 * time.Second)
+		p.say("back")
+		if pass(time.Hour); s.Info().Status != transcript.StatusRunning {
+			t.Error("a turn that recovered was ended")
+		}
+		p.host.Emit("", retry)
+		if pass(time.Minute + interruptPatience); s.Info().Totals.Errors != 1 {
+			t.Error("the turn did not fail")
+		}
+	})
+}
