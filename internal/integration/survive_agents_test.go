@@ -101,7 +101,8 @@ func TestWhatHappenedUnseenIsRecoveredFromTheAgentsFile(t *testing.T) {
 		w.KillDaemon()
 		ed.AwaitEnd(transcript.TurnFailed)
 
-		contains(t, "the transcript", h.Do(ed, command.Export, command.ExportArgs{}).Content, "Seen", "Said unseen.", "echo ran", "Recovered")
+		contains(t, "the transcript", h.Do(ed, command.Export, command.ExportArgs{}).Content, "Seen", "Said unseen.", "echo ran")
+		contains(t, "the notices", notices(ed), "Recovered from the agent's own file: 1 call")
 		if result := only(t, h.All[transcript.ToolCompleted](ed)); agent == "codex" {
 			equal(t, "the recovered result", string(result.Status)+" "+result.Output, "ok printed unseen\n")
 			equal(t, "the runs", w.Read("runs"), "ran\n")
