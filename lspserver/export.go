@@ -18,7 +18,7 @@ import (
 	"github.com/threadls/threadls/transcript"
 )
 
-var renderers = map[command.Format]func(io.Writer, transcript.Session, transcript.Events) error{
+var renderers = map[command.Format]func(io.Writer, transcript.Conversation) error{
 	command.Markdown: transcript.WriteMarkdown,
 	command.JSON:     transcript.WriteJSON,
 }
@@ -33,12 +33,12 @@ func (c call) export(s *session.Session, args command.ExportArgs) (result comman
 	if !ok {
 		return result, fault.New(fault.InvalidInput, "there is no format %q; the formats are: %s", args.Format, text.List(command.Formats()))
 	}
-	info, events, err := s.Transcript()
+	conversation, err := s.Conversation()
 	if err != nil {
 		return result, err
 	}
 	c.async()
-	fill := func(w io.Writer) error { return render(w, info, events) }
+	fill := func(w io.Writer) error { return render(w, conversation) }
 	if args.Path != "" {
 		result.Path = environ.Env(c.caller.Env).Expand(c.caller.Dir, args.Path)
 		return result, writeExport(result.Path, args.Overwrite, fill)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
 
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
@@ -103,12 +104,16 @@ func (s *Session) Blob(id string, offset, limit int64) (part []byte, size int64,
 	return part, size, nil
 }
 
-// Transcript returns the session as it is now, and its events with nothing cut.
-func (s *Session) Transcript() (transcript.Session, transcript.Events, error) {
+// Conversation returns the whole session as it is now.
+func (s *Session) Conversation() (transcript.Conversation, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.readable(); err != nil {
-		return transcript.Session{}, nil, err
+		return transcript.Conversation{}, err
 	}
-	return s.info(), s.log.View().Whole(0), nil
+	return s.conversation(), nil
+}
+
+func (s *Session) conversation() transcript.Conversation {
+	return transcript.Conversation{Session: s.info(), Entries: s.log.View().Entries(0), Rewinds: slices.Clone(s.state.Rewinds)}
 }

@@ -13,7 +13,7 @@ func (s *Session) note(t *turn) (transcript.MessageCompleted, error) {
 	note := transcript.MessageCompleted{Role: transcript.RoleDeveloper, Streamed: transcript.Streamed{ItemID: newID()}}
 	var b strings.Builder
 	if s.state.Lost {
-		recap, err := recap(s.log.View().Whole(0), t.id)
+		recap, err := recap(s.conversation(), t.id)
 		if err != nil {
 			return note, storeFault(err)
 		}
@@ -36,11 +36,11 @@ func (s *Session) note(t *turn) (transcript.MessageCompleted, error) {
 
 // recap returns the end of the conversation before a turn as plain text, or ""
 // if the agent never said or did anything.
-func recap(events transcript.Events, beforeTurn string) (string, error) {
+func recap(c transcript.Conversation, beforeTurn string) (string, error) {
 	const limit, perResult = 200 << 10, 4 << 10
 	var b strings.Builder
 	answered, shortened := false, false
-	_, err := transcript.Fold(events, func(item transcript.Item) error {
+	_, err := transcript.Fold(c, func(item transcript.Item) error {
 		switch {
 		case item.TurnID == beforeTurn, item.ParentCallID != "", item.Role == transcript.RoleDeveloper:
 		case item.Type == transcript.ItemMessage:

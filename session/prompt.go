@@ -45,7 +45,7 @@ type Attachment struct {
 // A checkedPrompt is one that the agent can take, with its attachments read.
 type checkedPrompt struct {
 	Prompt
-	contents []agent.Attachment
+	contents []transcript.Attachment
 }
 
 func checkText(text string, traits agent.Traits) error {
@@ -97,8 +97,8 @@ func (p Prompt) check(traits agent.Traits, cwd string, env environ.Env) (checked
 	return checked, checkChars(count, traits)
 }
 
-func (a Attachment) read(cwd string, env environ.Env) (read agent.Attachment, err error) {
-	read.Attachment = transcript.Attachment{Type: transcript.AttachFile, StartLine: a.StartLine, EndLine: cmp.Or(a.EndLine, a.StartLine)}
+func (a Attachment) read(cwd string, env environ.Env) (read transcript.Attachment, err error) {
+	read = transcript.Attachment{Type: transcript.AttachFile, StartLine: a.StartLine, EndLine: cmp.Or(a.EndLine, a.StartLine)}
 	if a.Path != "" {
 		read.Path = env.Expand(cwd, a.Path)
 	}
@@ -109,31 +109,31 @@ func (a Attachment) read(cwd string, env environ.Env) (read agent.Attachment, er
 	case a.StartLine < 0 || read.EndLine < a.StartLine || a.StartLine == 0 && a.EndLine != 0:
 		return read, fault.New(fault.InvalidInput, "the lines %d to %d of %s are not a selection; lines count from 1", a.StartLine, a.EndLine, name)
 	case a.Text != nil:
-		read.Content = []byte(*a.Text)
+		read.Data = []byte(*a.Text)
 	case a.Data != nil:
-		read.Content = a.Data
+		read.Data = a.Data
 	case a.Path == "":
 		return read, fault.New(fault.InvalidInput, "an attachment needs a path, text or data")
 	default:
-		if read.Content, err = readAttachment(read.Path); err != nil {
+		if read.Data, err = readAttachment(read.Path); err != nil {
 			return read, err
 		}
 		if a.StartLine > 0 {
-			lines := slices.Collect(strings.Lines(string(read.Content)))
+			lines := slices.Collect(strings.Lines(string(read.Data)))
 			if a.StartLine > len(lines) {
 				return read, fault.New(fault.InvalidInput, "%s has no line %d", name, a.StartLine)
 			}
 			read.EndLine = min(read.EndLine, len(lines))
-			read.Content = []byte(strings.Join(lines[a.StartLine-1:read.EndLine], ""))
+			read.Data = []byte(strings.Join(lines[a.StartLine-1:read.EndLine], ""))
 		}
 	}
-	mimeType := imageType(read.Content)
+	mimeType := imageType(read.Data)
 	switch {
-	case len(read.Content) > maxAttachmentBytes:
+	case len(read.Data) > maxAttachmentBytes:
 		return read, attachmentTooLarge(name)
 	case a.Text == nil && mimeType != "":
 		read.Type, read.MimeType = transcript.AttachImage, mimeType
-	case a.Type == transcript.AttachImage, slices.Contains(read.Content, 0):
+	case a.Type == transcript.AttachImage, slices.Contains(read.Data, 0):
 		return read, fault.New(fault.InvalidInput, "%s is neither text nor a PNG, JPEG, GIF or WebP image", name)
 	case a.Type == transcript.AttachSelection, a.StartLine > 0:
 		read.Type = transcript.AttachSelection

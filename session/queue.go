@@ -83,10 +83,11 @@ func (s *Session) accept(p checkedPrompt, env environ.Env) (turnID string, err e
 	}
 	in := transcript.Input{Prompt: p.Text, RequestID: p.RequestID, TimeoutMs: p.Timeout.Milliseconds()}
 	for _, a := range p.contents {
-		if a.Blob, err = s.log.Blobs().Put(a.Content); err != nil {
+		if a.Blob, err = s.log.Blobs().Put(a.Data); err != nil {
 			return "", storeFault(err)
 		}
-		in.Attachments = append(in.Attachments, a.Attachment)
+		a.Data = nil
+		in.Attachments = append(in.Attachments, a)
 	}
 	turnID = newID()
 	if s.busy() {

@@ -23,6 +23,7 @@ type state struct {
 	Mark       store.Mark
 	Lost       bool // The agent has yet to be given the conversation so far.
 
+	Rewinds   []transcript.Rewind
 	TurnUsage transcript.Usage
 	Calls     []call        // Open, oldest first.
 	Approvals []approval    // Unanswered, oldest first.
@@ -75,6 +76,8 @@ func (st *state) event(e transcript.Event, p transcript.Payload) {
 		info.Agent, info.Settings = p.Agent, p.Settings
 	case transcript.SessionRenamed:
 		info.Title = p.Title
+	case transcript.SessionRewound:
+		st.Rewinds = append(st.Rewinds, transcript.Rewind{ToSeq: p.ToSeq, Seq: e.Seq})
 	case transcript.AgentBound:
 		if p.NativeID != info.NativeID {
 			st.Mark = store.Mark{Seq: e.Seq}

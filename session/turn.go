@@ -119,11 +119,11 @@ func (s *Session) compose(t *turn, in transcript.Input) (agent.Prompt, error) {
 		return prompt, err
 	}
 	for _, a := range in.Attachments {
-		content, err := s.log.Blobs().Get(a.Blob.ID)
-		if err != nil {
+		var err error
+		if a.Data, err = s.log.Blobs().Get(a.Blob.ID); err != nil {
 			return prompt, storeFault(err)
 		}
-		prompt.Attachments = append(prompt.Attachments, agent.Attachment{Attachment: a, Content: content})
+		prompt.Attachments = append(prompt.Attachments, a)
 	}
 	// A slash command is one only while it stands alone, so the note waits.
 	if _, _, isCommand := agent.SlashCommand(in.Prompt); !isCommand {

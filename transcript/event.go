@@ -8,6 +8,7 @@ package transcript
 import (
 	"encoding/json"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/threadls/threadls/internal/jsonx"
@@ -23,6 +24,9 @@ type Event struct {
 	Data         json.RawMessage `json:"data"`                   // The payload.
 	SessionID    string          `json:"sessionId,omitempty"`    // The session.
 }
+
+// Events is a sequence of events. An error ends it.
+type Events = iter.Seq2[Event, error]
 
 // A Payload is the data of one type of event.
 type Payload interface {
@@ -60,7 +64,7 @@ func register[P Payload]() Payload {
 }
 
 var payloads = []Payload{
-	register[SessionCreated](), register[SessionConfigured](), register[SessionRenamed](),
+	register[SessionCreated](), register[SessionConfigured](), register[SessionRenamed](), register[SessionRewound](),
 	register[PromptQueued](), register[PromptWithdrawn](), register[QueueHeld](), register[QueueResumed](),
 	register[TurnStarted](), register[MessageCompleted](), register[ThinkingCompleted](), register[PlanUpdated](),
 	register[ToolStarted](), register[ToolBackgrounded](), register[ToolCompleted](),

@@ -2,12 +2,8 @@ package transcript
 
 import (
 	"fmt"
-	"iter"
 	"time"
 )
-
-// Events is a session's events in order, with no field cut. An error ends it.
-type Events = iter.Seq2[Event, error]
 
 // An Item is one step of a conversation, shaped as in OpenAI's Responses API.
 type Item struct {
@@ -53,27 +49,11 @@ type Part struct {
 	Text string `json:"text"`
 }
 
-// walk decodes each event of a known type. A damaged one becomes a [Notice].
-func walk(events Events, visit func(Event, Payload) error) error {
-	for e, err := range events {
-		if err != nil {
-			return err
-		}
-		p, err := e.Payload()
-		if err != nil {
-			p = Notice{Text: err.Error()}
-		}
-		if err := visit(e, p); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Fold passes each item of the conversation to yield, and returns what a
 // reader should know besides: notices, failures and unknown outcomes.
-func Fold(events Events, yield func(Item) error) (warnings []string, err error) {
-	err = walk(events, func(e Event, p Payload) error {
+func Fold(c Conversation, yield func(Item) error) (warnings []string, err error) {
+	err = c.standing(func(e Entry) error {
+		p := e.Payload
 		if warning := warningOf(p); warning != "" {
 			warnings = append(warnings, fmt.Sprintf("event %d: %s", e.Seq, warning))
 		}

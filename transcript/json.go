@@ -9,11 +9,11 @@ import (
 )
 
 // WriteJSON streams {version, session, items, warnings}, with one item a line.
-func WriteJSON(w io.Writer, session Session, events Events) error {
+func WriteJSON(w io.Writer, c Conversation) error {
 	out := bufio.NewWriter(w) // It keeps its first error for Flush.
-	fmt.Fprintf(out, "{\"version\":1,\n\"session\":%s,\n\"items\":[", jsonx.MustMarshal(session))
+	fmt.Fprintf(out, "{\"version\":1,\n\"session\":%s,\n\"items\":[", jsonx.MustMarshal(c.Session))
 	separator := "\n"
-	warnings, err := Fold(events, func(item Item) error {
+	warnings, err := Fold(c, func(item Item) error {
 		_, err := fmt.Fprintf(out, "%s%s", separator, jsonx.MustMarshal(item))
 		separator = ",\n"
 		return err

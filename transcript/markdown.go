@@ -16,11 +16,12 @@ import (
 // WriteMarkdown streams the conversation as GitHub-flavoured Markdown, with
 // thinking and tool calls folded. No text of the conversation can become HTML
 // or reach outside its own block.
-func WriteMarkdown(w io.Writer, session Session, events Events) error {
+func WriteMarkdown(w io.Writer, c Conversation) error {
+	session := c.Session
 	m := markdown{out: bufio.NewWriter(w), agent: session.Agent, calls: map[string]startedCall{}}
 	m.block("# " + literal(cmp.Or(session.Title, "Untitled session")))
 	m.block(literal(fmt.Sprintf("%s · %s · %s", session.Agent, session.Cwd, session.CreatedAt.Format("2006-01-02 15:04 MST"))))
-	if err := walk(events, m.event); err != nil {
+	if err := c.standing(m.event); err != nil {
 		return err
 	}
 	for _, call := range slices.SortedFunc(maps.Values(m.calls), func(a, b startedCall) int { return cmp.Compare(a.seq, b.seq) }) {
@@ -42,8 +43,8 @@ type startedCall struct {
 	subagent bool
 }
 
-func (m *markdown) event(e Event, p Payload) error {
-	switch p := p.(type) {
+func (m *markdown) event(e Entry) error {
+	switch p := e.Payload.(type) {
 	case TurnStarted:
 		if p.Origin != OriginAgent {
 			m.prompt(p.Input)

@@ -5,27 +5,26 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/renderer/html"
 	"pgregory.net/rapid"
 )
 
-func eventsOf(payloads ...Payload) Events {
-	return func(yield func(Event, error) bool) {
-		for _, p := range payloads {
-			if !yield(NewEvent(time.Time{}, p), nil) {
+func conversationOf(session Session, payloads ...Payload) Conversation {
+	return Conversation{Session: session, Entries: func(yield func(Entry, error) bool) {
+		for i, p := range payloads {
+			if !yield(Entry{Seq: int64(i + 1), Payload: p}, nil) {
 				return
 			}
 		}
-	}
+	}}
 }
 
 // page renders a conversation with s in every place that holds text, as a viewer that allows HTML would.
 func page(t interface{ Fatal(...any) }, s string) string {
 	var source, rendered bytes.Buffer
-	err := WriteMarkdown(&source, Session{Title: s, Agent: "agent", Cwd: s}, eventsOf(
+	err := WriteMarkdown(&source, conversationOf(Session{Title: s, Agent: "agent", Cwd: s},
 		TurnStarted{Input: Input{Prompt: s, Attachments: []Attachment{{Path: s}}}},
 		ThinkingCompleted{Streamed: Streamed{Text: s}},
 		PlanUpdated{Steps: []Step{{Text: s}}},

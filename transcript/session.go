@@ -137,6 +137,12 @@ type SessionRenamed struct {
 	Title string `json:"title"` // The new title.
 }
 
+// SessionRewound takes back the events between toSeq and itself. The log keeps
+// them, and the conversation leaves them out.
+type SessionRewound struct {
+	ToSeq int64 `json:"toSeq"` // The last event that stands.
+}
+
 // AgentBound records an id under which an agent keeps the conversation.
 type AgentBound struct {
 	Agent    string `json:"agent"`            // The agent's name in the configuration.
@@ -164,3 +170,4 @@ func (SessionRenamed) EventType() string    { return "session.renamed" }
 func (AgentBound) EventType() string        { return "agent.bound" }
 func (AgentRaw) EventType() string          { return "agent.raw" }
 func (Notice) EventType() string            { return "notice" }
+func (SessionRewound) EventType() string    { return "session.rewound" }

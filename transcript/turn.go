@@ -16,6 +16,7 @@ type Attachment struct {
 	EndLine   int            `json:"endLine,omitzero"`   // The last line of a selection.
 	MimeType  string         `json:"mimeType,omitempty"` // The type of an image.
 	Blob      Blob           `json:"blob,omitzero"`      // The content.
+	Data      []byte         `json:"data,omitempty"`     // The content, in an export. Events have only the blob.
 }
 
 // AttachmentType is the kind of an attachment.

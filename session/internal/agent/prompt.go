@@ -13,14 +13,8 @@ import (
 type Prompt struct {
 	TurnID      string // A UUID.
 	Text        string
-	Note        string // What threadls has to tell the model first.
-	Attachments []Attachment
-}
-
-// An Attachment is a [transcript.Attachment] with its content.
-type Attachment struct {
-	transcript.Attachment
-	Content []byte
+	Note        string                  // What threadls has to tell the model first.
+	Attachments []transcript.Attachment // With their data.
 }
 
 // A Block is text or, if MimeType is set, an image.
@@ -38,9 +32,9 @@ func (p Prompt) Blocks() (blocks []Block) {
 	}
 	for _, a := range p.Attachments {
 		if a.Type == transcript.AttachImage {
-			blocks = append(blocks, Block{MimeType: a.MimeType, Image: a.Content})
+			blocks = append(blocks, Block{MimeType: a.MimeType, Image: a.Data})
 		} else {
-			blocks = append(blocks, Block{Text: fmt.Sprintf("<attached-%s name=%q>\n%s\n</attached-%[1]s>", a.Type, a.String(), a.Content)})
+			blocks = append(blocks, Block{Text: fmt.Sprintf("<attached-%s name=%q>\n%s\n</attached-%[1]s>", a.Type, a.String(), a.Data)})
 		}
 	}
 	if strings.TrimSpace(p.Text) != "" {

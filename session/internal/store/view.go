@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"time"
 
@@ -36,6 +37,23 @@ func (v View) Whole(after int64) transcript.Events {
 				e.Data = v.blobs.restore(e.Data)
 			}
 			if !yield(e, err) {
+				return
+			}
+		}
+	}
+}
+
+// Entries is Whole, decoded and with the data of attachments. One whose blob is lost has none.
+func (v View) Entries(after int64) iter.Seq2[transcript.Entry, error] {
+	return func(yield func(transcript.Entry, error) bool) {
+		for e, err := range v.Whole(after) {
+			entry := e.Entry()
+			if started, ok := entry.Payload.(transcript.TurnStarted); ok {
+				for i, a := range started.Attachments {
+					started.Attachments[i].Data, _ = v.blobs.Get(a.Blob.ID)
+				}
+			}
+			if !yield(entry, err) {
 				return
 			}
 		}

@@ -1,0 +1,82 @@
+package transcript
+
+import (
+	"encoding/json"
+	"iter"
+	"time"
+)
+
+// A Conversation is a whole session, for reading.
+type Conversation struct {
+	Session Session
+	// Entries are its events in order, with no field cut and with the data of
+	// its attachments. They can be ranged over more than once. An error ends them.
+	Entries iter.Seq2[Entry, error]
+	// Rewinds are its session.rewound events, so that a fold can leave out what
+	// they take back without reading ahead.
+	Rewinds []Rewind
+}
+
+// A Rewind takes back the events after ToSeq, up to its own Seq.
+type Rewind struct{ ToSeq, Seq int64 }
+
+// An Entry is an [Event] whose data is decoded.
+type Entry struct {
+	Seq          int64
+	At           time.Time
+	TurnID       string
+	ParentCallID string
+	Payload      Payload
+}
+
+// Unknown is the payload of an event whose type this release does not know.
+type Unknown struct {
+	Type string
+	Data json.RawMessage
+}
+
+// EventType implements [Payload].
+func (u Unknown) EventType() string { return u.Type }
+
+// MarshalJSON implements [json.Marshaler].
+func (u Unknown) MarshalJSON() ([]byte, error) { return u.Data, nil }
+
+// Entry decodes the event. A damaged one becomes a [Notice].
+func (e Event) Entry() Entry {
+	p, err := e.Payload()
+	if err != nil {
+		p = Notice{Text: err.Error()}
+	} else if p == nil {
+		p = Unknown{e.Type, e.Data}
+	}
+	return Entry{e.Seq, e.At, e.TurnID, e.ParentCallID, p}
+}
+
+// Event encodes the entry.
+func (e Entry) Event() Event {
+	event := NewEvent(e.At, e.Payload)
+	event.Seq, event.TurnID, event.ParentCallID = e.Seq, e.TurnID, e.ParentCallID
+	return event
+}
+
+// standing yields the entries that no rewind has taken back.
+func (c Conversation) standing(visit func(Entry) error) error {
+	for e, err := range c.Entries {
+		if err == nil && !c.takesBack(e.Seq) {
+			err = visit(e)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c Conversation) takesBack(seq int64) bool {
+	for _, r := range c.Rewinds {
+		if r.ToSeq < seq && seq < r.Seq {
+			return true
+		}
+	}
+	return false
+}
