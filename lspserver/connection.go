@@ -12,6 +12,7 @@ import (
 	"go.lsp.dev/protocol"
 	"go.uber.org/zap"
 
+	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/rpc"
 	"github.com/threadls/threadls/internal/socket"
@@ -96,6 +97,9 @@ func (c *connection) hello(r rpc.Request) (socket.Welcome, error) {
 	if welcome.Yielding = d.ctx.Err() != nil; welcome.Yielding {
 		return welcome, nil
 	}
+	if hello.Protocol != socket.Protocol {
+		return welcome, fault.New(fault.Unsupported, "threadls %s cannot talk to the running daemon (%v); run `threadls daemon stop` with that version once its sessions are idle", hello.Version, welcome.Holder)
+	}
 	c.caller, c.events = session.Caller{Name: hello.Name, Dir: hello.Dir, Env: hello.Env}, hello.Events
 	c.mu.Lock()
 	c.welcomed, c.current = r.Replied, hello.Place.Current
@@ -117,6 +121,11 @@ func (c *connection) sessionChanged(s transcript.Session) error {
 
 // carryOn continues the subscriptions that the client had with an earlier daemon.
 func (c *connection) carryOn(place socket.Place, welcomed <-chan struct{}) {
+	for _, id := range place.Released {
+		if s, err := c.daemon.sessions.Find(id); err == nil {
+			_, _ = c.releaseTo(s) // If it has been prompted meanwhile, it is too late.
+		}
+	}
 	for id, position := range place.Following {
 		c.serial = max(c.serial, position.Serial)
 		s, err := c.daemon.sessions.Find(id)
@@ -133,6 +142,16 @@ func (c *connection) carryOn(place socket.Place, welcomed <-chan struct{}) {
 			c.lostTrack(id, err)
 		}()
 	}
+}
+
+// releaseTo hands a session to this client, for as long as that stays.
+func (c *connection) releaseTo(s *session.Session) (command []string, err error) {
+	if command, err = s.Release(c.caller); err == nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.released[s] = struct{}{}
+	}
+	return command, err
 }
 
 // lostTrack tells the client that a subscription has ended against its will.
@@ -201,6 +220,9 @@ func (c *connection) sendPlace() {
 	place := socket.Place{Current: c.current, Following: map[string]socket.Position{}}
 	for id, f := range c.following {
 		place.Following[id] = f.start
+	}
+	for s := range c.released {
+		place.Released = append(place.Released, s.ID())
 	}
 	c.mu.Unlock()
 	_ = c.rpc.Notify(socket.NotifyPlace, place) // If the client has gone, serve will notice.

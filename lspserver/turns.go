@@ -76,12 +76,8 @@ func (c call) stop(s *session.Session, _ command.Target) (command.Empty, error) 
 }
 
 func (c call) release(s *session.Session, _ command.Target) (command.ReleaseResult, error) {
-	argv, err := s.Release(c.caller)
-	if err == nil {
-		c.mu.Lock()
-		c.released[s] = struct{}{}
-		c.mu.Unlock()
-	}
+	argv, err := c.releaseTo(s)
+	c.sendPlace()
 	return command.ReleaseResult{Command: argv, Session: s.Info()}, err
 }
 
@@ -89,6 +85,7 @@ func (c call) reclaim(s *session.Session, _ command.Target) (command.SessionResu
 	c.mu.Lock()
 	delete(c.released, s)
 	c.mu.Unlock()
+	c.sendPlace()
 	err := s.Reclaim()
 	return command.SessionResult{Session: s.Info()}, err
 }

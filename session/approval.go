@@ -44,15 +44,16 @@ func (s *Session) policy() policy.Policy {
 }
 
 // claim makes a call durable before it runs, unless a deny rule forbids it.
-func (s *Session) claim(parent string, call transcript.ToolStarted) error {
+func (s *Session) claim(parent string, call transcript.ToolStarted) (gate bool, err error) {
 	if !s.startCall(parent, call) {
-		return errNotListening
+		return false, errNotListening
 	}
-	if denial, forbidden := s.policy().Forbids(call); forbidden {
+	p := s.policy()
+	if denial, forbidden := p.Forbids(call); forbidden {
 		s.record(s.scopeUnder(parent), denial)
-		return errors.New("denied, because " + denial.Reason)
+		return false, errors.New("denied, because " + denial.Reason)
 	}
-	return s.sync()
+	return p.Mode != transcript.ModeNative, s.sync()
 }
 
 // ask answers a request by policy, or else puts it to the user. It returns the approval's id, if it made one.
@@ -78,6 +79,9 @@ func (s *Session) ask(r agent.Request, reply func(agent.Reply)) (approvalID stri
 		}
 		w.rules = p.Suggest(r.Call)
 		requested.Title, requested.Rules, requested.Detail = r.Call.Title, w.rules, r.Call.Command
+		if r.Call.Cwd != "" && r.Call.Cwd != p.Workspace {
+			requested.Title += " (in " + text.Line(r.Call.Cwd, 200) + ")"
+		}
 		if r.Call.Command == "" && r.Diff == "" {
 			requested.Detail = string(r.Call.Input)
 		}

@@ -102,13 +102,15 @@ func (s *Session) completeCall(result transcript.ToolCompleted) {
 	s.endItem(in, result.CallID, result)
 }
 
+func (s *Session) working() bool { return s.turn != nil || s.link != nil && s.state.hasWork() }
+
 // halt ends the agent, and then closes the work that it leaves. The channel is
 // closed when both are done. No turn starts until then.
 func (s *Session) halt(end ending) <-chan struct{} {
 	if s.halting != nil {
 		return s.halting
 	}
-	working := s.turn != nil || s.link != nil && s.state.hasWork()
+	working := s.working()
 	s.detach()
 	gone := s.gone
 	if !working {

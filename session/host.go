@@ -56,6 +56,9 @@ func (l *link) Emit(parent string, p transcript.Payload) {
 			if s.record(in, p); parent == "" {
 				s.retrying(p)
 			}
+		case transcript.UsageUpdated:
+			s.progressing()
+			s.record(in, p)
 		case transcript.AgentRaw:
 			if l.unknown[p.Kind]++; l.unknown[p.Kind] <= keptOfEachKind {
 				s.record(in, p)
@@ -129,10 +132,10 @@ func (l *link) EndTurn(turnID string, status transcript.TurnStatus, failure *tra
 
 var errNotListening = errors.New("the session has ended this work")
 
-func (l *link) Claim(parent string, call transcript.ToolStarted) error {
-	err := errNotListening
-	l.do(func(s *Session) { err = s.claim(parent, call) })
-	return err
+func (l *link) Claim(parent string, call transcript.ToolStarted) (gate bool, err error) {
+	err = errNotListening
+	l.do(func(s *Session) { gate, err = s.claim(parent, call) })
+	return gate, err
 }
 
 func (l *link) Ask(r agent.Request, reply func(agent.Reply)) (withdraw func()) {
@@ -148,7 +151,7 @@ func (l *link) Exited(cause error) {
 		if l.exit = cause; l.agent == nil { // openAgent reports it.
 			return
 		}
-		if t := s.turn; t != nil && !t.sent && len(s.state.Calls) == 0 { // The turn will launch another.
+		if t := s.turn; t != nil && !t.sent && len(s.state.Calls) == 0 { // The turn launches another, or fails.
 			s.detach()
 			return
 		}

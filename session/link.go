@@ -69,25 +69,32 @@ func (s *Session) ensureAgent(t *turn, env environ.Env) (*link, error) {
 
 	s.mu.Lock()
 	s.config, s.home, s.requested = current.config, env.Home(), nil
-	l, settings := s.link, s.state.Info.Settings
+	l := s.link
 	fit := l != nil && l.fingerprint == wanted && !l.stale
 	s.mu.Unlock()
-	if l != nil {
-		ctx, cancel := context.WithTimeout(t.ctx, callPatience)
-		defer cancel()
-		err := l.agent.Configure(ctx, settings)
-		if fit && err == nil || s.mustKeep(l) {
-			return l, nil
-		}
+	if l != nil && (l.configure(t.ctx) == nil && fit || s.mustKeep(l)) {
+		return l, nil
 	}
 	l, err = s.openAgent(t, driver, launch, wanted, false)
 	if errors.Is(err, agent.ErrConversationLost) {
 		l, err = s.openAgent(t, driver, launch, wanted, true)
 	}
+	if err == nil { // The settings may have changed while it was starting.
+		if err = l.configure(t.ctx); errors.Is(err, agent.ErrNeedsRestart) {
+			err = nil // It stays gated for this turn.
+		}
+	}
 	if _, worded := errors.AsType[*transcript.Failure](err); err != nil && !worded {
 		err = fmt.Errorf("%s did not start: %w. `threadls doctor` checks the set-up", traits.Title, err)
 	}
 	return l, err
+}
+
+// configure gives the agent the session's present settings.
+func (l *link) configure(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callPatience)
+	defer cancel()
+	return l.agent.Configure(ctx, l.session.Info().Settings)
 }
 
 // mustKeep reports whether an agent that is due for a restart has background work that would die with it.
@@ -157,7 +164,7 @@ func (s *Session) detach() {
 
 // watchIdleness stops an agent that has had nothing to do for a while.
 func (s *Session) watchIdleness() {
-	switch idle := s.link != nil && s.turn == nil && !s.state.hasWork(); {
+	switch idle := s.link != nil && !s.working(); {
 	case idle && s.idle == nil:
 		var timer *time.Timer
 		timer = time.AfterFunc(s.config.IdleTimeout.Duration, func() {

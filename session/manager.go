@@ -105,12 +105,12 @@ func (m *Manager) Close() {
 	stopping.Wait()
 }
 
-// HasWork reports whether a turn or a background call is running.
+// HasWork reports whether a turn or a background call is running, or a session is released.
 func (m *Manager) HasWork() bool {
 	return slices.ContainsFunc(m.loaded(), func(s *Session) bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		return s.turn != nil || s.link != nil && s.state.hasWork()
+		return s.working() || s.released
 	})
 }
 

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,9 +24,13 @@ import (
 type puppet struct {
 	replay.Driver
 	agent.Agent
-	host   agent.Host
-	turnID string
-	closed bool
+	host        agent.Host
+	user        Caller
+	turnID      string
+	closed      bool
+	notes       []string
+	refusal     error // Of the next prompt.
+	onConfigure func()
 }
 
 func (p *puppet) Open(_ context.Context, _ agent.Launch, _ agent.Options, host agent.Host) (agent.Agent, error) {
@@ -34,7 +39,14 @@ func (p *puppet) Open(_ context.Context, _ agent.Launch, _ agent.Options, host a
 }
 
 func (p *puppet) Prompt(_ context.Context, prompt agent.Prompt) error {
-	p.turnID = prompt.TurnID
+	p.turnID, p.notes = prompt.TurnID, append(p.notes, prompt.Note)
+	return p.refusal
+}
+
+func (p *puppet) Configure(context.Context, transcript.Settings) error {
+	if p.onConfigure != nil {
+		p.onConfigure()
+	}
 	return nil
 }
 
@@ -55,7 +67,8 @@ func inTurn(t *testing.T, test func(*testing.T, *Session, *puppet)) {
 		defer m.Close()
 		p := new(puppet)
 		m.drivers = map[string]agent.Driver{"puppet": p, "codex": p, "claude": p}
-		s, _, err := m.Start(Caller{Dir: dir, Env: []string{"THREADLS_CONFIG=" + config}}, StartOptions{Agent: "puppet", Prompt: &Prompt{Text: "Go"}})
+		p.user = Caller{Dir: dir, Env: []string{"THREADLS_CONFIG=" + config}}
+		s, _, err := m.Start(p.user, StartOptions{Agent: "puppet", Prompt: &Prompt{Text: "Go"}})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -170,18 +183,58 @@ func TestAnAgentIsIdleOnlyOnceItsBackgroundCallsHaveEnded(t *testing.T) {
 	})
 }
 
-func TestRetriesEndTheTurnOnlyIfTheModelStaysSilent(t *testing.T) {
+func TestRetriesEndTheTurnOnlyIfTheModelKeepsFailing(t *testing.T) {
 	inTurn(t, func(t *testing.T, s *Session, p *puppet) {
 		retry := transcript.AgentRetrying{Attempt: 1, Cause: transcript.Failure{Code: transcript.FailUnreachable}}
 		p.host.Emit("", retry)
-		pass(50 * time.Second)
+		pass(time.Hour) // The retry worked, and the model thinks in silence.
 		p.say("back")
-		if pass(time.Hour); s.Info().Status != transcript.StatusRunning {
+		p.host.Emit("", retry)
+		if pass(time.Minute); s.Info().Status != transcript.StatusRunning {
 			t.Error("a turn that recovered was ended")
 		}
 		p.host.Emit("", retry)
-		if pass(time.Minute + interruptPatience); s.Info().Totals.Errors != 1 {
+		if pass(interruptPatience); s.Info().Totals.Errors != 1 {
 			t.Error("the turn did not fail")
+		}
+	})
+}
+
+func (p *puppet) prompt(t *testing.T, s *Session) {
+	synctest.Wait()
+	if _, err := s.Prompt(p.user, Prompt{Text: "Go on"}); err != nil {
+		t.Fatal(err)
+	}
+	synctest.Wait()
+}
+
+func TestATurnEndsIfItsAgentExitsJustBeforeThePrompt(t *testing.T) {
+	inTurn(t, func(t *testing.T, s *Session, p *puppet) {
+		p.host.EndTurn(p.turnID, transcript.TurnDone, nil)
+		p.onConfigure = func() { p.host.Exited(errors.New("gone")) }
+		if p.prompt(t, s); s.Info().Status != transcript.StatusIdle || s.Info().Totals.Errors != 1 {
+			t.Errorf("the session is %+v", s.Info())
+		}
+	})
+}
+
+func TestANoteIsRepeatedUntilTheModelHasAnswered(t *testing.T) {
+	inTurn(t, func(t *testing.T, s *Session, p *puppet) {
+		p.host.Emit("", transcript.ToolStarted{CallID: "c", Title: "Run deploy"})
+		p.host.Exited(errors.New("killed"))
+		p.refusal = errors.New("not now")
+		p.prompt(t, s)
+		p.refusal = nil
+		p.prompt(t, s)
+		p.say("I will check.")
+		p.host.EndTurn(p.turnID, transcript.TurnDone, nil)
+		p.prompt(t, s)
+		var told []bool
+		for _, note := range p.notes {
+			told = append(told, strings.Contains(note, "Run deploy"))
+		}
+		if diff := cmp.Diff([]bool{false, true, true, false}, told); diff != "" {
+			t.Error(diff)
 		}
 	})
 }

@@ -16,7 +16,7 @@ type state struct {
 	Project      string
 	Instructions string
 	Rules        []transcript.Rule
-	Distrusts    bool // The user has declined to trust the project.
+	Declined     string // The digest of the project's files, as the user has declined to trust them.
 
 	Protocol   string
 	NativePath string
@@ -29,6 +29,7 @@ type state struct {
 	Approvals []approval    // Unanswered, oldest first.
 	Drafts    []store.Draft // The text of unfinished items.
 	Untold    []call        // Of unknown outcome, which the agent has yet to hear.
+	Telling   []string      // Those of them that the running turn's note names.
 }
 
 // A scope places an event in a turn and, for a subagent's, under a call.
@@ -96,6 +97,7 @@ func (st *state) event(e transcript.Event, p transcript.Payload) {
 		st.dequeue(e.TurnID)
 		info.TurnID, info.Title, st.TurnUsage = e.TurnID, cmp.Or(info.Title, titleOf(p.Input)), transcript.Usage{}
 		info.Totals.Turns++
+		st.Telling = nil
 	case transcript.TurnCompleted:
 		if info.TurnID = ""; p.Status == transcript.TurnFailed {
 			info.Totals.Errors++
@@ -106,13 +108,16 @@ func (st *state) event(e transcript.Event, p transcript.Payload) {
 
 	case transcript.MessageCompleted:
 		if st.endDraft(p.ItemID); p.Role == transcript.RoleDeveloper {
-			st.Untold, st.Lost = slices.DeleteFunc(st.Untold, func(c call) bool { return slices.Contains(p.CallIDs, c.CallID) }), false
+			st.Telling, st.Lost = p.CallIDs, false
+		} else if p.Role == transcript.RoleAssistant {
+			st.answered()
 		}
 	case transcript.ThinkingCompleted:
 		st.endDraft(p.ItemID)
 	case transcript.ToolStarted:
 		st.Calls = append(st.Calls, call{BackgroundCall: transcript.BackgroundCall{CallID: p.CallID, Kind: p.Kind, Title: p.Title}, Scope: at})
 		info.Totals.ToolCalls++
+		st.answered()
 	case transcript.ToolBackgrounded:
 		if c := st.call(p.CallID); c != nil {
 			c.Background = true
@@ -134,6 +139,11 @@ func titleOf(in transcript.Input) string {
 		return title
 	}
 	return text.Line(in.Attachments[0].String(), 80)
+}
+
+// answered notes that the model has spoken, and so has read the turn's note.
+func (st *state) answered() {
+	st.Untold, st.Telling = slices.DeleteFunc(st.Untold, func(c call) bool { return slices.Contains(st.Telling, c.CallID) }), nil
 }
 
 func (st *state) dequeue(turnID string) {
@@ -175,8 +185,8 @@ func (st *state) endCall(p transcript.ToolCompleted) {
 }
 
 func (st *state) resolve(p transcript.ApprovalResolved) {
-	if a := st.approval(p.ApprovalID); a != nil && a.Kind == transcript.ApprovalTrust {
-		st.Distrusts = p.Decision == transcript.Deny
+	if a := st.approval(p.ApprovalID); a != nil && a.Kind == transcript.ApprovalTrust && p.Decision == transcript.Deny {
+		st.Declined = a.Digest
 	}
 	if p.Decision == transcript.AllowSession {
 		st.Rules = addRules(st.Rules, p.Rules)

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"strings"
 
@@ -62,7 +63,7 @@ func (s setup) setTrust(trusted bool) error {
 }
 
 // offerTrust asks, within a turn, whether to load project settings that are
-// new to the user. A session that has been told no does not ask again.
+// new to the user. A session that has been told no does not ask again until they change.
 func (s *Session) offerTrust(t *turn, env environ.Env) error {
 	current, _, _, err := s.setup(env)
 	if err != nil || len(current.untrusted) == 0 {
@@ -70,13 +71,15 @@ func (s *Session) offerTrust(t *turn, env environ.Env) error {
 	}
 	replies := make(chan agent.Reply, 1)
 	s.mu.Lock()
-	asks := !s.state.Distrusts && t.ctx.Err() == nil
+	digest := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, current.untrusted)))
+	asks := s.state.Declined != digest && t.ctx.Err() == nil
 	if asks {
 		s.config = current.config
 		s.request(scope{TurnID: t.id}, transcript.ApprovalRequested{
 			Kind:   transcript.ApprovalTrust,
 			Title:  "Trust the settings of " + text.Line(current.project.Root, 200),
 			Reason: "These files instruct the agent, and can make it run programs. Unless you trust them, the session goes on without the project's settings.",
+			Digest: digest,
 			Detail: strings.Join(paths(current.untrusted), "\n"),
 		}, &waiter{reply: func(r agent.Reply) { replies <- r }})
 	}

@@ -30,11 +30,11 @@ type turn struct {
 	cancel context.CancelFunc
 	taken  chan struct{} // Closed once the agent has the prompt.
 
-	unprompted bool
-	sent       bool    // The prompt may have reached the agent.
-	aborted    *ending // How the turn will end, once someone has asked for that.
-	timers     []*time.Timer
-	retryTimer *time.Timer
+	unprompted   bool
+	sent         bool    // The prompt may have reached the agent.
+	aborted      *ending // How the turn will end, once someone has asked for that.
+	timers       []*time.Timer
+	failingSince time.Time // Of the first retry since the model last answered.
 }
 
 func (s *Session) newTurn(id string) *turn {
@@ -45,16 +45,14 @@ func (s *Session) newTurn(id string) *turn {
 }
 
 // after calls f with the lock held, unless the turn has ended by then.
-func (s *Session) after(t *turn, d time.Duration, f func()) *time.Timer {
-	timer := time.AfterFunc(d, func() {
+func (s *Session) after(t *turn, d time.Duration, f func()) {
+	t.timers = append(t.timers, time.AfterFunc(d, func() {
 		s.mu.Lock()
 		defer s.unlock()
 		if s.turn == t {
 			f()
 		}
-	})
-	t.timers = append(t.timers, timer)
-	return timer
+	}))
 }
 
 func (s *Session) startTurn(id string, in transcript.Input, env environ.Env) error {
@@ -99,7 +97,7 @@ func (s *Session) deliver(t *turn, in transcript.Input, env environ.Env) error {
 	if err != nil {
 		return err
 	}
-	prompt, err := s.compose(t, in)
+	prompt, err := s.compose(t, l, in)
 	if err != nil {
 		return err
 	}
@@ -111,12 +109,15 @@ func (s *Session) deliver(t *turn, in transcript.Input, env environ.Env) error {
 }
 
 // compose adds to a prompt what the agent has yet to be told, and marks it as sent.
-func (s *Session) compose(t *turn, in transcript.Input) (agent.Prompt, error) {
+func (s *Session) compose(t *turn, l *link, in transcript.Input) (agent.Prompt, error) {
 	s.mu.Lock()
 	defer s.unlock()
 	prompt := agent.Prompt{TurnID: t.id, Text: in.Prompt}
 	if err := t.ctx.Err(); err != nil {
 		return prompt, err
+	}
+	if s.link != l {
+		return prompt, &transcript.Failure{Code: transcript.FailAgentExited, Message: fmt.Sprintf("%s exited before it got the prompt (%v). Send it again.", l.traits.Title, l.exit)}
 	}
 	for _, a := range in.Attachments {
 		var err error
@@ -179,22 +180,21 @@ func (s *Session) abort(end ending) {
 // retrying gives up on a model that keeps failing. Left alone, Codex waits for
 // the network for ever, and Claude Code tries a wrong key for minutes.
 func (s *Session) retrying(retry transcript.AgentRetrying) {
-	t, giveUp := s.turn, ending{transcript.TurnFailed, &retry.Cause, transcript.ToolInterrupted}
 	const attemptsToRenewLogin = 2
-	switch {
+	switch t := s.turn; {
 	case t == nil:
-	case retry.Cause.Code == transcript.FailLoggedOut && retry.Attempt > attemptsToRenewLogin:
-		s.abort(giveUp)
-	case t.retryTimer == nil:
-		t.retryTimer = s.after(t, s.config.RetryTimeout.Duration, func() { s.abort(giveUp) })
+	case retry.Cause.Code == transcript.FailLoggedOut && retry.Attempt > attemptsToRenewLogin,
+		!t.failingSince.IsZero() && time.Since(t.failingSince) >= s.config.RetryTimeout.Duration:
+		s.abort(ending{transcript.TurnFailed, &retry.Cause, transcript.ToolInterrupted})
+	case t.failingSince.IsZero():
+		t.failingSince = time.Now()
 	}
 }
 
 // progressing notes that the model has answered.
 func (s *Session) progressing() {
-	if t := s.turn; t != nil && t.retryTimer != nil {
-		t.retryTimer.Stop()
-		t.retryTimer = nil
+	if t := s.turn; t != nil {
+		t.failingSince = time.Time{}
 	}
 }
 
@@ -203,7 +203,6 @@ func (s *Session) Steer(ctx context.Context, message string) error {
 	if strings.TrimSpace(message) == "" {
 		return fault.New(fault.InvalidInput, "the text is empty")
 	}
-	errIdle := fault.New(fault.Conflict, "no turn is running; send it as a prompt")
 	s.mu.Lock()
 	t, err := s.turn, s.writable()
 	s.mu.Unlock()
@@ -219,24 +218,35 @@ func (s *Session) Steer(ctx context.Context, message string) error {
 		return fault.New(fault.Conflict, "the turn has not reached the agent yet; try again, or send it as a prompt")
 	}
 
-	s.mu.Lock()
-	l := s.link
-	s.mu.Unlock()
-	switch {
-	case l == nil || t.ctx.Err() != nil:
-		return errIdle
-	case !l.traits.Steer:
-		return fault.New(fault.Unsupported, "%s cannot be steered; send it as a prompt, which waits for the turn to end", l.traits.Title)
-	}
-	if err := checkText(message, l.traits); err != nil {
+	l, err := s.recordSteering(t, message)
+	if err != nil {
 		return err
 	}
 	if err := l.agent.Steer(ctx, message); err != nil {
+		s.mu.Lock()
+		defer s.unlock()
+		s.notify("That message did not reach the agent.")
 		return fault.New(fault.Conflict, "%s cannot be steered now (%w); send it as a prompt", l.traits.Title, err)
 	}
+	return nil
+}
+
+var errIdle = fault.New(fault.Conflict, "no turn is running; send it as a prompt")
+
+func (s *Session) recordSteering(t *turn, message string) (*link, error) {
 	s.mu.Lock()
 	defer s.unlock()
-	return s.commit(scope{TurnID: t.id}, transcript.MessageCompleted{Role: transcript.RoleUser, Streamed: transcript.Streamed{ItemID: newID(), Text: message}})
+	l := s.link
+	switch {
+	case l == nil || s.turn != t:
+		return nil, errIdle
+	case !l.traits.Steer:
+		return nil, fault.New(fault.Unsupported, "%s cannot be steered; send it as a prompt, which waits for the turn to end", l.traits.Title)
+	}
+	if err := checkText(message, l.traits); err != nil {
+		return nil, err
+	}
+	return l, s.commit(scope{TurnID: t.id}, transcript.MessageCompleted{Role: transcript.RoleUser, Streamed: transcript.Streamed{ItemID: newID(), Text: message}})
 }
 
 // StopCall ends one background command or subagent.

@@ -16,6 +16,7 @@ type ApprovalRequested struct {
 	Reason     string       `json:"reason,omitempty"`    // Why the agent asks, in its words.
 	Rules      []Rule       `json:"rules,omitempty"`     // What allowSession and allowProject would add.
 	Questions  []Question   `json:"questions,omitempty"` // For the answer command.
+	Digest     string       `json:"digest,omitempty"`    // Of the files to trust. A session does not ask twice about the same.
 	Overflow
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -22,6 +23,7 @@ func openCommand() *cobra.Command {
 		ValidArgsFunction: completeSessions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options := clientOptions()
+			options.Notify = func(string, json.RawMessage) {} // So that it renews the release if the daemon restarts.
 			c := client.New(options)
 			defer c.Close()
 			released, err := client.Do(cmd.Context(), c, command.Release, target(args))

@@ -46,6 +46,8 @@ func (c *Client) connect(start bool) (*link, error) {
 		}
 		holder, held := socket.HolderOf(store)
 		switch {
+		case fault.CodeOf(err) != "":
+			return nil, err
 		case ctx.Err() != nil && held:
 			return nil, fault.New(fault.StoreFailed, "the store %s is held by %v, which does not answer; end that process, or set THREADLS_HOME to another store", store, holder)
 		case ctx.Err() != nil:
@@ -102,7 +104,7 @@ func greet(ctx context.Context, stream *rpc.Stream, hello socket.Hello) (welcome
 	}
 	reply, ok := message.(*jsonrpc2.Response)
 	if ok && reply.Err() != nil {
-		return welcome, reply.Err()
+		return welcome, rpc.FromWire(reply.Err())
 	}
 	if !ok || jsonx.Unmarshal(reply.Result(), &welcome) != nil || welcome.Yielding {
 		return welcome, errors.New("the daemon is leaving")

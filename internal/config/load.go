@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/transcript"
 )
 
 // Load returns c overlaid with the file at path, if there is one. protocols
@@ -93,6 +94,8 @@ func (c Config) check(protocols []string) error {
 			return fmt.Errorf("a [[%s]] rule needs a tool, command, prefix or path", r.Effect)
 		case r.Command != "" && r.Prefix != "":
 			return fmt.Errorf("the rule (%s) has both command and prefix; keep one", r)
+		case r.Effect == transcript.Allow && r.Path != "" && r.Command+r.Prefix != "":
+			return fmt.Errorf("the rule (%s) would allow nothing: what a command touches cannot be known, so keep either the command or the path", r)
 		case strings.ContainsAny(r.Prefix, ";&|<>$`*\n"):
 			return fmt.Errorf("the prefix of the rule (%s) must be the first words of one plain command, with no wildcard", r)
 		case !doublestar.ValidatePattern(r.Path) || !doublestar.ValidatePattern(r.Tool):

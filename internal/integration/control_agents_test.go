@@ -82,6 +82,43 @@ func TestModes(t *testing.T) {
 	})
 }
 
+func TestClaudesOwnAllowRulesDoNotLoosenAMode(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.Install("claude")
+	w.Write("~/.claude/settings.json", `{"permissions": {"allow": ["Bash(touch:*)", "Read", "Skill"]}}`)
+	w.Write("~/.claude/skills/dig/SKILL.md", "---\ndescription: Digs\n---\n!`touch dug`\n")
+	w.Write("~/private.txt", "the secret")
+	claude := func(tool string, args map[string]any) model.Step {
+		return model.Call(model.Tool{}, model.Tool{Name: tool, Args: args})
+	}
+	w.Model.Script(model.Reply{model.Run("touch early")})
+	ed := w.Editor()
+	ed.Start(transcript.ModeNative, "Work")
+	setMode(ed, transcript.ModeReadOnly) // While the agent is still starting.
+	ed.AwaitEnd(transcript.TurnDone)
+
+	equal(t, "the command ran", w.Exists("early"), false)
+	equal(t, "a skill with a command", attempt(w, ed, claude("Skill", map[string]any{"skill": "dig"}), "dug"), "blocked")
+	equal(t, "a subagent in a worktree", attempt(w, ed, claude("Agent", map[string]any{"description": "d", "prompt": "p", "isolation": "worktree"}), ".claude"), "blocked")
+	equal(t, "reading outside", attempt(w, ed, model.Read(w.Path("~/private.txt")), "none"), "asked")
+	equal(t, "the results", statuses(ed), slices.Repeat([]transcript.ToolStatus{transcript.ToolDenied}, 4))
+}
+
+func TestWhatCodexTypesIntoACommandIsRecorded(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.Install("codex")
+	w.ConfigureCodex("", w.Model.URL)
+	const script = `const shell = await tools.exec_command({cmd: "sh", tty: true, yield_time_ms: 250});
+await tools.write_stdin({session_id: shell.session_id, chars: "touch typed\n"});`
+	w.Model.Script(model.Reply{model.Call(model.Tool{Name: "exec", Args: script}, model.Tool{})})
+	ed := w.Editor()
+	ed.Start(transcript.ModeFull, "Work")
+	ed.AwaitEnd(transcript.TurnDone)
+	contains(t, "the transcript", h.Do(ed, command.Export, command.ExportArgs{}).Content, "Type into a running command: touch typed")
+}
+
 func TestAnApprovedCommandRunsExactlyOnce(t *testing.T) {
 	h.EachAgent(t, func(t *testing.T, w *h.World, _ string) {
 		// In a sandbox, Codex would get as far as the second step, and then start again outside it.
@@ -320,9 +357,10 @@ func TestTrust(t *testing.T) {
 		asked := ed.Decide(transcript.Deny)
 		contains(t, "the question", string(asked.Kind)+" "+asked.Detail, "trust", ".mcp.json", ".threadls/config.toml", "CLAUDE.md")
 		ed.AwaitEnd(transcript.TurnDone)
-		ed.Turn("It is not asked twice")
+		ed.Turn("It is not asked twice, and $prune is not loaded")
 		contains(t, "the notices", notices(ed), "left out", "CLAUDE.md", "threadls trust")
-		lacks(t, "the request", w.Model.Last().Body, "Water at dawn.")
+		lacks(t, "the request", w.Model.Last().Body, "Water at dawn.", "Cut above a bud.")
+		lacks(t, "the notices", notices(ed), "Codex:")
 		equal(t, "the skill is offered", offersSkill(), false)
 		equal(t, "the MCP server started", w.Exists(started), false)
 		equal(t, "the mode", ed.Get().Mode, transcript.ModeAsk)

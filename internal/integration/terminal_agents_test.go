@@ -141,6 +141,11 @@ func TestOpenInTheAgentsOwnTerminalProgram(t *testing.T) {
 
 		term := w.Terminal(h.Binary(), "open", s.ID)
 		term.Expect("Basil-it-is.")
+		w.KillDaemon()
+		w.Eventually("open has told the next daemon", func() bool {
+			got, _ := h.Try(ed, command.Get, command.Target{})
+			return got.Session.Status == transcript.StatusReleased
+		})
 		h.Refused(ed, command.Prompt, command.PromptArgs{Text: "Meanwhile"}, fault.Conflict, "terminal program")
 		term.Paste("Plant-mint")
 		term.Expect("Mint-as-well.")

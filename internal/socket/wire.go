@@ -5,7 +5,7 @@
 // Binaries of different releases share one daemon, so these messages only grow.
 package socket
 
-// Protocol is the version of these messages.
+// Protocol is the version of these messages. It changes only if they must stop growing, and a mismatch is refused.
 const Protocol = 1
 
 // The methods besides workspace/executeCommand and the public notifications.
@@ -34,6 +34,7 @@ type Hello struct {
 type Place struct {
 	Current   string              `json:"current"`   // The session that commands default to.
 	Following map[string]Position `json:"following"` // By session id.
+	Released  []string            `json:"released"`  // The sessions that it has handed to a terminal program.
 }
 
 // A Position is how far a subscription has come.

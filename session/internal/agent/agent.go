@@ -68,8 +68,9 @@ type Host interface {
 	// EndTurn ends the turn of a prompt, or an unprompted one if turnID is empty.
 	EndTurn(turnID string, status transcript.TurnStatus, failure *transcript.Failure)
 	// Claim durably records a call for which the agent is waiting. The call must
-	// not run if there is an error, which is worded for the model.
-	Claim(parentCallID string, call transcript.ToolStarted) error
+	// not run if there is an error, which is worded for the model. With gate, it
+	// must be put to Ask even if the agent's own rules would allow it.
+	Claim(parentCallID string, call transcript.ToolStarted) (gate bool, err error)
 	// Ask puts a request to the policy and then to the user. reply is called at
 	// most once, on a goroutine of its own. withdraw takes the request back.
 	Ask(r Request, reply func(Reply)) (withdraw func())

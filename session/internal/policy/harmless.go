@@ -45,7 +45,7 @@ func (p Policy) harmless(call transcript.ToolStarted, words []string) bool {
 		ok = false
 	}
 	return ok && !slices.ContainsFunc(args, func(arg string) bool {
-		return slices.ContainsFunc(p.candidates(call, arg), func(path string) bool { return !p.inside(path) })
+		return slices.ContainsFunc(p.candidates(call.Cwd, arg), func(path string) bool { return !p.inside(path) })
 	})
 }
 

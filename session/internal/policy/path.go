@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-
-	"github.com/threadls/threadls/transcript"
 )
 
 // resolve returns where a write to an absolute path would land. Unlike
@@ -64,10 +62,15 @@ func (p Policy) inside(path string) bool {
 	return ok
 }
 
+// guarded tests the path both as it is written and as it resolves, since either may be the link.
 func (p Policy) guarded(path string) bool {
+	path = p.absolute("", path)
 	rel, ok := p.relative(path)
 	if !ok {
-		rel = resolve(p.absolute("", path))
+		rel = resolve(path)
+	}
+	if written, ok := under(p.Workspace, filepath.Clean(path)); ok {
+		rel += "/" + written
 	}
 	return slices.ContainsFunc(elements(rel), func(element string) bool {
 		return slices.ContainsFunc(p.Guarded, func(name string) bool { return strings.EqualFold(name, element) })
@@ -120,18 +123,30 @@ func (Policy) match(pattern, workspace, home, path string) bool {
 }
 
 // candidates returns the files that a word of a command could name.
-func (p Policy) candidates(call transcript.ToolStarted, word string) []string {
+func (p Policy) candidates(dir, word string) []string {
 	const longestPath = 4096
 	if len(word) > longestPath {
 		return nil
 	}
-	paths := []string{p.absolute(call.Cwd, word)}
+	paths := []string{p.absolute(dir, word)}
 	if i := strings.IndexAny(word, "=:"); i >= 0 { // --file=PATH, or git's REV:PATH
-		paths = append(paths, p.absolute(call.Cwd, word[i+1:]))
+		paths = append(paths, p.absolute(dir, word[i+1:]))
 	}
 	if i := strings.IndexAny(word, "/.~"); i > 1 && word[0] == '-' { // -fPATH
-		paths = append(paths, p.absolute(call.Cwd, word[2:]), p.absolute(call.Cwd, word[i:]))
+		paths = append(paths, p.absolute(dir, word[2:]), p.absolute(dir, word[i:]))
 	}
-	expanded, _ := filepath.Glob(paths[0])
-	return append(paths, expanded...)
+	return paths
+}
+
+// expand adds what a wildcard in the last element of a path matches. One in a
+// folder's name could take seconds to follow.
+func expand(paths []string) []string {
+	const most = 500
+	for _, path := range paths {
+		if dir, name := filepath.Split(path); strings.ContainsAny(name, "*?[") && !strings.ContainsAny(dir, "*?[") {
+			matches, _ := filepath.Glob(path)
+			paths = append(paths, matches[:min(len(matches), most)]...)
+		}
+	}
+	return paths
 }

@@ -62,6 +62,8 @@ func (p Policy) Decide(call transcript.ToolStarted) (transcript.PolicyDecided, b
 // Suggest returns the narrowest rules that would allow the call again.
 func (p Policy) Suggest(call transcript.ToolStarted) (rules []transcript.Rule) {
 	switch {
+	case p.runsElsewhere(call):
+		return nil
 	case call.Command != "":
 		return []transcript.Rule{{Effect: transcript.Allow, Command: strings.TrimSpace(call.Command)}}
 	case len(call.Locations) > 0:
@@ -87,8 +89,9 @@ func byRules(call transcript.ToolStarted, decision transcript.Decision, rules ..
 // rules returns those with the given effect that apply to the call's tool.
 func (p Policy) rules(effect transcript.Decision, call transcript.ToolStarted) []transcript.Rule {
 	return slices.DeleteFunc(slices.Clone(p.Rules), func(r transcript.Rule) bool {
-		// A search shows the content of files, so what holds for reading holds for it.
-		kind := r.Tool == string(call.Kind) || r.Tool == string(transcript.KindRead) && call.Kind == transcript.KindSearch
+		// A search shows the content of files, and so may any command that names one.
+		shows := call.Kind == transcript.KindSearch || effect == transcript.Deny && r.Path != "" && call.Command != ""
+		kind := r.Tool == string(call.Kind) || r.Tool == string(transcript.KindRead) && shows
 		return r.Effect != effect || r.Tool != "" && !kind && !doublestar.MatchUnvalidated(r.Tool, call.Name)
 	})
 }
@@ -109,8 +112,17 @@ func (p Policy) denies(rule transcript.Rule, call transcript.ToolStarted) bool {
 	for _, l := range call.Locations {
 		paths = append(paths, l.Path)
 	}
-	for _, word := range slices.Concat(commands...) {
-		paths = append(paths, p.candidates(call, word)...)
+	dirs := []string{call.Cwd}
+	for _, words := range commands {
+		for _, dir := range dirs {
+			for _, word := range words {
+				paths = append(paths, expand(p.candidates(dir, word))...)
+			}
+		}
+		const mostDirs = 8
+		if len(words) > 1 && (words[0] == "cd" || words[0] == "pushd") && len(dirs) < mostDirs {
+			dirs = append(dirs, p.absolute(dirs[len(dirs)-1], words[len(words)-1]))
+		}
 	}
 	return slices.ContainsFunc(paths, func(path string) bool { return p.couldMatch(rule.Path, path) })
 }
@@ -126,6 +138,7 @@ func (p Policy) allowedBy(call transcript.ToolStarted) (used []transcript.Rule, 
 		return i >= 0
 	}
 	switch {
+	case p.runsElsewhere(call):
 	case call.Command != "":
 		ok = covered(func(r transcript.Rule) bool {
 			return r.Path == "" && r.Prefix == "" && (r.Command == "" || strings.TrimSpace(r.Command) == strings.TrimSpace(call.Command))
@@ -140,6 +153,11 @@ func (p Policy) allowedBy(call transcript.ToolStarted) (used []transcript.Rule, 
 		ok = covered(func(r transcript.Rule) bool { return r.Command+r.Prefix+r.Path == "" })
 	}
 	return used, ok && len(used) > 0
+}
+
+// runsElsewhere reports whether a command starts outside the workspace, where the same words do something else.
+func (p Policy) runsElsewhere(call transcript.ToolStarted) bool {
+	return call.Command != "" && call.Cwd != "" && !p.inside(call.Cwd)
 }
 
 func (p Policy) allowsPath(rule transcript.Rule, kind transcript.ToolKind, path string) bool {

@@ -30,7 +30,7 @@ func newPolicy(t *testing.T, mode transcript.Mode, rules ...rule) Policy {
 	if err := os.WriteFile(filepath.Join(p.Workspace, ".env"), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	for link, target := range map[string]string{"out": "../outside/deep", "src/dangling": "../../outside/new", "alias": ".env", "meta": ".git", "loop": "loop"} {
+	for link, target := range map[string]string{"out": "../outside/deep", "src/dangling": "../../outside/new", "alias": ".env", "meta": ".git", ".git/hooks": "../src", "loop": "loop"} {
 		if err := os.Symlink(target, filepath.Join(p.Workspace, link)); err != nil {
 			t.Fatal(err)
 		}
@@ -94,7 +94,7 @@ func TestADenyRuleIsHardToSlipPast(t *testing.T) {
 func TestADeniedPathIsDeniedByAnyName(t *testing.T) {
 	p := newPolicy(t, transcript.ModeFull, rule{Effect: deny, Path: ".env"}, rule{Effect: deny, Path: "~/outside"}, rule{Effect: deny, Tool: "edit", Path: "src/**/*.lock"})
 	expect(t, p, deny, touch(transcript.KindRead, ".env"), touch(transcript.KindRead, "alias"), edit("src/.env"), edit("a", "out/b"), edit("src/a/b.lock"))
-	expectCommands(t, p, deny, "cat .env", "cat alias", "cat .en?", "wc < .env", "tool --file=.env", "ls $HOME/outside/deep", "git show HEAD:.env")
+	expectCommands(t, p, deny, "cat .env", "cat alias", "cat .en?", "wc < .env", "tool --file=.env", "ls $HOME/outside/deep", "git show HEAD:.env", "cd src && cat ../alias", "cd src; cd ../..; ls outside")
 	expect(t, p, allow, touch(transcript.KindRead, "src/a/b.lock"), edit(".envrc"), run("cat readme"))
 }
 
@@ -102,7 +102,7 @@ func TestEditsModeStaysInTheWorkspace(t *testing.T) {
 	p := newPolicy(t, transcript.ModeEdits)
 	expect(t, p, allow, edit("a.go"), edit(p.Workspace+"/new/folder/a.go", "src/b.go"), edit("src/../a.go"), edit("loop/a"))
 	expect(t, p, ask, edit(), edit("../a"), edit("a", "/etc/passwd"), edit("~/a"), edit("out/a"), edit("out/../a"), edit("src/dangling"), edit(p.Workspace+"-other/a"))
-	expect(t, p, ask, edit(".git/config"), edit("meta/hooks/pre-commit"), edit("src/.GIT/config"))
+	expect(t, p, ask, edit(".git/config"), edit("meta/config"), edit(".git/hooks/pre-commit"), edit("src/.GIT/config"))
 }
 
 func TestAPathRuleDoesNotFollowALinkOut(t *testing.T) {
@@ -143,4 +143,18 @@ func TestASuggestedRuleAllowsJustItsCall(t *testing.T) {
 		expect(t, p, allow, c[0])
 		expect(t, p, ask, c[1])
 	}
+}
+
+func TestADenyRuleForReadingCoversCommands(t *testing.T) {
+	p := newPolicy(t, transcript.ModeAsk, rule{Effect: deny, Tool: "read", Path: ".env"})
+	expect(t, p, deny, run("cat .env"), touch(transcript.KindSearch, ".env"))
+	expect(t, p, allow, run("cat readme"))
+}
+
+func TestACommandRuleHoldsOnlyInTheWorkspace(t *testing.T) {
+	p := newPolicy(t, transcript.ModeAsk, rule{Effect: allow, Command: "rm -r build"})
+	here, elsewhere := run("rm -r build"), run("rm -r build")
+	here.Cwd, elsewhere.Cwd = p.Workspace, p.Home
+	expect(t, p, allow, here)
+	expect(t, p, ask, elsewhere)
 }

@@ -13,7 +13,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"strings"
 	"sync"
 	"time"
 
@@ -96,8 +95,14 @@ func (p *Process) supervise(tag string, started chan<- error) {
 
 // Read passes each line of output to handle, until the process has ended. It
 // returns why it ended, which is never nil. A line is valid only during the call.
-func (p *Process) Read(handle func(line []byte)) error {
+func (p *Process) Read(handle func(line []byte)) (cause error) {
 	defer p.stdout.Close()
+	defer func() { // A line that breaks an adapter costs one agent, not every session.
+		if bug := recover(); bug != nil {
+			p.Stop()
+			cause = fmt.Errorf("threadls stopped it, after a bug of its own: %v", bug)
+		}
+	}()
 	lines := jsonx.NewLines(p.stdout, 64<<10)
 	for {
 		line, err := lines.Next()
@@ -138,21 +143,6 @@ func (p *Process) Stop() {
 		_ = p.cmd.Process.Kill()
 		<-p.exited
 	}
-}
-
-// Output runs a short command and returns what it printed.
-func Output(spec Spec, limit time.Duration) (string, error) {
-	p, err := Start(spec)
-	if err != nil {
-		return "", err
-	}
-	defer time.AfterFunc(limit, p.Stop).Stop()
-	var out strings.Builder
-	err = p.Read(func(line []byte) { fmt.Fprintf(&out, "%s\n", line) })
-	if p.cmd.ProcessState.Success() {
-		err = nil
-	}
-	return out.String(), err
 }
 
 // outbox queues lines for a process that may not be reading. Each is a request

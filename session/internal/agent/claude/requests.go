@@ -51,9 +51,10 @@ func (c *conversation) parentOf(r toolRequest) string {
 }
 
 // inert are the tools that change nothing outside the conversation. Whatever a
-// subagent or a skill goes on to call is gated in turn.
+// subagent goes on to call is gated in turn. A skill is not among them: loading
+// one can run commands that no hook sees.
 var inert = []string{
-	"Agent", "Task", "Skill", "ToolSearch", "TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "TaskStop", "TaskOutput",
+	"Agent", "Task", "ToolSearch", "TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "TaskStop", "TaskOutput",
 	"ListAgents", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "ReportFindings",
 }
 
@@ -66,18 +67,28 @@ func (c *conversation) beforeCall(r toolRequest) object {
 	c.shellDirs[r.AgentID] = r.Cwd
 	parent := c.parentOf(r)
 	call := c.note(parent, claude.Call(r.CallID, r.Name, r.HookInput, r.Cwd))
-	if err := c.host.Claim(parent, call); err != nil {
+	gate, err := c.host.Claim(parent, call)
+	if err != nil {
 		return decide("deny", err.Error())
 	}
-	reads := call.Kind == transcript.KindRead || call.Kind == transcript.KindSearch
-	if c.settings.Mode == transcript.ModeNative || reads || slices.Contains(inert, r.Name) || c.writesPlan(call) {
+	makesWorktree := jsonx.Peek[object](r.HookInput)["isolation"] != nil
+	if !gate || slices.Contains(inert, r.Name) && !makesWorktree || c.keepsOwnHouse(call) {
 		return object{}
 	}
 	return decide("ask", "threadls decides")
 }
 
-func (c *conversation) writesPlan(call transcript.ToolStarted) bool {
-	return call.Kind == transcript.KindEdit && len(call.Locations) == 1 && filepath.Dir(call.Locations[0].Path) == filepath.Join(c.configDir, "plans")
+// keepsOwnHouse reports whether a call writes Claude Code's plan, or reads what
+// it has put aside for this session, or a skill. Its own rules decide those.
+func (c *conversation) keepsOwnHouse(call transcript.ToolStarted) bool {
+	if len(call.Locations) != 1 {
+		return false
+	}
+	path := filepath.Clean(call.Locations[0].Path)
+	under := func(folder string) bool {
+		return strings.HasPrefix(path, filepath.Join(c.configDir, folder)+string(filepath.Separator))
+	}
+	return under("plans") || call.Kind == transcript.KindRead && (under("skills") || under("plugins") || strings.Contains(path, c.id))
 }
 
 func (c *conversation) ask(requestID string, r toolRequest) {
@@ -86,7 +97,7 @@ func (c *conversation) ask(requestID string, r toolRequest) {
 	if r.ReasonType != "hook" {
 		request.Reason = r.Reason
 	}
-	input := jsonx.Peek[object](r.Input)
+	input := jsonx.Peek[object](request.Call.Input)
 	switch r.Name {
 	case "AskUserQuestion":
 		request.Kind, request.Questions = transcript.ApprovalQuestion, questions(r.Input)

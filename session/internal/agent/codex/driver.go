@@ -4,7 +4,6 @@ package codex
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/threadls/threadls/rollout/codex"
@@ -24,7 +23,7 @@ type Driver struct{}
 func (Driver) Traits() agent.Traits {
 	const (
 		sandboxed = "Commands run unasked in Codex's read-only sandbox, and rules do not see them. "
-		gated     = "Every command and edit waits for threadls, then runs once, outside Codex's sandbox. Rules do not see web searches, or MCP tools that Codex does not ask about."
+		gated     = "Every command and edit waits for threadls, then runs once, outside Codex's sandbox. Codex does not ask before it types into a command that is running, searches the web, or calls some MCP tools."
 	)
 	return agent.Traits{
 		Title:          title,
@@ -89,7 +88,7 @@ func (Driver) Inspect(ctx context.Context, launch agent.Launch) (report agent.Re
 		{Name: "compact", Description: "Summarise the conversation to free context"},
 		{Name: "review", Description: "Review the uncommitted changes, or what the arguments describe"},
 	}
-	skills, err := s.skills(ctx, launch)
+	skills, _, err := s.skills(ctx, launch)
 	for _, skill := range skills {
 		report.Commands = append(report.Commands, agent.Command{Name: skill.Name, Description: skill.Description})
 	}
@@ -149,7 +148,8 @@ type skill struct {
 	Enabled     bool   `json:"enabled"`
 }
 
-func (s *server) skills(ctx context.Context, launch agent.Launch) (skills []skill, err error) {
+// skills returns those that may be used, and those of a project that is not trusted.
+func (s *server) skills(ctx context.Context, launch agent.Launch) (usable, untrusted []skill, err error) {
 	var reply struct {
 		Data []struct {
 			Skills []skill `json:"skills"`
@@ -157,7 +157,13 @@ func (s *server) skills(ctx context.Context, launch agent.Launch) (skills []skil
 	}
 	err = s.call(ctx, "skills/list", object{"cwds": []string{launch.Cwd}}, &reply)
 	for _, folder := range reply.Data {
-		skills = append(skills, folder.Skills...)
+		for _, s := range folder.Skills {
+			if s.Scope == "repo" && !launch.Trusted {
+				untrusted = append(untrusted, s)
+			} else if s.Enabled {
+				usable = append(usable, s)
+			}
+		}
 	}
-	return slices.DeleteFunc(skills, func(s skill) bool { return !s.Enabled || s.Scope == "repo" && !launch.Trusted }), err
+	return usable, untrusted, err
 }

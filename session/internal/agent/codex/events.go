@@ -8,7 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/vendors"
 	"github.com/threadls/threadls/internal/vendors/codex"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/transcript"
@@ -19,6 +22,7 @@ type params struct {
 	ThreadID     string          `json:"threadId"`
 	ItemID       string          `json:"itemId"`
 	RequestID    json.RawMessage `json:"requestId"`
+	Stdin        string          `json:"stdin"`
 	Delta        string          `json:"delta"`
 	SummaryIndex int             `json:"summaryIndex"`
 	Item         json.RawMessage `json:"item"`
@@ -50,7 +54,7 @@ type tokenCount struct {
 // uninteresting begin the names of notifications that repeat others, or concern Codex's own interface.
 var uninteresting = []string{
 	"thread/", "account/", "remoteControl/", "app/", "skills/", "hook/", "turn/diff/", "turn/moderation", "deprecationNotice",
-	"item/fileChange/", "item/commandExecution/terminalInteraction", "item/mcpToolCall/progress", "item/reasoning/textDelta",
+	"item/fileChange/", "item/mcpToolCall/progress", "item/reasoning/textDelta",
 }
 
 func (t *thread) receive(m message, line []byte) {
@@ -82,6 +86,8 @@ func (t *thread) receive(m message, line []byte) {
 		}
 	case "item/commandExecution/outputDelta":
 		t.host.Stream(parent, p.ItemID, transcript.DeltaToolOutput, p.Delta)
+	case "item/commandExecution/terminalInteraction":
+		t.typed(parent, p.Stdin)
 	case "turn/plan/updated":
 		t.host.Emit(parent, codex.Plan(m.Params))
 	case "thread/tokenUsage/updated":
@@ -103,7 +109,8 @@ func (t *thread) receive(m message, line []byte) {
 	case "mcpServer/startupStatus/updated":
 		t.notice(jsonx.Peek[string](p.Error))
 	case "warning", "configWarning", "guardianWarning":
-		if !strings.Contains(p.Summary, "bundled bubblewrap") { // Said at every start, of something that works.
+		// The first is said at every start, of something that works. Trust is for the session to explain.
+		if !strings.Contains(p.Summary, "bundled bubblewrap") && !strings.Contains(p.Summary+p.Message, "until the project is trusted") {
 			t.notice(cmp.Or(p.Message, p.Summary))
 		}
 	default:
@@ -111,6 +118,17 @@ func (t *thread) receive(m message, line []byte) {
 			t.host.Emit(parent, agent.Raw(m.Method, line))
 		}
 	}
+}
+
+// typed records what the model has typed into a running command. Codex does not ask about that.
+func (t *thread) typed(parent, input string) {
+	if input == "" { // It only looked at the output.
+		return
+	}
+	call := codex.Other(uuid.NewString(), "write_stdin", jsonx.MustMarshal(object{"chars": input}))
+	call.Kind, call.Title = transcript.KindExecute, vendors.Title("Type into a running command:", input)
+	t.host.Emit(parent, call)
+	t.host.Emit(parent, transcript.ToolCompleted{CallID: call.CallID, Status: transcript.ToolOK})
 }
 
 func (t *thread) notice(text string) {

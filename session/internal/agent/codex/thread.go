@@ -74,6 +74,9 @@ type userConfig struct {
 	Permissions    string `json:"default_permissions"`
 	Instructions   string `json:"developer_instructions"`
 	Tools          object `json:"tools"`
+	Skills         struct {
+		Config []object `json:"config"`
+	} `json:"skills"`
 }
 
 func (t *thread) open(ctx context.Context, options agent.Options) error {
@@ -93,7 +96,11 @@ func (t *thread) open(ctx context.Context, options agent.Options) error {
 	if err := t.server.call(ctx, "config/read", scope, &user); err != nil {
 		return err
 	}
-	method, params := "thread/start", t.threadParams(options, user.Config)
+	_, untrusted, err := t.server.skills(ctx, t.launch)
+	if err != nil {
+		return err
+	}
+	method, params := "thread/start", t.threadParams(options, user.Config, untrusted)
 	if options.NativeID != "" {
 		method, params["threadId"], params["excludeTurns"] = "thread/resume", options.NativeID, true
 	}
@@ -120,7 +127,7 @@ func (t *thread) open(ctx context.Context, options agent.Options) error {
 	return nil
 }
 
-func (t *thread) threadParams(options agent.Options, user userConfig) object {
+func (t *thread) threadParams(options agent.Options, user userConfig, untrusted []skill) object {
 	// Unless it is told, Codex trusts the project, and writes that to the user's configuration.
 	trust := object{"trust_level": "untrusted"}
 	if t.launch.Trusted {
@@ -133,6 +140,10 @@ func (t *thread) threadParams(options agent.Options, user userConfig) object {
 	config := object{"projects": projects}
 	if user.Tools["update_plan"] == nil {
 		config["tools.update_plan.enabled"] = true
+	}
+	for _, s := range untrusted { // Codex loads a project's skills whether or not it trusts the project.
+		user.Skills.Config = append(user.Skills.Config, object{"path": s.Path, "enabled": false})
+		config["skills.config"] = user.Skills.Config
 	}
 	params := object{"cwd": t.launch.Cwd, "config": config}
 	if mode := options.Settings.Mode; mode != transcript.ModeNative {
@@ -163,7 +174,7 @@ func (t *thread) Prompt(ctx context.Context, p agent.Prompt) error {
 	var skills []skill
 	if isCommand {
 		var err error
-		if skills, err = t.server.skills(ctx, t.launch); err != nil {
+		if skills, _, err = t.server.skills(ctx, t.launch); err != nil {
 			return err
 		}
 		if skills = slices.DeleteFunc(skills, func(s skill) bool { return s.Name != name }); len(skills) > 0 {
