@@ -170,7 +170,7 @@ func (s *Session) pending(id string) (approval, *waiter, error) {
 	if matches := matchID(slices.Collect(maps.Keys(s.waiters)), id); len(matches) == 1 && s.halting == nil {
 		return *s.state.approval(matches[0]), s.waiters[matches[0]], nil
 	}
-	err := fault.New(fault.NotFound, "%q is not one of the session's waiting approvals; get lists them", text.Line(id, 80))
+	err := fault.New(fault.NotFound, "%q is not one of the session's waiting approvals", text.Line(id, 80))
 	_ = s.log.View().Containing(`"type":"approval.resolved"`, func(e transcript.Event) {
 		if earlier := jsonx.Peek[transcript.ApprovalResolved](e.Data); id != "" && strings.HasSuffix(earlier.ApprovalID, id) {
 			err = fault.New(fault.Conflict, "that approval was already answered: %s, by %s", earlier.Decision, cmp.Or(earlier.Client, string(earlier.By)))

@@ -2,7 +2,9 @@ package session
 
 import (
 	"slices"
+	"strings"
 
+	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/store"
 	"github.com/threadls/threadls/transcript"
 )
@@ -36,6 +38,9 @@ func (s *Session) endTurn(end ending) {
 		t.cancel()
 		for _, timer := range t.timers {
 			timer.Stop()
+		}
+		if len(t.unread) > 0 && end.status != transcript.TurnDone {
+			s.notify("The model may not have read this before the turn ended, so send it again if it still holds: " + text.Line(strings.Join(t.unread, " "), 300))
 		}
 		s.turn = nil
 	}

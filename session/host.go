@@ -71,7 +71,9 @@ func (l *link) Emit(parent string, p transcript.Payload) {
 
 func (s *Session) endStreamed(in scope, item transcript.Streamed, p transcript.Payload) {
 	if s.liveText(item.ItemID) != nil || item.Text != "" && !item.Discarded {
-		s.progressing()
+		if s.progressing(); !item.Partial {
+			s.steered()
+		}
 		s.endItem(in, item.ItemID, p)
 	}
 }
@@ -80,6 +82,7 @@ func (s *Session) endStreamed(in scope, item transcript.Streamed, p transcript.P
 func (s *Session) startCall(parent string, call transcript.ToolStarted) bool {
 	if s.state.call(call.CallID) == nil && call.CallID != "" && s.listening(parent) {
 		s.progressing()
+		s.steered()
 		s.record(s.scopeUnder(parent), call)
 	}
 	return s.state.call(call.CallID) != nil

@@ -140,11 +140,14 @@ func (m *Manager) Start(caller Caller, o StartOptions) (*Session, transcript.Ses
 		return nil, transcript.Session{}, err
 	}
 	chosen := setup.choose(transcript.SessionConfigured{Agent: o.Agent, Settings: o.Settings})
-	driver, _, err := setup.launch(chosen.Agent)
+	driver, launch, err := setup.launch(chosen.Agent)
 	if err != nil {
 		return nil, transcript.Session{}, err
 	}
 	if err := checkSettings(driver.Traits(), chosen.Settings); err != nil {
+		return nil, transcript.Session{}, err
+	}
+	if err := checkEffort(driver, launch, o.Settings.Effort); err != nil {
 		return nil, transcript.Session{}, err
 	}
 	if len(o.Instructions) > transcript.MaxField {

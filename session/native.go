@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -103,6 +104,9 @@ func (s *Session) recoverUnseen() {
 		return
 	}
 	seen := map[string]bool{}
+	for _, c := range s.state.Calls { // A background call may be older than the mark.
+		seen[c.CallID] = true
+	}
 	for e, err := range s.log.View().Whole(s.state.Mark.Seq) {
 		if err != nil {
 			return
@@ -148,6 +152,14 @@ func (s *Session) recoverUnseen() {
 	}
 }
 
+func (s *Session) errAtWork() error {
+	what := "a turn"
+	if s.turn == nil && len(s.state.Calls) > 0 {
+		what = fmt.Sprintf("%q in the background", s.state.Calls[0].Title)
+	}
+	return fault.New(fault.Conflict, "the session is running %s; wait for that, or stop the session first", what)
+}
+
 var errReleased = fault.New(fault.Conflict, "the session is open in its agent's own terminal program; quit that first")
 
 // Release stops the agent so that its own terminal program can take over, and
@@ -166,7 +178,7 @@ func (s *Session) Release(caller Caller) (command []string, err error) {
 	case s.released:
 		err = errReleased
 	case s.busy() || s.state.hasWork():
-		err = fault.New(fault.Conflict, "the session is at work; wait for it, or stop it first")
+		err = s.errAtWork()
 	case s.state.Info.NativeID == "":
 		err = fault.New(fault.Conflict, "the agent has no conversation yet; send a prompt first")
 	default:

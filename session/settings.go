@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
@@ -25,17 +26,42 @@ func checkSettings(traits agent.Traits, settings transcript.Settings) error {
 	return nil
 }
 
+// checkEffort asks the agent, which would otherwise ignore a wrong effort or pass it on to fail later.
+func checkEffort(driver agent.Driver, launch agent.Launch, effort string) error {
+	if effort == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), callPatience)
+	defer cancel()
+	report, _ := driver.Inspect(ctx, launch) // An agent that does not start says so with its turn.
+	var efforts []string
+	for _, model := range report.Models {
+		for _, known := range model.Efforts {
+			if !slices.Contains(efforts, known) {
+				efforts = append(efforts, known)
+			}
+		}
+	}
+	if len(efforts) == 0 || slices.Contains(efforts, effort) {
+		return nil
+	}
+	return fault.New(fault.InvalidInput, "%s has no effort %q; the efforts are: %s", driver.Traits().Title, effort, text.List(efforts))
+}
+
 // Configure changes the settings that are set in change. The mode decides
 // every gated call from now on; the agent takes the rest by its next turn.
 func (s *Session) Configure(ctx context.Context, caller Caller, change transcript.Settings) error {
 	if change == (transcript.Settings{}) {
 		return fault.New(fault.InvalidInput, "give a model, an effort or a mode")
 	}
-	_, driver, _, err := s.setup(caller.env())
+	_, driver, launch, err := s.setup(caller.env())
 	if driver == nil {
 		return err
 	}
 	if err := checkSettings(driver.Traits(), change); err != nil {
+		return err
+	}
+	if err := checkEffort(driver, launch, change.Effort); err != nil {
 		return err
 	}
 	s.mu.Lock()

@@ -99,7 +99,7 @@ func (st *state) event(e transcript.Event, p transcript.Payload) {
 		info.Totals.Turns++
 		st.Telling = nil
 	case transcript.TurnCompleted:
-		if info.TurnID = ""; p.Status == transcript.TurnFailed {
+		if info.TurnID, info.LastTurn = "", p.Status; p.Status == transcript.TurnFailed {
 			info.Totals.Errors++
 		}
 	case transcript.UsageUpdated:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/transcript"
 )
@@ -31,8 +33,9 @@ type turn struct {
 	taken  chan struct{} // Closed once the agent has the prompt.
 
 	unprompted   bool
-	sent         bool    // The prompt may have reached the agent.
-	aborted      *ending // How the turn will end, once someone has asked for that.
+	unread       []string // Steering since the model last began a call or finished a message.
+	sent         bool     // The prompt may have reached the agent.
+	aborted      *ending  // How the turn will end, once someone has asked for that.
 	timers       []*time.Timer
 	failingSince time.Time // Of the first retry since the model last answered.
 }
@@ -198,6 +201,13 @@ func (s *Session) progressing() {
 	}
 }
 
+// steered notes that the model has taken a step since any steering.
+func (s *Session) steered() {
+	if t := s.turn; t != nil {
+		t.unread = nil
+	}
+}
+
 // Steer adds a message to the running turn.
 func (s *Session) Steer(ctx context.Context, message string) error {
 	if strings.TrimSpace(message) == "" {
@@ -246,6 +256,7 @@ func (s *Session) recordSteering(t *turn, message string) (*link, error) {
 	if err := checkText(message, l.traits); err != nil {
 		return nil, err
 	}
+	t.unread = append(t.unread, message)
 	return l, s.commit(scope{TurnID: t.id}, transcript.MessageCompleted{Role: transcript.RoleUser, Streamed: transcript.Streamed{ItemID: newID(), Text: message}})
 }
 
@@ -258,9 +269,9 @@ func (s *Session) StopCall(ctx context.Context, callID string) error {
 	}
 	l := s.link
 	s.mu.Unlock()
-	matches := matchID(ids, callID)
+	matches := matchID(slices.Clone(ids), callID)
 	if len(matches) != 1 || l == nil {
-		return fault.New(fault.NotFound, "%q is not one of the session's background calls; get lists them", callID)
+		return fault.New(fault.NotFound, "%q is not one of the session's background calls, which are: %s", text.Line(callID, 80), cmp.Or(strings.Join(ids, ", "), "none"))
 	}
 	ctx, cancel := context.WithTimeout(ctx, callPatience)
 	defer cancel()

@@ -22,6 +22,7 @@ type Session struct {
 	Settings
 	NativeID   string              `json:"nativeId,omitempty"` // The agent's own id for the conversation.
 	TurnID     string              `json:"turnId,omitempty"`   // The running turn.
+	LastTurn   TurnStatus          `json:"lastTurn,omitempty"` // How the latest turn ended.
 	Totals     Totals              `json:"totals"`             // Sums over all turns.
 	Context    Context             `json:"context,omitzero"`   // How full the model's context is.
 	Queue      []Queued            `json:"queue"`              // Prompts that have not started.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,10 +34,11 @@ func attachCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			a := &attachment{console: newConsole(cmd.Context(), os.Stdout), echoed: term.IsTerminal(os.Stdin)}
 			defer a.connect()()
+			defer term.MarkPastes()()
 			if err := a.subscribe(target(args)); err != nil {
 				return err
 			}
-			if err := a.follow(readLines(os.Stdin)); !errors.Is(err, errLeft) {
+			if err := a.follow(term.Lines(os.Stdin)); !errors.Is(err, errLeft) {
 				return err
 			}
 			a.out.EndLine()
@@ -126,6 +128,8 @@ func (a *attachment) event(e transcript.Event, payload transcript.Payload, _ []b
 	case transcript.ApprovalRequested:
 		if e.Seq > a.joined.LastSeq {
 			a.ask(p)
+		} else if p.Kind == transcript.ApprovalPlan && !slices.ContainsFunc(a.joined.Approvals, func(w transcript.ApprovalRequested) bool { return w.ApprovalID == p.ApprovalID }) {
+			a.out.Approval(p)
 		}
 	case transcript.ApprovalResolved:
 		a.settled(p.ApprovalID)
@@ -158,8 +162,10 @@ func (a *attachment) line(line string) (err error) {
 		err = a.command(name, strings.TrimSpace(argument))
 	case len(a.dialogs) > 0:
 		a.answer(line)
+	case len(strings.TrimSpace(line)) == 1 && strings.Contains("ynspef", name):
+		a.out.Warn("Nothing waits for an answer.")
 	case name != "":
-		if a.echoed && !a.running {
+		if a.echoed && !a.running && len(a.joined.Queue) == 0 {
 			a.out.Typed = line
 		}
 		_, err = call(a.console, command.Prompt, command.PromptArgs{Target: a.target, Text: line})
@@ -172,6 +178,9 @@ func (a *attachment) line(line string) (err error) {
 
 func (a *attachment) command(name, argument string) (err error) {
 	c := a.console
+	if argument == "" && slices.Contains([]string{":steer", ":withdraw", ":mode", ":model", ":effort"}, name) {
+		return fmt.Errorf("%s needs an argument; :help shows which", name)
+	}
 	configure := func(s transcript.Settings) {
 		_, err = call(c, command.Configure, command.ConfigureArgs{Target: a.target, Settings: s})
 	}

@@ -1,14 +1,11 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"os/signal"
 	"slices"
-	"strings"
 
 	"github.com/threadls/threadls/cmd/threadls/internal/term"
 	"github.com/threadls/threadls/internal/client"
@@ -107,7 +104,10 @@ func (c *console) settled(approvalID string) {
 // answer gives a line of the user's to the open dialog.
 func (c *console) answer(line string) {
 	d := c.dialogs[0]
-	if !d.Read(line) {
+	if answered := len(d.Answers); !d.Read(line) {
+		if len(d.Answers) == answered && line != "" {
+			c.out.Warn("That is not an answer, and was not sent. This comes first:")
+		}
 		c.out.Ask(d)
 		return
 	}
@@ -121,22 +121,4 @@ func (c *console) answer(line string) {
 		c.out.Warn("%v", err)
 		c.dialogs[0] = &term.Dialog{Approval: d.Approval}
 	}
-}
-
-// readLines sends the lines of r, and closes the channel at its end.
-func readLines(r io.Reader) <-chan string {
-	lines := make(chan string)
-	go func() {
-		defer close(lines)
-		for in := bufio.NewReader(r); ; {
-			line, err := in.ReadString('\n')
-			if line != "" {
-				lines <- strings.TrimRight(line, "\r\n")
-			}
-			if err != nil {
-				return
-			}
-		}
-	}()
-	return lines
 }

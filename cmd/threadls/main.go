@@ -51,6 +51,11 @@ func main() {
 	group("Set up", demoCommand(), doctorCommand(), trustCommand(), rulesCommand())
 	group("For editors and scripts", serveCommand(), callCommand(), daemonCommand())
 
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE = func(*cobra.Command, []string) error { return usagef("name a shell: bash, zsh, fish or powershell") }
+	}
+
 	cmd, err := root.ExecuteC()
 	switch {
 	case err == nil:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -34,12 +35,15 @@ func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [PROMPT]",
 		Short: "Send a prompt to an agent, and show the turn",
-		Long: "Send a prompt to an agent, and show the turn. Without PROMPT, or with -, it is read from standard input.\n" +
+		Long: "Send a prompt to an agent, and show the turn. What is piped in is added to PROMPT, or takes its place.\n" +
 			"Approvals are asked on the terminal, and denied if there is none. Ctrl-C interrupts the turn.",
 		Example: "  threadls run 'Why does the build fail?'\n  threadls run --continue --mode edits 'Fix it'",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := f.settings.Mode.Check(); err != nil {
 				return usageError{err}
+			}
+			if f.timeout < 0 {
+				return usagef("--timeout must not be negative")
 			}
 			if f.resume && f.session != "" {
 				return usagef("give either --continue or --session")
@@ -54,6 +58,7 @@ func runCommand() *cobra.Command {
 			}
 			r := &runner{console: newConsole(cmd.Context(), out), json: f.json, lines: terminalLines()}
 			defer r.connect()()
+			defer term.MarkPastes()()
 			if err := r.send(f, prompt); err != nil {
 				return err
 			}
@@ -79,22 +84,39 @@ func runCommand() *cobra.Command {
 }
 
 func readPrompt(args []string) (string, error) {
-	prompt := strings.Join(args, " ")
-	if prompt == "-" || len(args) == 0 && !term.IsTerminal(os.Stdin) {
+	wait := len(args) == 0 || slices.Contains(args, "-")
+	prompt := strings.Join(slices.DeleteFunc(args, func(arg string) bool { return arg == "-" }), " ")
+	if in := bufio.NewReader(os.Stdin); !term.IsTerminal(os.Stdin) && (wait || hasInput(in)) {
 		const enoughToRefuse = 2<<20 + 1
-		data, err := io.ReadAll(io.LimitReader(os.Stdin, enoughToRefuse))
+		data, err := io.ReadAll(io.LimitReader(in, enoughToRefuse))
 		if err != nil {
 			return "", err
 		}
 		if len(data) == enoughToRefuse {
-			return "", errors.New("the prompt is over the limit of 2 MiB; put it in a file for the agent to read")
+			return "", errors.New("the input is over the limit of 2 MiB; put it in a file for the agent to read")
 		}
-		prompt = strings.TrimRight(strings.TrimPrefix(string(data), "\ufeff"), "\r\n")
+		prompt = strings.Trim(prompt+"\n\n"+strings.TrimPrefix(string(data), "\ufeff"), "\r\n")
 	}
 	if strings.TrimSpace(prompt) == "" {
 		return "", usagef("give a prompt, as an argument or on standard input")
 	}
 	return prompt, nil
+}
+
+// hasInput does not wait long, since a script may have left us a pipe that nobody writes to.
+func hasInput(in *bufio.Reader) bool {
+	peeked := make(chan error, 1)
+	go func() {
+		_, err := in.Peek(1)
+		peeked <- err
+	}()
+	select {
+	case err := <-peeked:
+		return err == nil
+	case <-time.After(2 * time.Second):
+		fmt.Fprintln(os.Stderr, "threadls: nothing came on standard input in 2 seconds, so it is left out; the argument - waits for it")
+		return false
+	}
 }
 
 // terminalLines returns what the user types, or nil if nobody is there to ask.
@@ -103,10 +125,10 @@ func terminalLines() <-chan string {
 		return nil
 	}
 	if term.IsTerminal(os.Stdin) {
-		return readLines(os.Stdin)
+		return term.Lines(os.Stdin)
 	}
 	if tty, err := os.Open("/dev/tty"); err == nil { // The prompt was piped in.
-		return readLines(tty)
+		return term.Lines(tty)
 	}
 	return nil
 }
@@ -119,6 +141,7 @@ type runner struct {
 	decide  func(transcript.ApprovalRequested) error // If set, it answers in the user's place.
 	turnID  string
 	started bool
+	hungUp  bool // The terminal's input has ended.
 	end     *transcript.TurnCompleted
 }
 
@@ -140,6 +163,7 @@ func (r *runner) send(f runFlags, prompt string) error {
 		return err
 	}
 	r.target.SessionID = got.Session.ID
+	waiting := got.Session.Approvals
 	if f.agent != "" && f.agent != got.Session.Agent {
 		return fmt.Errorf("%s runs on %s, not on %s", named(got.Session), got.Session.Agent, f.agent)
 	}
@@ -149,10 +173,16 @@ func (r *runner) send(f runFlags, prompt string) error {
 		}
 	}
 	sent, err := call(r.console, command.Prompt, command.PromptArgs{Target: r.target, Text: prompt, Attachments: attachments, TimeoutMs: f.timeout.Milliseconds()})
-	if r.turnID = sent.TurnID; err == nil && !r.json {
+	if err != nil {
+		return err
+	}
+	if r.turnID = sent.TurnID; !r.json {
 		r.out.Session(got.Session)
 	}
-	return err
+	for _, a := range waiting {
+		r.offer(a)
+	}
+	return nil
 }
 
 func (r *runner) start(args command.StartArgs) error {
@@ -173,10 +203,7 @@ func (r *runner) follow() error {
 			err = r.dispatch(r)
 		case line, open := <-r.lines:
 			if !open {
-				r.lines = nil
-				for _, d := range slices.Clone(r.dialogs) {
-					err = r.refuse(d.Approval)
-				}
+				r.lines, r.hungUp = nil, true
 			} else if len(r.dialogs) > 0 {
 				r.answer(line)
 			}
@@ -185,6 +212,9 @@ func (r *runner) follow() error {
 				return errReported
 			}
 			interrupted, err = true, r.interrupt()
+		}
+		if r.hungUp && len(r.dialogs) > 0 && err == nil {
+			return fmt.Errorf("the session waits for an answer; `threadls attach %s` asks again", text.ShortID(r.target.SessionID))
 		}
 		if errors.Is(err, errTurnEnded) {
 			return r.finish()
@@ -226,11 +256,10 @@ func (r *runner) event(e transcript.Event, payload transcript.Payload, raw []byt
 	switch p := payload.(type) {
 	case transcript.ApprovalRequested:
 		switch {
-		case !ours:
 		case r.decide != nil:
 			return r.decide(p)
-		case r.lines != nil:
-			r.ask(p)
+		case !ours || r.lines != nil || r.hungUp:
+			r.offer(p)
 		default:
 			return r.refuse(p)
 		}
@@ -251,6 +280,15 @@ func (r *runner) event(e transcript.Event, payload transcript.Payload, raw []byt
 	return nil
 }
 
+// offer asks about an approval if there is a terminal. Otherwise it is another turn's, and not ours to deny.
+func (r *runner) offer(a transcript.ApprovalRequested) {
+	if r.lines != nil || r.hungUp {
+		r.ask(a)
+	} else {
+		r.out.Warn("The session waits for an answer, which `threadls attach %s` can give: %s", text.ShortID(r.target.SessionID), a.Title)
+	}
+}
+
 // checkHeld fails if our prompt is among those that have been held, since it would wait for ever.
 func (r *runner) checkHeld(reason string) error {
 	got, err := call(r.console, command.Get, r.target)
@@ -263,7 +301,7 @@ func (r *runner) checkHeld(reason string) error {
 // refuse denies an approval that nobody is there to answer.
 func (r *runner) refuse(a transcript.ApprovalRequested) error {
 	args := command.ApproveArgs{Target: r.target, ApprovalID: a.ApprovalID, Decision: transcript.Deny, Reason: "nobody is there to answer"}
-	hint := "Use --mode edits or --mode full, add an allow rule, or run this in a terminal."
+	hint := "Run this in a terminal, add an allow rule, or use --mode edits (for edits) or --mode full."
 	switch a.Kind {
 	case transcript.ApprovalTrust:
 		args.Reason, hint = "", "Run `threadls trust` first to load the project's settings."

@@ -37,6 +37,8 @@ func listCommand() *cobra.Command {
 				return err
 			case asJSON:
 				return printJSON(list)
+			case len(list.Sessions) == 0 && args.Agent != "":
+				say("There are no sessions of an agent named %q here.", args.Agent)
 			case len(list.Sessions) == 0 && args.All:
 				say("There are no sessions yet. `threadls run PROMPT` starts one.")
 			case len(list.Sessions) == 0:

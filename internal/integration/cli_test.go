@@ -56,6 +56,44 @@ func TestRunListAndExport(t *testing.T) {
 	lacks(t, "list", w.CLI("list").Stdout, id)
 }
 
+func TestPipedInputJoinsThePrompt(t *testing.T) {
+	w := recorded(t)
+	piped := w.Command(h.Binary(), "run", "Review this")
+	piped.Stdin = strings.NewReader("a diff\n")
+	w.Run(piped)
+	contains(t, "the transcript", w.CLI("export").Stdout, "Review this\n\na diff")
+}
+
+func TestAnApprovalOutlivesItsTerminal(t *testing.T) {
+	w := recorded(t)
+	term := w.Terminal(h.Binary(), "run", "Build")
+	term.Expect("[y] allow")
+	term.Type("\x04")
+	term.Expect("waits for an answer")
+	equal(t, "the exit status", term.Wait(), 1)
+
+	term = w.Terminal(h.Binary(), "run", "--continue", "Hello")
+	term.Expect("[y] allow")
+	term.Type("y but carefully\r")
+	term.Expect("not an answer")
+	term.Type("y\r")
+	term.Expect("Hello 🌱 there.")
+	equal(t, "the exit status", term.Wait(), 0)
+}
+
+func TestAPasteIsOnePrompt(t *testing.T) {
+	w := recorded(t)
+	ed := w.Editor()
+	ed.Start(transcript.ModeFull, "")
+	term := w.Terminal(h.Binary(), "attach")
+	term.Expect("Type a prompt")
+	term.Type("y\r")
+	term.Expect("Nothing waits")
+	term.Type("Fix this: \x1b[200~line one\rline two\x1b[201~\r")
+	ed.AwaitEnd(transcript.TurnDone)
+	equal(t, "the prompts", prompts(ed), []string{"Fix this: line one\nline two"})
+}
+
 func TestWhatRunPrintsCanBeReplayed(t *testing.T) {
 	w := recorded(t)
 	w.Write("~/again.jsonl", w.CLI("run", "--json", "--mode", "full", "Build").Stdout)
@@ -92,6 +130,8 @@ func TestExitStatuses(t *testing.T) {
 		{"run --mode yolo Hello", 2, "the modes are"},
 		{"export --format pdf", 2, "the formats are"},
 		{"list --colour", 2, "unknown flag"},
+		{"completion nope", 2, "unknown command"},
+		{"list", 0, "failed"},
 		{"daemon", 2, "status or stop"},
 		{"daemon dance", 2, "unknown command"},
 		{"delete", 2, "threadls delete --help"},

@@ -271,6 +271,7 @@ func TestChangingModelAndEffortMidSession(t *testing.T) {
 		ed.Start(transcript.ModeAsk, "")
 		ed.Turn("First")
 		process := w.AgentPID()
+		h.Refused(ed, command.Configure, command.ConfigureArgs{Settings: transcript.Settings{Effort: "bogus"}}, fault.InvalidInput, "low, medium, high")
 		h.Do(ed, command.Configure, command.ConfigureArgs{Settings: transcript.Settings{Model: otherModels[agent][0], Effort: "high"}})
 		ed.Turn("Second")
 		equal(t, "the settings in use", modelAndEffort(w.Model.Last()), otherModels[agent][0]+" high")

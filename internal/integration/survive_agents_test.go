@@ -56,6 +56,23 @@ func TestKillDuringALongCommand(t *testing.T) {
 	}
 }
 
+func TestKillWithACallInTheBackground(t *testing.T) {
+	h.EachAgent(t, func(t *testing.T, w *h.World, _ string) {
+		server, hold := w.NewLatch(), model.NewHold()
+		w.Model.Script(model.Reply{model.RunInBackground(server.Command)}, model.Reply{model.Say("Started.")}, model.Reply{model.Say("Thinking").Until(hold)})
+		ed := w.Editor()
+		ed.Start(transcript.ModeFull, "")
+		ed.Turn("Start the server")
+		ed.Prompt("Go on")
+		w.Receive("the second turn runs", hold.Reached)
+		w.KillDaemon()
+		ed.AwaitEnd(transcript.TurnFailed)
+		only(t, h.All[transcript.ToolStarted](ed))
+		equal(t, "the results", statuses(ed), []transcript.ToolStatus{transcript.ToolUnknown})
+		equal(t, "the processes", w.Processes(), nil)
+	})
+}
+
 func TestKillWhileTheModelSpeaksOrAnApprovalWaits(t *testing.T) {
 	h.EachAgent(t, func(t *testing.T, w *h.World, _ string) {
 		w.Model.Script(model.Reply{model.Say("Half an answer").Until(model.NewHold())}, model.Reply{model.Run("touch never")})

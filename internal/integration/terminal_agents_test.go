@@ -53,7 +53,7 @@ vim.cmd('Ask Build')
 vim.wait(60000, function() return #shown == 3 end)
 io.stdout:write(table.concat(shown, ' | '))`)
 	w.Env = w.Env.With("PATH", filepath.Dir(h.Binary())+":"+w.Env.Get("PATH"))
-	equal(t, "what Neovim showed", w.Run(w.Command(h.Need(t, "nvim"), "--clean", "-l", w.Path("~/init.lua"))), h.Result{Stdout: "Run make | Run make? | It builds."})
+	equal(t, "what Neovim showed", w.Run(w.Command(h.Need(t, "nvim"), "--clean", "-l", w.Path("~/init.lua"))), h.Result{Stdout: "Run make | Run make\nmake? | It builds."})
 }
 
 func TestRunInATerminal(t *testing.T) {
@@ -220,4 +220,7 @@ func TestDoctor(t *testing.T) {
 	w.Env = w.Env.Without("ANTHROPIC_API_KEY")
 	w.Write("~/.codex/config.toml", "")
 	contains(t, "the report without keys", w.CLI("doctor").Stdout, "paid by Claude subscription", "not logged in; run `codex login`")
+	w.ConfigureCodex("", w.Model.URL)
+	w.Env = w.Env.Without("SCRIPTED_API_KEY")
+	contains(t, "the report without the provider's key", w.CLI("doctor").Stdout, "needs SCRIPTED_API_KEY")
 }

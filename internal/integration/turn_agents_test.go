@@ -222,7 +222,9 @@ func TestInterrupting(t *testing.T) {
 		ed.Prompt("While a command runs")
 		ed.Decide(transcript.Allow)
 		latch.AwaitReached()
+		h.Do(ed, command.Steer, command.SteerArgs{Text: "Too late"})
 		interrupt()
+		contains(t, "the notices", notices(ed), "send it again", "Too late")
 		w.Eventually("the command has ended", func() bool { return !latch.Waiting() })
 
 		ed.Turn("Carry on")

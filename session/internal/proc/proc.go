@@ -119,7 +119,7 @@ func (p *Process) Read(handle func(line []byte)) (cause error) {
 		case <-time.After(grace):
 			p.Stop()
 		}
-		if said := p.stderr.String(); said != "" {
+		if said := p.stderr.lastWords(); said != "" && p.cmd.ProcessState.Exited() {
 			return fmt.Errorf("%s: %s", p.cmd.ProcessState, said)
 		}
 		return errors.New(p.cmd.ProcessState.String())
@@ -184,17 +184,25 @@ func (o *outbox) deliver(w io.Writer, exited <-chan struct{}) {
 type tail struct {
 	mu   sync.Mutex
 	text string
+	at   time.Time
 }
 
 func (t *tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.text = text.Tail(t.text+string(p), 600)
+	if time.Since(t.at) > grace {
+		t.text = ""
+	}
+	t.text, t.at = text.Tail(t.text+string(p), 600), time.Now()
 	return len(p), nil
 }
 
-func (t *tail) String() string {
+// lastWords leaves out earlier complaints, which are not why the process ended.
+func (t *tail) lastWords() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if time.Since(t.at) > 2*grace {
+		return ""
+	}
 	return text.Line(t.text, 600)
 }

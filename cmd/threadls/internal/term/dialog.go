@@ -13,8 +13,10 @@ import (
 
 // Approval prints what an approval is about, in full.
 func (p *Printer) Approval(a transcript.ApprovalRequested) {
-	if a.Kind == transcript.ApprovalTool {
-		it := p.item(a.CallID)
+	if it := p.item(a.CallID); a.Kind == transcript.ApprovalTool {
+		if it.title != a.Title {
+			p.last = "retitled"
+		}
 		it.title, it.preview = a.Title, a.Diff != ""
 		p.resume(a.CallID, "")
 	} else if p.begin(a.ApprovalID); a.Kind != transcript.ApprovalQuestion {
@@ -103,10 +105,10 @@ func (p *Printer) Ask(d *Dialog) {
 	if d.Approval.Kind == transcript.ApprovalPlan {
 		separator = "\n  "
 	}
+	p.line("  " + strings.Join(keys, separator))
 	for _, rule := range d.Approval.Rules {
 		p.line(p.style.Dim("  s and p add the rule: " + text.Line(rule.String(), 300)))
 	}
-	p.line("  " + strings.Join(keys, separator))
 }
 
 // Read takes a line of the user's, and reports whether the answer is complete.
@@ -140,9 +142,11 @@ func (d *Dialog) answer(q transcript.Question, line string) {
 	var chosen []string
 	for field := range strings.SplitSeq(line, ",") {
 		n, err := strconv.Atoi(strings.TrimSpace(field))
-		if err != nil || n < 1 || n > len(q.Options) || len(chosen) > 0 && !q.Multiple {
+		if err != nil || len(q.Options) == 0 {
 			chosen = []string{line}
 			break
+		} else if n < 1 || n > len(q.Options) || len(chosen) > 0 && !q.Multiple {
+			return
 		}
 		chosen = append(chosen, q.Options[n-1].Label)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -37,6 +38,7 @@ type item struct {
 	title   string
 	text    string   // Of a message, what has been printed; of a call, its unfinished line.
 	lines   []string // Of a call's output, those printed so far.
+	dialog  bool     // It only carries a question or a plan, which its approval shows.
 	preview bool     // Its diff has been shown in an approval.
 }
 
@@ -98,16 +100,23 @@ func (p *Printer) Warn(format string, args ...any) {
 
 // Session prints where a session stands.
 func (p *Printer) Session(s transcript.Session) {
-	facts := []string{"session " + text.ShortID(s.ID), s.Agent, s.Model, s.Effort, string(s.Mode) + " mode"}
-	p.Note("%s", strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), " · "))
+	p.Note("session %s · %s", text.ShortID(s.ID), settings(s.Agent, s.Settings))
 	p.context = s.Context
+}
+
+func settings(agent string, s transcript.Settings) string {
+	facts := []string{agent, s.Model, s.Effort}
+	if s.Mode != "" {
+		facts = append(facts, string(s.Mode)+" mode")
+	}
+	return strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), " · ")
 }
 
 // Work prints a session's totals, queue and background calls.
 func (p *Printer) Work(s transcript.Session) {
 	p.Note("%s · %s · %s", Status(s), text.Count(s.Totals.Turns, "turn"), usage(s.Totals.Usage, s.Context))
 	for _, q := range s.Queue {
-		p.Note("queued      %s  %s", text.ShortID(q.TurnID), q.Title)
+		p.Note("%-10s  %s  %s", map[bool]string{false: "queued", true: "held"}[q.Held], text.ShortID(q.TurnID), q.Title)
 	}
 	for _, c := range s.Background {
 		p.Note("background  %s  %s", text.ShortID(c.CallID), c.Title)
@@ -160,7 +169,7 @@ func (p *Printer) endProse(s transcript.Streamed, cut *transcript.Blob, thinking
 	}
 }
 
-// Event prints an event, other than a request for approval.
+// Event prints an event. A request for approval is left to [Printer.Approval].
 func (p *Printer) Event(e transcript.Event, payload transcript.Payload) {
 	switch d := payload.(type) {
 	case transcript.TurnStarted:
@@ -189,6 +198,8 @@ func (p *Printer) Event(e transcript.Event, payload transcript.Payload) {
 		p.line(indent(e.ParentCallID) + p.style.Dim("  … goes on in the background"))
 	case transcript.ToolCompleted:
 		p.result(e.ParentCallID, d)
+	case transcript.ApprovalRequested:
+		p.item(d.CallID).dialog = d.Kind != transcript.ApprovalTool
 	case transcript.ApprovalResolved:
 		p.resolved(d)
 	case transcript.UsageUpdated:
@@ -209,7 +220,7 @@ func (p *Printer) remark(e transcript.Event, payload transcript.Payload) {
 	case transcript.QueueHeld:
 		p.Warn("Queued prompts are held, because %s. In `threadls attach`, :resume runs them.", d.Reason)
 	case transcript.SessionConfigured:
-		p.Session(transcript.Session{ID: e.SessionID, Agent: d.Agent, Settings: d.Settings, Context: p.context})
+		p.Note("Now %s", settings(d.Agent, d.Settings))
 	case transcript.PolicyDecided:
 		if d.Decision == transcript.Deny {
 			p.resume(d.CallID, e.ParentCallID)
@@ -269,9 +280,12 @@ func splitLines(s string) []string {
 }
 
 func (p *Printer) result(parent string, r transcript.ToolCompleted) {
-	p.resume(r.CallID, parent)
 	it := p.item(r.CallID)
-	delete(p.items, r.CallID)
+	defer delete(p.items, r.CallID)
+	if it.dialog {
+		return
+	}
+	p.resume(r.CallID, parent)
 	lines := splitLines(r.Output)
 	switch {
 	case r.Status == transcript.ToolDenied, it.preview && r.Status == transcript.ToolOK:
@@ -316,6 +330,9 @@ func (p *Printer) resolved(r transcript.ApprovalResolved) {
 		words = "  " + strings.Replace(words, ": "+r.Title, "", 1)
 	} else {
 		p.begin(r.ApprovalID)
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.Answers)) {
+		words += " › " + strings.Join(r.Answers[id], ", ")
 	}
 	p.line(p.style.Dim(words))
 }

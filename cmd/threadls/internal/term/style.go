@@ -67,6 +67,9 @@ func Status(s transcript.Session) string {
 	if s.Status == transcript.StatusWaiting {
 		status = "WAITING FOR YOU"
 	}
+	if s.Status == transcript.StatusIdle && s.LastTurn == transcript.TurnFailed {
+		status = "failed"
+	}
 	if n := len(s.Queue); n > 0 && s.Queue[0].Held {
 		status += fmt.Sprintf(", %d held", n)
 	} else if n > 0 {

@@ -32,7 +32,7 @@ func (Driver) Traits() agent.Traits {
 		Images:         true,
 		CompactCommand: "/compact",
 		TerminalOnly: []string{
-			"agent", "approvals", "apps", "clear", "copy", "diff", "exit", "experimental", "feedback", "fork", "init", "login", "logout", "mcp",
+			"agent", "approvals", "apps", "clear", "copy", "diff", "exit", "experimental", "feedback", "fork", "help", "init", "login", "logout", "mcp",
 			"mention", "model", "new", "permissions", "plan", "ps", "quit", "rename", "resume", "skills", "status", "statusline", "theme",
 		},
 		MaxPromptChars: 1 << 20,
@@ -80,6 +80,13 @@ func (Driver) Inspect(ctx context.Context, launch agent.Launch) (report agent.Re
 	}
 	if strings.HasPrefix(report.Login, "ChatGPT") && launch.Env.Get("CODEX_API_KEY") != "" {
 		report.Warnings = append(report.Warnings, "CODEX_API_KEY is set: `codex exec` would bill that key rather than this subscription. Unset it unless you mean that.")
+	}
+	config, err := s.config(ctx, launch)
+	if err != nil {
+		return report, err
+	}
+	if key := config.Providers[config.Provider].Key; key != "" && launch.Env.Get(key) == "" && len(launch.Wrapper) == 0 {
+		report.Login, report.LoggedIn = "not logged in; its model provider needs "+key+" in the environment", false
 	}
 	if report.Models, err = s.models(ctx); err != nil {
 		return report, err
@@ -166,4 +173,34 @@ func (s *server) skills(ctx context.Context, launch agent.Launch) (usable, untru
 		}
 	}
 	return usable, untrusted, err
+}
+
+type userConfig struct {
+	ApprovalPolicy any    `json:"approval_policy"`
+	Model          string `json:"model"`
+	Provider       string `json:"model_provider"`
+	Providers      map[string]struct {
+		Key string `json:"env_key"`
+	} `json:"model_providers"`
+	Features     object `json:"features"`
+	Agents       object `json:"agents"`
+	Sandbox      string `json:"sandbox_mode"`
+	Permissions  string `json:"default_permissions"`
+	Instructions string `json:"developer_instructions"`
+	Tools        object `json:"tools"`
+	Skills       struct {
+		Config []object `json:"config"`
+	} `json:"skills"`
+}
+
+func (s *server) config(ctx context.Context, launch agent.Launch) (userConfig, error) {
+	scope := object{}
+	if launch.Trusted {
+		scope["cwd"] = launch.Cwd
+	}
+	var reply struct {
+		Config userConfig `json:"config"`
+	}
+	err := s.call(ctx, "config/read", scope, &reply)
+	return reply.Config, err
 }

@@ -68,17 +68,6 @@ func permissions(mode transcript.Mode) (policy, sandbox, sandboxType string) {
 	return "untrusted", "danger-full-access", "dangerFullAccess"
 }
 
-type userConfig struct {
-	ApprovalPolicy any    `json:"approval_policy"`
-	Sandbox        string `json:"sandbox_mode"`
-	Permissions    string `json:"default_permissions"`
-	Instructions   string `json:"developer_instructions"`
-	Tools          object `json:"tools"`
-	Skills         struct {
-		Config []object `json:"config"`
-	} `json:"skills"`
-}
-
 func (t *thread) open(ctx context.Context, options agent.Options) error {
 	// Left to itself, Codex would go on retrying an anonymous request.
 	if _, ok, err := t.server.login(ctx); err != nil {
@@ -86,21 +75,15 @@ func (t *thread) open(ctx context.Context, options agent.Options) error {
 	} else if !ok {
 		return agent.Failure(transcript.FailLoggedOut, title, loginCommand, "")
 	}
-	var user struct {
-		Config userConfig `json:"config"`
-	}
-	scope := object{}
-	if t.launch.Trusted {
-		scope["cwd"] = t.launch.Cwd
-	}
-	if err := t.server.call(ctx, "config/read", scope, &user); err != nil {
+	user, err := t.server.config(ctx, t.launch)
+	if err != nil {
 		return err
 	}
 	_, untrusted, err := t.server.skills(ctx, t.launch)
 	if err != nil {
 		return err
 	}
-	method, params := "thread/start", t.threadParams(options, user.Config, untrusted)
+	method, params := "thread/start", t.threadParams(options, user, untrusted)
 	if options.NativeID != "" {
 		method, params["threadId"], params["excludeTurns"] = "thread/resume", options.NativeID, true
 	}

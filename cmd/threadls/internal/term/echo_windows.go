@@ -1,0 +1,3 @@
+package term
+
+func hideControlEcho(int) (restore func(), ok bool) { return nil, false }
