@@ -25,15 +25,21 @@ func fenced(language, s string) string {
 	if s == "" {
 		return ""
 	}
-	longest, run := 2, 0
-	for _, c := range []byte(s) {
-		if run++; c != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
+	fence := fenceFor(s)
 	return fence + language + "\n" + s + "\n" + fence
+}
+
+// fenceFor returns a run of backticks that is longer than any in s.
+func fenceFor(s string) string {
+	fence := "```"
+	for {
+		i := strings.Index(s, fence)
+		if i < 0 {
+			return fence
+		}
+		rest := strings.TrimLeft(s[i:], "`")
+		fence, s = s[i:len(s)-len(rest)]+"`", rest
+	}
 }
 
 // contained returns a message as Markdown that cannot affect the page around

@@ -1,0 +1,150 @@
+package transcript
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/threadls/threadls/internal/text"
+)
+
+// HandoverOptions say what the agent that takes a conversation over can accept.
+type HandoverOptions struct {
+	Budget int64 // In tokens; 0 means no limit.
+	AsText bool  // Fold tool calls into text.
+}
+
+// minBudget has room for the stand-ins and a few words of the last prompt.
+const minBudget = 100
+
+// Messages that make a history begin and end as the APIs require.
+const (
+	standInOpening   = "[The conversation so far follows.]"
+	standInCompacted = "[Older parts of this conversation were left out to fit.]"
+	standInClosing   = "[No answer was recorded.]"
+)
+
+// Handover returns the conversation as a history that the APIs of OpenAI and
+// Anthropic both accept:
+//
+//   - It has only user and assistant messages, calls and outputs, none of them blank.
+//   - It begins with a user message and ends with an assistant message.
+//   - Each call is directly followed by its one output.
+//   - Call ids are unique, ids and names match [A-Za-z0-9_-]{1,64}, and arguments are an object.
+//
+// A history over the budget is compacted until it fits, always in the same way.
+// A conversation in which nothing was said has no items.
+func Handover(c Conversation, o HandoverOptions) ([]Item, Report, error) {
+	if o.Budget != 0 && o.Budget < minBudget {
+		return nil, Report{}, fmt.Errorf("a budget of %s holds no conversation; the least is %d", text.Count(o.Budget, "token"), minBudget)
+	}
+	s := survey{budget: o.Budget}
+	report, err := walk(c, o.AsText, &s)
+	if err != nil {
+		return nil, Report{}, err
+	}
+	k := s.compactor()
+	if _, err := walk(c, o.AsText, k); err != nil {
+		return nil, Report{}, err
+	}
+	kept := k.kept()
+	items := assemble(kept, k.compacted)
+	report.Budget, report.AsText = o.Budget, o.AsText
+	report.TokensBefore, report.TokensAfter = s.tokens(), estimate(items...)
+	for _, p := range kept {
+		report.carry(p)
+	}
+	return items, report, nil
+}
+
+// assemble lays the pieces out as items, between any stand-ins that they need.
+func assemble(pieces []*piece, compacted bool) []Item {
+	var items []Item
+	ids := callIDs{}
+	for _, p := range pieces {
+		if p.class == classCall {
+			p.item.CallID = ids.claim(p.item.CallID)
+		}
+		items = append(items, p.items()...)
+	}
+	if compacted || len(items) > 0 && items[0].Role != RoleUser {
+		opening := message(RoleUser, standInOpening)
+		if compacted {
+			opening = message(RoleUser, standInCompacted)
+		}
+		if len(items) > 0 {
+			opening.At = items[0].At
+		}
+		items = slices.Insert(items, 0, opening)
+	}
+	if n := len(items); n > 0 && items[n-1].Role != RoleAssistant {
+		closing := message(RoleAssistant, standInClosing)
+		closing.At, closing.TurnID = items[n-1].At, items[n-1].TurnID
+		items = append(items, closing)
+	}
+	return items
+}
+
+const maxName = 64
+
+// legalName returns s as a call id or tool name that every API accepts.
+func legalName(s, fallback string) string {
+	s = strings.Map(func(r rune) rune {
+		if r < 0x80 && (isWord(byte(r)) || r == '-') {
+			return r
+		}
+		return '_'
+	}, s)
+	return cmp.Or(text.Head(s, maxName), fallback)
+}
+
+func isWord(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '_'
+}
+
+// callIDs counts how often each id was asked for.
+type callIDs map[string]int
+
+// claim returns a legal id like the given one that it has not returned before.
+func (ids callIDs) claim(id string) string {
+	base := legalName(id, "call")
+	for id = base; ids[id] > 0; {
+		ids[base]++
+		suffix := "_" + strconv.Itoa(ids[base])
+		id = text.Head(base, maxName-len(suffix)) + suffix
+	}
+	ids[id]++
+	return id
+}
+
+// The estimate of tokens is 3.5 bytes each, and these.
+const (
+	tokensPerItem  = 8 // Its framing and id.
+	tokensPerImage = 1500
+)
+
+func estimate(items ...Item) (tokens int64) {
+	for _, item := range items {
+		size := len(item.Name) + len(item.Arguments)
+		for _, part := range item.Content {
+			size += len(part.Text)
+		}
+		if item.Output != nil {
+			size += len(*item.Output)
+		}
+		tokens += int64((2*size+6)/7 + tokensPerItem + tokensPerImage*len(item.Attachments))
+	}
+	return tokens
+}
+
+// clip returns at most n bytes: s, or its head and tail around a mark.
+func clip(s string, n int) string {
+	const mark = "\n[… shortened …]\n"
+	if len(s) <= n {
+		return s
+	}
+	half := max(n-len(mark), 0) / 2
+	return text.Head(s, half) + mark + text.Tail(s, half)
+}

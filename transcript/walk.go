@@ -1,0 +1,150 @@
+package transcript
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A collector takes the pieces of a conversation. They come in order, except
+// that a call comes when it ends.
+type collector interface {
+	add(*piece)
+	// clear forgets all pieces so far.
+	clear()
+}
+
+// walk cuts a conversation into pieces. Its report counts them all as dropped.
+func walk(c Conversation, asText bool, to collector) (Report, error) {
+	w := walker{to: to, asText: asText, calls: map[string]*piece{}, requests: map[string]ApprovalRequested{}}
+	err := c.standing(func(e Entry) error {
+		w.place++
+		w.entry(e)
+		return nil
+	})
+	for _, call := range slices.SortedFunc(maps.Values(w.calls), byPlace) {
+		w.abandon(call)
+	}
+	return w.report, err
+}
+
+func byPlace(a, b *piece) int { return cmp.Compare(a.place, b.place) }
+
+type walker struct {
+	to       collector
+	asText   bool
+	report   Report
+	place    int
+	turns    int
+	skipping bool                         // The turn is a command to the agent's program.
+	calls    map[string]*piece            // Those that have not ended.
+	requests map[string]ApprovalRequested // Plans and questions that wait for an answer.
+}
+
+func (w *walker) entry(e Entry) {
+	if e.ParentCallID != "" {
+		if item, ok := itemOf(e.Payload); ok && item.Type != ItemCallOutput {
+			w.report.DroppedSubagent++
+		}
+		return
+	}
+	switch p := e.Payload.(type) {
+	case TurnStarted:
+		w.turn(e, p)
+	case TurnCompleted:
+		w.skipping = false
+	case ToolCompleted:
+		if call, ok := w.calls[p.CallID]; ok {
+			delete(w.calls, p.CallID)
+			call.finish(p)
+			call.result.Seq, call.result.At, call.result.TurnID = e.Seq, e.At, call.item.TurnID
+			w.emit(call)
+		}
+	default:
+		if !w.skipping {
+			w.content(e)
+		}
+	}
+}
+
+func (w *walker) turn(e Entry, p TurnStarted) {
+	w.turns++
+	w.skipping = true
+	switch strings.TrimSpace(p.Prompt) {
+	case "/clear":
+		w.report = Report{DroppedTurns: w.turns}
+		clear(w.calls)
+		w.to.clear()
+	case "/compact":
+		w.report.DroppedTurns++
+	default:
+		if w.skipping = false; p.Origin != OriginAgent {
+			w.say(e, promptPiece(p.Input))
+		}
+	}
+}
+
+func (w *walker) content(e Entry) {
+	switch p := e.Payload.(type) {
+	case MessageCompleted:
+		switch {
+		case p.Discarded || blank(p.Text):
+		case p.Role == RoleUser:
+			w.say(e, promptPiece(Input{Prompt: p.Text}))
+		case p.Role == RoleDeveloper:
+			w.say(e, notePiece(classNote, "Note: "+clip(p.Text, maxNote)))
+		default:
+			answer := &piece{class: classAnswer, item: message(RoleAssistant, p.Text)}
+			answer.item.Partial = p.Partial
+			w.say(e, answer)
+		}
+	case ThinkingCompleted:
+		if p.shown() {
+			w.report.DroppedThinking++
+		}
+	case ToolStarted:
+		if earlier, ok := w.calls[p.CallID]; ok {
+			w.abandon(earlier)
+		}
+		w.calls[p.CallID] = w.placed(e, callPiece(p, w.asText))
+	case ApprovalRequested:
+		if p.Kind == ApprovalPlan || p.Kind == ApprovalQuestion {
+			w.requests[p.ApprovalID] = p
+		}
+	case ApprovalResolved:
+		if p.By == ByUser && p.Decision != Cancelled {
+			w.say(e, decisionPiece(w.requests[p.ApprovalID], p))
+		}
+		delete(w.requests, p.ApprovalID)
+	default:
+		if v, ok := verificationOf(p); ok {
+			w.say(e, notePiece(classVerdict, v.String()+"\n"+clip(v.Output, maxNote)))
+		}
+	}
+}
+
+func (w *walker) placed(e Entry, p *piece) *piece {
+	p.place, p.item.Seq, p.item.At, p.item.TurnID = w.place, e.Seq, e.At, e.TurnID
+	return p
+}
+
+// say emits a message, unless it is empty.
+func (w *walker) say(e Entry, p *piece) {
+	if p.item.Content[0].Text != "" {
+		w.emit(w.placed(e, p))
+	}
+}
+
+// abandon emits a call that never ended.
+func (w *walker) abandon(call *piece) {
+	output := "[This call never ended, so its outcome is unknown.]"
+	call.ending = output
+	call.result = Item{Type: ItemCallOutput, Output: &output, Status: ToolUnknown, Seq: call.item.Seq, At: call.item.At, TurnID: call.item.TurnID}
+	w.emit(call)
+}
+
+func (w *walker) emit(p *piece) {
+	w.report.offer(p)
+	w.to.add(p)
+}
