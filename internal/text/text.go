@@ -3,9 +3,7 @@ package text
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -45,26 +43,81 @@ func Line(s string, n int) string {
 	return strings.TrimSpace(string(runes[:min(len(runes), n-1)])) + "…"
 }
 
-var colours = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("\x1b\\[[0-9;]*m") })
+// Uncoloured returns s without the escape sequences that set colours.
+func Uncoloured(s string) string {
+	var b strings.Builder
+	for {
+		before, after, found := strings.Cut(s, "\x1b[")
+		if !found && b.Len() == 0 {
+			return s
+		}
+		b.WriteString(before)
+		if !found {
+			return b.String()
+		}
+		var isColour bool
+		if s, isColour = strings.CutPrefix(strings.TrimLeft(after, "0123456789;"), "m"); !isColour {
+			b.WriteString("\x1b[")
+			s = after
+		}
+	}
+}
 
 // Printable returns s with nothing that a terminal would act on. Colours are
 // dropped. Other controls are replaced by visible marks, so that they cannot
 // hide part of a command that the user is asked to approve.
 func Printable(s string) string {
-	if strings.Contains(s, "\x1b[") {
-		s = colours().ReplaceAllString(s, "")
+	n := printablePrefix(s)
+	if n == len(s) {
+		return s
 	}
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '\n', r == '\t':
-			return r
-		case r < ' ':
-			return '␀' + r
-		case unicode.IsControl(r), r >= '\u202a' && r <= '\u202e', r >= '\u2066' && r <= '\u2069':
-			return utf8.RuneError
+	var b strings.Builder
+	b.Grow(len(s))
+	b.WriteString(s[:n])
+	for s = Uncoloured(s[n:]); s != ""; s = s[n:] {
+		if n = printablePrefix(s); n > 0 {
+			b.WriteString(s[:n])
+			continue
 		}
-		return r
-	}, strings.ReplaceAll(s, "\r\n", "\n"))
+		var r rune
+		switch r, n = utf8.DecodeRuneInString(s); {
+		case strings.HasPrefix(s, "\r\n"):
+		case r < ' ':
+			b.WriteRune('␀' + r)
+		default:
+			b.WriteRune(utf8.RuneError)
+		}
+	}
+	return b.String()
+}
+
+// plain is 1 for the ASCII that is shown as it is, so that one branch can test eight bytes.
+var plain = func() (table [256]byte) {
+	for c := ' '; c <= '~'; c++ {
+		table[c] = 1
+	}
+	table['\n'], table['\t'] = 1, 1
+	return table
+}()
+
+// printablePrefix returns how many bytes at the start of s need no change.
+func printablePrefix(s string) int {
+	for i := 0; i < len(s); {
+		if w := s[i:]; len(w) >= 8 && plain[w[0]]&plain[w[1]]&plain[w[2]]&plain[w[3]]&plain[w[4]]&plain[w[5]]&plain[w[6]]&plain[w[7]] != 0 {
+			i += 8
+			continue
+		}
+		if plain[s[i]] != 0 {
+			i++
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(s[i:])
+		if size == 1 || unicode.IsControl(r) || r >= '\u202a' && r <= '\u202e' || r >= '\u2066' && r <= '\u2069' {
+			return i
+		}
+		i += size
+	}
+	return len(s)
 }
 
 // UTF16Len counts s in the units that LSP clients use.
