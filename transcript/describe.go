@@ -3,6 +3,10 @@ package transcript
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 )
 
 // String names the attachment, as in "main.go:3-9".
@@ -41,4 +45,51 @@ func (a ApprovalResolved) String() string {
 		s += " (" + a.Reason + ")"
 	}
 	return s
+}
+
+const timeFormat = "2006-01-02 15:04 MST"
+
+// subtitle says who worked where and when.
+func subtitle(s Session) string {
+	facts := []string{s.Agent, s.Model, s.Cwd}
+	if !s.CreatedAt.IsZero() {
+		facts = append(facts, s.CreatedAt.Format(timeFormat))
+	}
+	return strings.Join(slices.DeleteFunc(facts, blank), " · ")
+}
+
+// summary gives the totals that are known, on one line.
+func (t Totals) summary() string {
+	var facts []string
+	for _, c := range []count{{t.Turns, "turn"}, {t.ToolCalls, "tool call"}, {t.Errors, "error"}} {
+		facts = append(facts, tally(c))
+	}
+	if u := t.Usage; u.InputTokens+u.OutputTokens > 0 {
+		facts = append(facts, grouped(u.InputTokens)+" tokens in, "+grouped(u.OutputTokens)+" out")
+	}
+	if cost := t.Usage.CostUSD; cost >= 0.005 {
+		facts = append(facts, fmt.Sprintf("estimated cost $%.2f", cost))
+	} else if cost > 0 {
+		facts = append(facts, "estimated cost under $0.01")
+	}
+	return strings.Join(slices.DeleteFunc(facts, blank), " · ")
+}
+
+// brief rounds a duration to what a reader cares about.
+func brief(d time.Duration) string {
+	switch {
+	case d < time.Second:
+		return d.Round(time.Millisecond).String()
+	case d < time.Minute:
+		return d.Round(100 * time.Millisecond).String()
+	}
+	return d.Round(time.Second).String()
+}
+
+// grouped writes a count as in "48,210".
+func grouped(n int64) string {
+	if n < 1000 {
+		return strconv.FormatInt(n, 10)
+	}
+	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
 	mdtext "github.com/yuin/goldmark/text"
 
 	"github.com/threadls/threadls/internal/text"
@@ -43,16 +44,22 @@ func fenceFor(s string) string {
 }
 
 // contained returns a message as Markdown that cannot affect the page around
-// it. Tags become text. A message with an image, a link that runs code or a
-// block left open is shown as its source.
+// it. Tags become text. A message with an image, a link that runs code, a link
+// definition or a block left open is shown as its source.
 func contained(s string) string {
 	s = strings.TrimRight(text.Printable(s), "\n")
 	if !strings.ContainsAny(s, "<[") && !strings.Contains(s, "```") && !strings.Contains(s, "~~~") {
 		return s
 	}
+	if start := strings.TrimLeft(s, " \t\n"); strings.Trim(s[:len(s)-len(start)], "\n") != "" {
+		return fenced("markdown", s) // After a list, indented text would parse as part of it.
+	}
 	// Escaping a tag changes how the lines after it parse, so look again.
 	for escaped, rounds := s, 0; rounds < 4 && len(s) <= MaxField; rounds++ {
-		tags, safe := inspect(escaped)
+		tags, safe := inspect(escaped, commonMark())
+		if len(tags) == 0 && safe && strings.Contains(s, "|") {
+			tags, safe = inspect(escaped, proseRenderer().Parser()) // The cells of a table can split a code span.
+		}
 		if len(tags) == 0 {
 			if safe {
 				return escaped
@@ -64,14 +71,15 @@ func contained(s string) string {
 	return fenced("markdown", s)
 }
 
-var markdownParser = sync.OnceValue(goldmark.DefaultParser)
+var commonMark = sync.OnceValue(goldmark.DefaultParser)
 
 // inspect returns the offsets at which HTML begins in s, and whether the rest is harmless.
-func inspect(s string) (tags []int, safe bool) {
+func inspect(s string, dialect parser.Parser) (tags []int, safe bool) {
 	const sentinel = "\n\n---\n" // It is swallowed by any block that s leaves open.
 	source := []byte(s + sentinel)
-	document := markdownParser().Parse(mdtext.NewReader(source))
-	safe = document.LastChild().Kind() == ast.KindThematicBreak
+	context := parser.NewContext()
+	document := dialect.Parse(mdtext.NewReader(source), parser.WithContext(context))
+	safe = document.LastChild().Kind() == ast.KindThematicBreak && len(context.References()) == 0
 	_ = ast.Walk(document, func(n ast.Node, entering bool) (ast.WalkStatus, error) {
 		if !entering {
 			return ast.WalkContinue, nil

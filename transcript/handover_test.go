@@ -75,7 +75,7 @@ func TestHandoverTellsWhatHappened(t *testing.T) {
 	if diff := cmp.Diff(want, script(items)); diff != "" {
 		t.Error(diff)
 	}
-	sentences := fmt.Sprintf("Carried 2 prompts, 3 tool calls, 5 notes and 1 image (about %d tokens). Left out 3 cleared or /compact turns and 1 thinking block.", estimate(items...))
+	sentences := fmt.Sprintf("Carried 2 prompts, 3 tool calls, 5 notes and 1 image (about %s tokens). Left out 3 cleared or /compact turns and 1 thinking block.", grouped(estimate(items...)))
 	if report.String() != sentences {
 		t.Errorf("the report is %q, want %q", report, sentences)
 	}

@@ -7,8 +7,11 @@ import (
 	"testing"
 
 	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/renderer/html"
 	"pgregory.net/rapid"
+
+	"github.com/threadls/threadls/internal/jsonx"
 )
 
 func conversationOf(session Session, payloads ...Payload) Conversation {
@@ -21,41 +24,67 @@ func conversationOf(session Session, payloads ...Payload) Conversation {
 	}}
 }
 
-// page renders a conversation with s in every place that holds text, as a viewer that allows HTML would.
-func page(t interface{ Fatal(...any) }, s string) string {
-	var source, rendered bytes.Buffer
-	err := WriteMarkdown(&source, conversationOf(Session{Title: s, Agent: "agent", Cwd: s},
-		TurnStarted{Input: Input{Prompt: s, Attachments: []Attachment{{Path: s}}}},
+// payloadsWith returns events that have s in every place that holds text.
+func payloadsWith(s string) []Payload {
+	payloads := []Payload{
+		SessionConfigured{Agent: s},
+		ask(s, Attachment{Path: s, Data: []byte(s)}, Attachment{Type: AttachImage, Path: s, MimeType: s, Data: []byte("GIF89a")}),
 		ThinkingCompleted{Streamed: Streamed{Text: s}},
 		PlanUpdated{Steps: []Step{{Text: s}}},
-		ToolStarted{CallID: "c", Title: s, Command: s},
+		ApprovalRequested{Kind: ApprovalPlan, Detail: s},
 		ApprovalResolved{Title: s, Reason: s},
-		ToolCompleted{CallID: "c", Output: s},
-		MessageCompleted{Role: RoleAssistant, Streamed: Streamed{Text: s}},
-		Notice{Text: s},
-		TurnStarted{Input: Input{Prompt: "the end"}},
-	))
-	if err == nil {
-		err = goldmark.New(goldmark.WithRendererOptions(html.WithUnsafe())).Convert(source.Bytes(), &rendered)
+		ApprovalResolved{Title: s, Answers: map[string][]string{s: {s}}},
+		ToolStarted{CallID: "c", Input: jsonx.MustMarshal([]string{s})},
+		ToolCompleted{CallID: "c", Status: ToolStatus(s)},
+		Unknown{"verification.completed", jsonx.MustMarshal(verification{s, s, s})},
 	}
-	if err != nil {
-		t.Fatal(err)
+	for i := range foldFrom {
+		payloads = append(payloads, ToolStarted{CallID: "c", Title: s, Command: s}, ToolCompleted{CallID: "c", Status: ToolOK, Output: s, Diff: strings.Repeat(s, i)})
 	}
-	return rendered.String()
+	return append(payloads, say(RoleDeveloper, s), say(RoleAssistant, s), Notice{Text: s}, TurnCompleted{Error: &Failure{Message: s}}, ask("the end"))
 }
 
+func everywhere(s string) Conversation {
+	return conversationOf(Session{Title: s, Agent: "agent", Cwd: s}, payloadsWith(s)...)
+}
+
+var hostileText = rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{
+	"<script>", "</details>", "<!--", "<img src=x>", "<b\n>", "```", "````", "~~~", "`", "\n", "\n\n", "\r", "    ", "> ", "- ", "\\", "word", " ",
+	"![a](http://h/a)", "[a](javascript:b)", "<javascript:b>", "[a](java&#115;cript:b)", "[a]", "[a]: javascript:b", "\x1b[2J",
+	`" onload="x`, `[a](http://h/"onclick="x)`, "</title>", "```go\n", "```diff\n", "|", "a|b\n-|-\n", "`|<script>`",
+}), 1, 8), func(pieces []string) string { return strings.Join(pieces, "") })
+
 func TestNoTextEscapesItsPlace(t *testing.T) {
-	pieces := []string{
-		"<script>", "</details>", "<!--", "<img src=x>", "<b\n>", "```", "````", "~~~", "`", "\n", "\n\n", "\r", "    ", "> ", "- ", "\\", "word", " ",
-		"![a](http://h/a)", "[a](javascript:b)", "<javascript:b>", "[a](java&#115;cript:b)", "[a]", "[a]: javascript:b", "\x1b[2J",
-	}
 	forbidden := regexp.MustCompile(`<script|<img|<!--|<b\s|href="javascript|\x1b`)
 	rapid.Check(t, func(t *rapid.T) {
-		got := page(t, strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 8).Draw(t, "pieces"), ""))
-		if forbidden.MatchString(got) || strings.Count(got, "<details>") != strings.Count(got, "</details>") || !strings.HasSuffix(got, "<h2>You</h2>\n<p>the end</p>\n") {
-			t.Fatalf("the page is:\n%s", got)
+		var source bytes.Buffer
+		if _, err := WriteMarkdown(&source, everywhere(hostileText.Draw(t, "text")), RenderOptions{}); err != nil {
+			t.Fatal(err)
+		}
+		for _, dialect := range [][]goldmark.Extender{nil, {extension.Table}} {
+			var page strings.Builder // As a viewer that allows HTML would show it.
+			err := goldmark.New(goldmark.WithExtensions(dialect...), goldmark.WithRendererOptions(html.WithUnsafe())).Convert(source.Bytes(), &page)
+			got := page.String()
+			if err != nil || forbidden.MatchString(got) || strings.Count(got, "<details>") != strings.Count(got, "</details>") || !strings.HasSuffix(got, "<h2>You</h2>\n<p>the end</p>\n") {
+				t.Fatalf("the page is:\n%s", got)
+			}
 		}
 	})
+}
+
+func TestLongRunsFoldAndWarningsDoNot(t *testing.T) {
+	payloads := []Payload{ask("Go.")}
+	for _, status := range []ToolStatus{ToolOK, ToolError, ToolOK, ToolOK, ToolOK, ToolUnknown} {
+		payloads = append(payloads, ToolStarted{CallID: "c", Kind: KindExecute, Title: "Run make"}, ToolCompleted{CallID: "c", Status: status})
+	}
+	c := conversationOf(Session{Agent: "codex"}, append(payloads, ask("taken back"), SessionRewound{ToSeq: 13})...)
+	c.Rewinds = []Rewind{{ToSeq: 13, Seq: 15}}
+	var page strings.Builder
+	_, err := WriteMarkdown(&page, c, RenderOptions{})
+	if got := page.String(); err != nil || !strings.Contains(got, "## codex\n\n<details><summary>5 tool calls: 5 commands (1 failed)</summary>") ||
+		!strings.HasSuffix(got, "</blockquote></details>\n\n<details><summary>⚠️ Run make (outcome unknown)</summary>\n\n</details>\n\n") {
+		t.Errorf("error %v:\n%s", err, got)
+	}
 }
 
 func TestOrdinaryMarkdownIsKept(t *testing.T) {

@@ -75,9 +75,9 @@ func (r Report) String() string {
 	if r.AsText && r.ToolCalls > 0 {
 		carried += ", with the calls as text"
 	}
-	s := fmt.Sprintf("Carried %s (about %d tokens", carried, r.TokensAfter)
+	s := fmt.Sprintf("Carried %s (about %s tokens", carried, grouped(r.TokensAfter))
 	if r.TokensAfter < r.TokensBefore {
-		s += fmt.Sprintf(", down from %d to fit %d", r.TokensBefore, r.Budget)
+		s += fmt.Sprintf(", down from %s to fit %s", grouped(r.TokensBefore), grouped(r.Budget))
 	}
 	s += ")."
 

@@ -1,0 +1,159 @@
+package transcript
+
+import (
+	"cmp"
+	"crypto/sha256"
+	_ "embed" // For the style sheet.
+	"encoding/base64"
+	"fmt"
+	"html"
+	"io"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/threadls/threadls/internal/text"
+)
+
+// WriteHTML streams the conversation as one page that needs no other file,
+// runs no script and makes no request.
+func WriteHTML(w io.Writer, c Conversation, o RenderOptions) (redacted int, err error) {
+	return narrate(w, c, o, func(out output) layout { return &webPage{out: out} })
+}
+
+//go:embed page.css
+var styleSheet string
+
+const pageHead = `<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'sha256-%s'; base-uri 'none'; form-action 'none'">
+<meta http-equiv="x-dns-prefetch-control" content="off">
+<meta name="referrer" content="no-referrer">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>%s</title>
+<style>%s</style>
+</head>
+<body>
+<header><h1>%[2]s</h1><p>%[4]s</p></header>
+<main>
+`
+
+type webPage struct {
+	out       output
+	inSection bool
+}
+
+// inline returns HTML that shows s as it is, on one line.
+func inline(s string) string { return html.EscapeString(text.Line(s, 2000)) }
+
+func (p *webPage) begin(title, subtitle string) {
+	css := strings.ReplaceAll(styleSheet, "\r", "") // A browser hashes it so, whatever the checkout did.
+	sum := sha256.Sum256([]byte(css))
+	fmt.Fprintf(p.out, pageHead, base64.StdEncoding.EncodeToString(sum[:]), inline(title), css, inline(subtitle))
+}
+
+func (p *webPage) section(speaker string, user bool, at time.Time) {
+	p.closeSection()
+	p.inSection = true
+	class := "agent"
+	if user {
+		class = "user"
+	}
+	fmt.Fprintf(p.out, `<section class="%s"><h2>%s`, class, inline(speaker))
+	if !at.IsZero() {
+		fmt.Fprintf(p.out, ` <time datetime="%s" title="%s">%s</time>`, at.Format(time.RFC3339), inline(at.Format(timeFormat)), at.Format("15:04"))
+	}
+	p.out.put("</h2>\n")
+}
+
+func (p *webPage) closeSection() {
+	if p.inSection {
+		p.out.put("</section>\n")
+	}
+}
+
+func (p *webPage) prose(s string) {
+	if !blank(s) {
+		p.out.put(`<div class="prose">`)
+		writeProse(p.out, s)
+		p.out.put("</div>\n")
+	}
+}
+
+func (p *webPage) attachment(a Attachment) {
+	switch mimeType := a.imageType(); {
+	case mimeType != "":
+		fmt.Fprintf(p.out, `<figure><img alt="%s" src="data:%s;base64,`, inline(a.String()), mimeType)
+		data := base64.NewEncoder(base64.StdEncoding, p.out)
+		_, _ = data.Write(a.Data)
+		_ = data.Close()
+		fmt.Fprintf(p.out, "\"><figcaption>%s</figcaption></figure>\n", inline(a.String()))
+	case a.isText():
+		p.step(step{title: "Attached: " + a.String(), code: []code{{strings.TrimPrefix(path.Ext(a.Path), "."), string(a.Data)}}})
+	default:
+		p.remark(tonePlain, "Attached: "+a.String())
+	}
+}
+
+func (p *webPage) plan(steps []Step) {
+	p.out.put(`<ul class="plan">`)
+	for _, step := range steps {
+		class, box := "pending", "○"
+		switch step.Status {
+		case StepInProgress:
+			class, box = "active", "◐"
+		case StepCompleted:
+			class, box = "done", "✓"
+		}
+		fmt.Fprintf(p.out, "<li class=\"%s\"><span>%s</span> %s</li>\n", class, box, inline(step.Text))
+	}
+	p.out.put("</ul>\n")
+}
+
+func (p *webPage) remark(t tone, s string) {
+	fmt.Fprintf(p.out, "<p class=\"remark %s\">%s</p>\n", t, inline(s))
+}
+
+func (p *webPage) step(s step) {
+	class, title := "step", html.EscapeString(text.Line(s.title, 200))
+	if s.subagent {
+		class += " subagent"
+	}
+	if s.tool == "" && s.size() == 0 {
+		fmt.Fprintf(p.out, "<p class=\"%s\">%s</p>\n", class, title)
+		return
+	}
+	if s.tool != "" {
+		class += " call"
+	}
+	fmt.Fprintf(p.out, `<details class="%s"><summary><span class="title">%s</span>`, class, title)
+	if s.took >= time.Millisecond {
+		fmt.Fprintf(p.out, ` <span class="took">%s</span>`, brief(s.took))
+	}
+	if s.tool != "" {
+		fmt.Fprintf(p.out, ` <span class="status %s">%s</span>`, s.tone, inline(cmp.Or(s.outcome, "ok")))
+	}
+	p.out.put("</summary>\n")
+	p.prose(s.prose)
+	for _, c := range s.code {
+		writeCode(p.out, c)
+	}
+	p.out.put("</details>\n")
+}
+
+func (p *webPage) fold(summary string, body func()) {
+	fmt.Fprintf(p.out, "<details class=\"run\"><summary><span class=\"title\">%s</span></summary>\n", inline(summary))
+	body()
+	p.out.put("</details>\n")
+}
+
+func (p *webPage) end(notes []string) {
+	p.closeSection()
+	p.out.put("</main>\n<footer>")
+	for _, note := range notes {
+		fmt.Fprintf(p.out, "<p>%s</p>", inline(note))
+	}
+	p.out.put("</footer>\n</body>\n</html>\n")
+}
