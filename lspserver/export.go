@@ -18,7 +18,7 @@ import (
 	"github.com/threadls/threadls/transcript"
 )
 
-var renderers = map[command.Format]func(io.Writer, transcript.Conversation) error{
+var renderers = map[command.Format]func(io.Writer, transcript.Conversation, transcript.RenderOptions) (int, error){
 	command.Markdown: transcript.WriteMarkdown,
 	command.JSON:     transcript.WriteJSON,
 }
@@ -38,7 +38,10 @@ func (c call) export(s *session.Session, args command.ExportArgs) (result comman
 		return result, err
 	}
 	c.async()
-	fill := func(w io.Writer) error { return render(w, conversation) }
+	fill := func(w io.Writer) error {
+		_, err := render(w, conversation, transcript.RenderOptions{})
+		return err
+	}
 	if args.Path != "" {
 		result.Path = environ.Env(c.caller.Env).Expand(c.caller.Dir, args.Path)
 		return result, writeExport(result.Path, args.Overwrite, fill)
