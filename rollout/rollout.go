@@ -1,46 +1,117 @@
-// Package rollout reads the history files that agents keep for themselves.
+// Package rollout reads the history files that agents keep for themselves:
+// those of Codex, Claude Code, Pi, Gemini CLI and wtagent.
 //
-// Each sub-package knows one agent's format and decodes it into the payloads of
-// package transcript. The files belong to their agents and are never changed.
+// The format of a file is told from its content, and any file may be packed with
+// Zstandard. Memory follows the longest line, not the file. Unknown records are
+// skipped, and damage becomes a [transcript.Notice]. The files belong to their
+// agents and are never changed.
 package rollout
 
 import (
+	"cmp"
 	"errors"
-	"io"
+	"fmt"
+	"path/filepath"
+	"strings"
 	"time"
 
-	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/rollout/internal/claude"
+	"github.com/threadls/threadls/rollout/internal/codex"
+	"github.com/threadls/threadls/rollout/internal/gemini"
+	"github.com/threadls/threadls/rollout/internal/history"
+	"github.com/threadls/threadls/rollout/internal/pi"
+	"github.com/threadls/threadls/rollout/internal/source"
+	"github.com/threadls/threadls/rollout/internal/wtagent"
 	"github.com/threadls/threadls/transcript"
 )
 
-// An Entry is one thing that happened in a conversation.
+var (
+	// ErrNotHistory reports a file that holds no agent's conversation.
+	ErrNotHistory = errors.New("it holds no conversation of Codex, Claude Code, Pi, Gemini CLI or wtagent")
+	// ErrRewritten reports a file that no longer begins with what was read from it.
+	ErrRewritten = errors.New("the history file was rewritten")
+)
+
+// A Header says which session a file holds.
+type Header struct {
+	// Agent is codex, claude, pi, gemini or wtagent. ID is the agent's own id,
+	// made safe as a file name. Title is the one that the session was given, or
+	// else its first prompt, as one line.
+	Agent, ID, Cwd, Title, Model string
+	CreatedAt, UpdatedAt         time.Time
+	// These are set for a subagent's file, the call only where it is recorded.
+	ParentID, ParentCallID string
+}
+
+// A Place is where the record that holds an entry's text begins.
+type Place struct {
+	Path   string // Set only for another file, such as a fork's parent or a result stored beside.
+	Offset int64  // In the unpacked bytes.
+}
+
+// An Entry is one event of a conversation.
 type Entry struct {
-	At      time.Time
-	Payload transcript.Payload
-	Ours    bool // It is part of a turn that threadls ran.
+	transcript.Entry
+	Place Place
+	Ours  bool // It is part of a turn that threadls ran.
 }
 
-// A Decoder turns the lines of one file into entries.
-type Decoder interface {
-	// Decode skips what it does not understand. The line is valid only during the call.
-	Decode(line []byte, emit func(Entry))
-	// Flush emits what Decode held back in case a later line explained it.
-	Flush(emit func(Entry))
-}
+// formats are tried in order: wtagent's records also look like those of Codex.
+var formats = []*history.Format{&wtagent.Format, &codex.Format, &pi.Format, &gemini.Format, &claude.Format}
 
-// Read decodes r, and returns the size of its complete lines. The rest may be a
-// line that the agent is still writing.
-func Read(r io.Reader, d Decoder, emit func(Entry)) (int64, error) {
-	lines := jsonx.NewLines(r, 64<<10)
-	for {
-		switch line, err := lines.Next(); {
-		case err == nil:
-			d.Decode(line, emit)
-		case errors.Is(err, io.EOF):
-			d.Flush(emit)
-			return lines.Offset(), nil
-		case !errors.Is(err, jsonx.ErrLineTooLong):
-			return lines.Offset(), err
+// detect returns the format of a file, or nil if it has no whole line yet.
+func detect(f *source.File) (format *history.Format, err error) {
+	const patience = 100
+	records := 0
+	_, err = f.Scan(0, func(r source.Record) bool {
+		for _, candidate := range formats {
+			if candidate.Matches(r.Value) {
+				format = candidate
+				return false
+			}
 		}
+		records++
+		return records < patience
+	})
+	if err == nil && format == nil && records > 0 {
+		err = ErrNotHistory
 	}
+	return format, err
+}
+
+// header completes what the records of a file say about its session.
+func header(b *history.Builder, format *history.Format, path string, f *source.File) Header {
+	h := Header(b.Header)
+	name := ""
+	if format.Name != nil {
+		name = text.Line(format.Name(path, h.ID), history.TitleLength)
+	}
+	h.Title = cmp.Or(name, b.Title.Text, h.Title)
+	base := filepath.Base(source.Plain(path))
+	h.ID = safeID(cmp.Or(h.ID, strings.TrimSuffix(base, filepath.Ext(base)), "session"))
+	if h.ParentID != "" {
+		h.ParentID = safeID(h.ParentID)
+	}
+	h.UpdatedAt = cmp.Or(h.UpdatedAt, f.ModTime)
+	h.CreatedAt = cmp.Or(h.CreatedAt, h.UpdatedAt)
+	if h.UpdatedAt.Before(h.CreatedAt) {
+		h.UpdatedAt = h.CreatedAt
+	}
+	return h
+}
+
+// safeID returns id if it matches ^[A-Za-z0-9][A-Za-z0-9_-]{0,99}$, and else a
+// likeness that does, with a checksum to keep it distinct.
+func safeID(id string) string {
+	safe := strings.TrimLeft(strings.Map(func(r rune) rune {
+		if lower := r | 0x20; 'a' <= lower && lower <= 'z' || '0' <= r && r <= '9' || r == '_' {
+			return r
+		}
+		return '-'
+	}, id), "-_")
+	if safe == id && len(id) <= 100 {
+		return id
+	}
+	return fmt.Sprintf("%s-%08x", cmp.Or(safe[:min(len(safe), 90)], "id"), history.KeyOf(id))
 }

@@ -3,11 +3,15 @@
 package vendors
 
 import (
+	"cmp"
 	"encoding/json"
 	"path/filepath"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/jsonx/tape"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/transcript"
 )
@@ -33,11 +37,13 @@ func Absolute(cwd, path string) string {
 
 // Object returns a call's arguments as a JSON object. Anything else becomes its member "input".
 func Object(arguments []byte) json.RawMessage {
-	switch {
-	case len(arguments) == 0 || string(arguments) == "null":
+	if len(arguments) == 0 || string(arguments) == "null" {
 		return json.RawMessage("{}")
-	case arguments[0] == '{' && json.Valid(arguments):
-		return append(json.RawMessage(nil), arguments...)
+	}
+	// Formatting also mends invalid UTF-8 and lone surrogates, which services refuse.
+	object, err := jsontext.AppendFormat(nil, arguments, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	if err == nil && object[0] == '{' {
+		return object
 	}
 	return jsonx.MustMarshal(map[string]string{"input": string(arguments)})
 }
@@ -51,4 +57,32 @@ func StepStatus(status string) transcript.StepStatus {
 		return transcript.StepCompleted
 	}
 	return transcript.StepPending
+}
+
+// Call describes a call of a tool whose arguments have the usual names.
+func Call(id, name string, kind transcript.ToolKind, args tape.Value, cwd string) transcript.ToolStarted {
+	call := transcript.ToolStarted{CallID: id, Name: name, Kind: cmp.Or(kind, transcript.KindOther), Input: Object(args.Raw())}
+	first := func(names ...string) string {
+		for _, name := range names {
+			if s := args.Get(name).Str(); s != "" {
+				return s
+			}
+		}
+		return ""
+	}
+	path := first("file_path", "absolute_path", "path", "dir_path")
+	subject := first("url", "query", "pattern", "description")
+	switch kind {
+	case transcript.KindExecute:
+		call.Command, call.Cwd = first("command", "cmd"), cwd
+		call.Title = Title("Run", call.Command)
+		return call
+	case transcript.KindRead, transcript.KindEdit, transcript.KindSearch:
+		if path != "" {
+			call.Locations = []transcript.Location{{Path: Absolute(cwd, path)}}
+			subject = cmp.Or(subject, Short(cwd, path))
+		}
+	}
+	call.Title = Title(name, subject)
+	return call
 }

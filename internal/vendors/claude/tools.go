@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/jsonx/tape"
 	"github.com/threadls/threadls/internal/patch"
 	"github.com/threadls/threadls/internal/vendors"
 	"github.com/threadls/threadls/transcript"
@@ -24,8 +24,8 @@ var kinds = map[string]transcript.ToolKind{
 
 // Call describes a tool_use block. cwd is where the agent was at the time.
 func Call(id, name string, input json.RawMessage, cwd string) transcript.ToolStarted {
-	args := jsonx.Peek[map[string]any](input)
-	arg := func(key string) string { s, _ := args[key].(string); return s }
+	args := tape.Parse(input)
+	arg := func(key string) string { return args.Get(key).Str() }
 	call := transcript.ToolStarted{CallID: id, Name: name, Kind: cmp.Or(kinds[name], transcript.KindOther), Input: vendors.Object(input)}
 	path := cmp.Or(arg("file_path"), arg("notebook_path"), arg("path"))
 	subject := cmp.Or(arg("url"), arg("query"), arg("pattern"), arg("description"), arg("subject"), arg("skill"))
@@ -44,8 +44,7 @@ func Call(id, name string, input json.RawMessage, cwd string) transcript.ToolSta
 		path = ""
 	}
 	if path != "" {
-		line, _ := args["offset"].(float64)
-		call.Locations = []transcript.Location{{Path: vendors.Absolute(cwd, path), Line: int(line)}}
+		call.Locations = []transcript.Location{{Path: vendors.Absolute(cwd, path), Line: int(args.Get("offset").Int())}}
 	}
 	call.Title = vendors.Title(name, subject)
 	return call
@@ -54,8 +53,13 @@ func Call(id, name string, input json.RawMessage, cwd string) transcript.ToolSta
 // Result describes a tool_result block. details is the structured result that
 // Claude Code keeps beside it.
 func Result(b Block, details json.RawMessage) transcript.ToolCompleted {
-	result := transcript.ToolCompleted{CallID: b.ToolUseID, Status: transcript.ToolOK, Output: b.Content.Text()}
-	if b.IsError {
+	return Outcome(b.ToolUseID, b.Content.Text(), b.IsError, tape.Parse(details))
+}
+
+// Outcome is [Result] for a block that has been taken apart.
+func Outcome(id, output string, failed bool, details tape.Value) transcript.ToolCompleted {
+	result := transcript.ToolCompleted{CallID: id, Status: transcript.ToolOK, Output: output}
+	if failed {
 		result.Status = transcript.ToolError
 		var code int
 		if _, err := fmt.Sscanf(result.Output, "Exit code %d", &code); err == nil {
@@ -67,37 +71,27 @@ func Result(b Block, details json.RawMessage) transcript.ToolCompleted {
 		}
 		return result
 	}
-	d := jsonx.Peek[struct {
-		Type     string  `json:"type"`
-		FilePath string  `json:"filePath"`
-		Content  any     `json:"content"`
-		Stdout   *string `json:"stdout"`
-		Meaning  string  `json:"returnCodeInterpretation"` // A status other than 0 that is no error, as from grep.
-		Hunks    []hunk  `json:"structuredPatch"`
-	}](details)
-	if d.Stdout != nil && d.Meaning == "" {
+	// An interpretation explains a status other than 0 that is no error, as from grep.
+	if details.Get("stdout").IsString() && len(details.Get("returnCodeInterpretation").Word()) == 0 {
 		result.ExitCode = new(0)
 	}
-	if content, ok := d.Content.(string); ok && d.Type == "create" {
-		result.Diff = patch.Between(patch.NoFile, d.FilePath, "", content)
-	} else if len(d.Hunks) > 0 {
-		result.Diff = patch.FromHunks(d.FilePath, d.FilePath, formatHunks(d.Hunks))
+	path := details.Get("filePath")
+	if content := details.Get("content"); content.IsString() && details.Get("type").Is("create") {
+		result.Diff = patch.Between(patch.NoFile, path.Str(), "", content.Str())
+	} else if hunks := formatHunks(details.Get("structuredPatch")); hunks != "" {
+		result.Diff = patch.FromHunks(path.Str(), path.Str(), hunks)
 	}
 	return result
 }
 
-type hunk struct {
-	OldStart int      `json:"oldStart"`
-	OldLines int      `json:"oldLines"`
-	NewStart int      `json:"newStart"`
-	NewLines int      `json:"newLines"`
-	Lines    []string `json:"lines"`
-}
-
-func formatHunks(hunks []hunk) string {
+func formatHunks(hunks tape.Value) string {
 	var b strings.Builder
-	for _, h := range hunks {
-		fmt.Fprintf(&b, "@@ -%d,%d +%d,%d @@\n%s\n", h.OldStart, h.OldLines, h.NewStart, h.NewLines, strings.Join(h.Lines, "\n"))
+	for h := range hunks.Items() {
+		fmt.Fprintf(&b, "@@ -%d,%d +%d,%d @@\n", h.Get("oldStart").Int(), h.Get("oldLines").Int(), h.Get("newStart").Int(), h.Get("newLines").Int())
+		for line := range h.Get("lines").Items() {
+			b.WriteString(line.Str())
+			b.WriteByte('\n')
+		}
 	}
 	return b.String()
 }

@@ -1,0 +1,252 @@
+// Package codex reads the rollouts of Codex, of every generation.
+//
+// A rollout says most things twice: as a response_item for the model, and as an
+// event_msg for people. Either may be missing, so both are read, and the first
+// is held back where the second says it better.
+package codex
+
+import (
+	"cmp"
+
+	"github.com/threadls/threadls/internal/jsonx/tape"
+	"github.com/threadls/threadls/rollout/internal/history"
+	"github.com/threadls/threadls/transcript"
+)
+
+// Format is that of Codex.
+var Format = history.Format{
+	Agent:    "codex",
+	Matches:  matches,
+	New:      func(b *history.Builder) history.Decoder { return NewDecoder(b) },
+	Branches: func() func(tape.Value) bool { return branches },
+	Title:    title,
+	Name:     indexedName,
+}
+
+func matches(record tape.Value) bool {
+	switch string(record.Get("type").Word()) {
+	case "session_meta", "response_item", "event_msg", "turn_context":
+		return record.Get("payload").IsObject()
+	}
+	return isEarlyHeader(record) || record.Get("record_type").Is("state")
+}
+
+// isEarlyHeader tells the first line of a file from before records had a payload.
+func isEarlyHeader(record tape.Value) bool {
+	return !record.Get("type").Exists() && record.Get("id").IsString() && record.Get("timestamp").IsString()
+}
+
+func branches(record tape.Value) bool {
+	p := record.Get("payload")
+	return p.Get("type").Is("thread_rolled_back") || p.Get("history_base").Exists()
+}
+
+func title(record tape.Value) history.Title {
+	if p := record.Get("payload"); p.Get("type").Is("thread_name_updated") {
+		return history.Title{Text: p.Get("thread_name").Str()}
+	}
+	return history.Title{}
+}
+
+// A Decoder reads a rollout.
+type Decoder struct {
+	b       *history.Builder
+	path    string // The file whose records are being read, which may be an ancestor.
+	depth   int    // How many generations back that is.
+	counted map[tokens]bool
+
+	Begun     bool   `json:",omitzero"`
+	Early     bool   `json:",omitzero"` // Items are not wrapped.
+	Paginated bool   `json:",omitzero"` // A command's end is an event of its own.
+	Cwd       string `json:",omitzero"`
+	Replay    replay `json:",omitzero"`
+	Total     tokens `json:",omitzero"`
+
+	InTask   bool `json:",omitzero"` // A task has started and not ended.
+	Prompted bool `json:",omitzero"` // It has had its prompt, so what the user says now steers it.
+
+	Asked  echo     `json:",omitzero"`
+	Said   echo     `json:",omitzero"`
+	Prompt *message `json:",omitzero"` // An item that waits for its event, which tells whether it is ours.
+	Answer *message `json:",omitzero"` // An event that waits for its item, which has its id.
+
+	Scripts  []script    `json:",omitempty"`
+	Itemized history.Key `json:",omitzero"` // The last call that an event gave before any item did.
+}
+
+// NewDecoder returns a decoder that writes to b.
+func NewDecoder(b *history.Builder) *Decoder { return &Decoder{b: b} }
+
+// Begin implements [history.Decoder].
+func (d *Decoder) Begin(path string) {
+	if !d.Begun { // Reading begins midway where threadls is about to prompt.
+		d.b.Ours = d.b.Midway
+	}
+	d.path, d.Begun = path, true
+}
+
+// Flush implements [history.Decoder].
+func (d *Decoder) Flush() {
+	d.flushMessages()
+	d.flushScripts()
+}
+
+// Record implements [history.Decoder].
+func (d *Decoder) Record(record tape.Value) {
+	b, p := d.b, record.Get("payload")
+	ordinal := record.Get("ordinal")
+	d.Paginated = ordinal.Exists()
+	if d.Replay.Ordinal > 0 && ordinal.Int() >= d.Replay.Ordinal && d.depth == 0 {
+		d.endReplay()
+	}
+	switch string(record.Get("type").Word()) {
+	case "session_meta":
+		d.meta(p)
+	case "turn_context":
+		d.Cwd = cmp.Or(p.Get("cwd").Str(), d.Cwd)
+		b.Header.Cwd, b.Header.Model = cmp.Or(b.Header.Cwd, d.Cwd), cmp.Or(p.Get("model").Str(), b.Header.Model)
+	case "compacted":
+		d.flushMessages()
+		b.Note(transcript.ContextCompacted{})
+	case "response_item":
+		d.Item(p)
+	case "event_msg":
+		b.Rename(title(record))
+		d.event(p)
+	default:
+		if b.Header.ID == "" && isEarlyHeader(record) {
+			d.meta(record)
+			d.Early = true
+		} else if d.Early || record.Get("record_type").Exists() {
+			d.Early = true
+			d.Item(record)
+		}
+	}
+}
+
+// meta reads a header. The first names the session; any other is an ancestor's.
+func (d *Decoder) meta(p tape.Value) {
+	h, id := &d.b.Header, p.Get("id").Str()
+	switch {
+	case d.depth > 0:
+	case h.ID == "":
+		h.ID, h.Cwd = id, p.Get("cwd").Str()
+		h.CreatedAt = cmp.Or(p.Get("timestamp").Time(), h.CreatedAt)
+		h.Model = p.Get("base_instructions").Get("provenance").Get("model").Str()
+		spawn := p.Get("source").Get("subagent").Get("thread_spawn")
+		if parent := p.Get("parent_thread_id").Or(spawn.Get("parent_thread_id")).Str(); parent != id {
+			h.ParentID = parent
+		}
+		d.Cwd, d.Replay.Ordinal = h.Cwd, p.Get("subagent_history_start_ordinal").Int()
+	default:
+		if id != h.ID && d.b.Totals.Turns == 0 && d.Replay.Parent == "" {
+			d.Replay.Parent, d.Replay.Since, d.b.Inherited = id, d.b.Now.At, true
+		}
+		return
+	}
+	if base := p.Get("history_base"); base.Exists() {
+		d.inherit(id, base)
+	}
+}
+
+// Item reads something that the model was told or has said.
+func (d *Decoder) Item(p tape.Value) {
+	switch string(p.Get("type").Word()) {
+	case "message":
+		d.messageItem(p)
+	case "reasoning":
+		d.work()
+		d.b.Think(p.Get("id").Str(), cmp.Or(history.Text(p.Get("summary")), history.Text(p.Get("content"))))
+	case "function_call", "custom_tool_call", "local_shell_call", "tool_search_call":
+		d.work()
+		d.call(p)
+	case "function_call_output", "custom_tool_call_output", "tool_search_output":
+		d.work()
+		d.output(p)
+	case "web_search_call":
+		d.work()
+		d.webSearch(p)
+	case "agent_message": // From another agent.
+		d.work()
+		d.b.Say(transcript.RoleDeveloper, p.Get("id").Str(), history.Text(p.Get("content")))
+	}
+}
+
+func (d *Decoder) event(p tape.Value) {
+	b := d.b
+	switch string(p.Get("type").Word()) {
+	case "task_started", "turn_started":
+		d.endTask()
+		b.Close()
+		d.InTask = true
+		d.Replay.Decided = d.judgeTurn(p.Get("turn_id").Str())
+	case "task_complete", "turn_complete":
+		d.endTask()
+		if failure := p.Get("error"); failure.Exists() {
+			b.Fail(failure.Get("message").Or(failure).Str())
+		} else {
+			b.End(transcript.TurnDone)
+		}
+	case "turn_aborted":
+		d.endTask()
+		b.End(transcript.TurnInterrupted)
+	case "thread_rolled_back":
+		d.endTask()
+		b.RewindPrompts(p.Get("num_turns").Int())
+	case "token_count":
+		d.count(p.Get("info"))
+	case "user_message":
+		d.promptEvent(p, p.Get("message"))
+	case "agent_message":
+		d.answerEvent("", p.Get("message").Str())
+	case "patch_apply_end":
+		if id := p.Get("call_id").Str(); b.Call(id) != nil || len(d.Scripts) > 0 {
+			d.patchEvent(id, p)
+		}
+	case "item_completed":
+		d.itemEvent(p.Get("item"))
+	}
+}
+
+func (d *Decoder) itemEvent(item tape.Value) {
+	switch id := item.Get("id").Str(); string(item.Get("type").Word()) {
+	case "UserMessage":
+		d.promptEvent(item, item.Get("content"))
+	case "AgentMessage":
+		d.answerEvent(id, history.Text(item.Get("content")))
+	case "CommandExecution":
+		d.commandEvent(id, item)
+	case "FileChange":
+		d.patchEvent(id, item)
+	}
+}
+
+func (d *Decoder) endTask() {
+	d.Flush()
+	d.InTask, d.Prompted, d.Asked, d.Said = false, false, echo{}, echo{}
+}
+
+// tokens are the counts of a model call, or their running total.
+type tokens struct{ Input, Cached, Output int64 }
+
+func tokensOf(v tape.Value) tokens {
+	return tokens{v.Get("input_tokens").Int(), v.Get("cached_input_tokens").Int(), v.Get("output_tokens").Int()}
+}
+
+// count goes by the running total, since Codex often repeats a count.
+func (d *Decoder) count(info tape.Value) {
+	if !info.Exists() {
+		return
+	}
+	total, last := tokensOf(info.Get("total_token_usage")), info.Get("last_token_usage")
+	used := tokens{total.Input - d.Total.Input, total.Cached - d.Total.Cached, total.Output - d.Total.Output}
+	if last.Exists() && d.Total == (tokens{}) || min(used.Input, used.Cached, used.Output) < 0 {
+		used = tokensOf(last) // The total began elsewhere, or has begun again.
+	}
+	d.Total = total
+	d.judgeCount(total)
+	d.b.Spend(
+		transcript.Usage{InputTokens: used.Input, CachedInputTokens: used.Cached, OutputTokens: used.Output},
+		transcript.Context{Tokens: last.Get("total_tokens").Int(), Window: info.Get("model_context_window").Int()},
+	)
+}

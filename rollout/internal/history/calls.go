@@ -1,0 +1,69 @@
+package history
+
+import (
+	"slices"
+
+	"github.com/threadls/threadls/transcript"
+)
+
+// A Call is a tool call that has no result yet.
+type Call struct {
+	ID    string
+	Kind  transcript.ToolKind
+	Under string `json:",omitzero"` // The call that started its subagent.
+	Task  Key    `json:",omitzero"` // The prompt that it gave a subagent.
+	Diff  string `json:",omitzero"` // What it changes if it succeeds, where the result will not say.
+
+	// These close the call if its turn ends first.
+	Status transcript.ToolStatus `json:",omitzero"`
+	Output string                `json:",omitzero"`
+}
+
+// Call returns the open call with an id, or nil. It is valid until the next entry.
+func (b *Builder) Call(id string) *Call {
+	for i := range b.Calls {
+		if b.Calls[i].ID == id {
+			return &b.Calls[i]
+		}
+	}
+	return nil
+}
+
+// Knows reports whether a call is open or has ended lately.
+func (b *Builder) Knows(id string) bool {
+	return b.Call(id) != nil || slices.Contains(b.Ended, KeyOf(id))
+}
+
+// Start emits a call unless it is open already, and returns it as [Builder.Call] does.
+func (b *Builder) Start(p transcript.ToolStarted) *Call {
+	if p.CallID == "" {
+		p.CallID = b.NewID("call")
+	}
+	if c := b.Call(p.CallID); c != nil {
+		return c
+	}
+	b.Add(p)
+	b.Totals.ToolCalls++
+	b.Calls = append(b.Calls, Call{ID: p.CallID, Kind: p.Kind, Under: b.Under})
+	return &b.Calls[len(b.Calls)-1]
+}
+
+// Complete emits a result, unless its call is not open.
+func (b *Builder) Complete(p transcript.ToolCompleted) {
+	i := slices.IndexFunc(b.Calls, func(c Call) bool { return c.ID == p.CallID })
+	if i < 0 {
+		return
+	}
+	switch {
+	case p.Status == transcript.ToolError:
+		b.Totals.Errors++
+	case p.Status == transcript.ToolOK && p.Diff == "":
+		p.Diff = b.Calls[i].Diff
+	}
+	under := b.Under
+	b.Under = b.Calls[i].Under
+	b.emit(p)
+	b.Under = under
+	b.Calls = slices.Delete(b.Calls, i, i+1)
+	b.Ended = Push(b.Ended, KeyOf(p.CallID), 16)
+}

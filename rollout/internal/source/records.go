@@ -1,0 +1,148 @@
+package source
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/jsonx/tape"
+)
+
+const (
+	bufferSize = 64 << 10
+	blanks     = " \t\r\n\uFEFF"
+)
+
+var byteOrderMark = []byte("\uFEFF")
+
+var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, bufferSize) }}
+
+// A Record is a JSON object of a file, or a stretch of damage.
+type Record struct {
+	Value  tape.Value // Valid until the next record. Missing for damage.
+	Offset int64
+	Damage string // What is wrong, to follow "The history file has".
+}
+
+// An Extent is how far a scan came.
+type Extent struct {
+	End        int64 // Where the next one should begin.
+	Unfinished bool  // Part of a record follows, which a writer may yet complete.
+}
+
+// Scan passes the records from start on to visit, until that returns false.
+// Scanning a growing file in pieces finds the same records as scanning it once.
+func (f *File) Scan(start int64, visit func(Record) bool) (Extent, error) {
+	if err := f.MoveTo(start); err != nil {
+		return Extent{}, err
+	}
+	buffer := buffers.Get().(*bufio.Reader)
+	buffer.Reset(f)
+	defer func() { buffer.Reset(nil); buffers.Put(buffer) }()
+
+	s := splitter{visit: visit}
+	lines := jsonx.NewLines(buffer, bufferSize)
+	for !s.stopped {
+		offset := start + lines.Offset()
+		switch line, err := lines.Next(); {
+		case errors.Is(err, jsonx.ErrLineTooLong):
+			s.damage(offset, "a line over the limit of 256 MiB")
+		case errors.Is(err, io.EOF):
+			return s.unterminated(line, offset), nil
+		case err != nil:
+			return Extent{}, err
+		case offset == 0 && len(line) < 8 && string(bytes.Trim(line, blanks)) == "{":
+			f.document = true
+			document, err := f.all()
+			return s.unterminated(document, 0), err
+		default:
+			s.terminated(line, offset)
+		}
+	}
+	return Extent{End: start + lines.Offset()}, nil
+}
+
+// A splitter finds the records of a line. After a crash there may be several,
+// among NULs and the fragments of others.
+type splitter struct {
+	parser  tape.Parser
+	visit   func(Record) bool
+	stopped bool
+}
+
+func (s *splitter) damage(offset int64, what string) {
+	s.stopped = s.stopped || !s.visit(Record{Offset: offset, Damage: what})
+}
+
+// whole visits the records with which data begins, and returns what follows them.
+func (s *splitter) whole(data []byte, offset int64) ([]byte, int64) {
+	for len(data) > 0 && !s.stopped {
+		if data[0] != '{' {
+			rest := bytes.TrimLeft(data, blanks)
+			if len(rest) == len(data) {
+				break
+			}
+			data, offset = rest, offset+int64(len(data)-len(rest))
+			continue
+		}
+		v, n := s.parser.Prefix(data)
+		if n == 0 {
+			break
+		}
+		s.stopped = !s.visit(Record{Value: v, Offset: offset})
+		data, offset = data[n:], offset+int64(n)
+	}
+	return data, offset
+}
+
+func (s *splitter) unterminated(data []byte, offset int64) Extent {
+	rest, end := s.whole(data, offset)
+	return Extent{End: end, Unfinished: len(rest) > 0}
+}
+
+func (s *splitter) terminated(data []byte, offset int64) {
+	for !s.stopped {
+		if data, offset = s.whole(data, offset); len(data) == 0 {
+			return
+		}
+		skip := len(data) - len(bytes.TrimLeft(data, "\x00"))
+		if skip > 0 {
+			s.damage(offset, "a run of NUL bytes")
+		} else {
+			s.damage(offset, "a damaged record")
+			skip = fragment(data)
+		}
+		data, offset = data[skip:], offset+int64(skip)
+	}
+}
+
+// fragment returns the length of the damaged record with which data begins.
+func fragment(data []byte) int {
+	if i := bytes.IndexByte(data, 0); i > 0 {
+		return i
+	}
+	if i := tape.LastObject(bytes.TrimRight(data, blanks)); i > 0 {
+		return i
+	}
+	return len(data)
+}
+
+// Scan is [File.Scan] for a file that is not open.
+func Scan(path string, start int64, visit func(Record) bool) error {
+	f, err := Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	_, err = f.Scan(start, visit)
+	return err
+}
+
+// ReadJSON returns the value that a file holds, which is missing if it cannot be read.
+func ReadJSON(path string) tape.Value {
+	data, _ := ReadFile(path)
+	return tape.Parse(data)
+}

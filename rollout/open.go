@@ -1,0 +1,126 @@
+package rollout
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/rollout/internal/claude"
+	"github.com/threadls/threadls/rollout/internal/source"
+	"github.com/threadls/threadls/rollout/internal/wtagent"
+	"github.com/threadls/threadls/transcript"
+)
+
+// Open returns the conversation in a history file or a wtagent folder, with its
+// last turn closed. Each range over its entries reads the file again. The
+// session's totals and LastSeq are set only if finding its rewinds took a full read.
+func Open(path string) (transcript.Conversation, error) {
+	path = wtagent.Log(path)
+	h, _, err := describe(path)
+	if err != nil {
+		return transcript.Conversation{}, err
+	}
+	branches, err := mayBranch(path)
+	if err != nil {
+		return transcript.Conversation{}, err
+	}
+	var c Checkpoint
+	if branches {
+		if err := Read(path, &c, func(Entry) error { return nil }); err != nil {
+			return transcript.Conversation{}, err
+		}
+		h, c.LastSeq = c.Header, c.LastSeq+int64(len(c.Closing()))
+	}
+	return transcript.Conversation{
+		Session: transcript.Session{
+			ID: h.ID, NativeID: h.ID, Agent: h.Agent, Cwd: h.Cwd, Title: h.Title, Status: transcript.StatusIdle,
+			CreatedAt: h.CreatedAt, UpdatedAt: h.UpdatedAt, Settings: transcript.Settings{Model: h.Model},
+			LastSeq: c.LastSeq, Totals: c.Totals, Context: c.Context,
+		},
+		Entries: func(yield func(transcript.Entry, error) bool) { entries(path, yield) },
+		Rewinds: c.Rewinds,
+	}, nil
+}
+
+func mayBranch(path string) (found bool, err error) {
+	f, err := source.Open(path)
+	if err != nil {
+		return false, err
+	}
+	defer f.Close()
+	format, err := detect(f)
+	if format == nil {
+		if head, _ := f.Range(0, 64); err == nil && len(bytes.Trim(head, " \r\n\uFEFF")) > 0 {
+			err = ErrNotHistory
+		}
+		return false, err
+	}
+	branches := format.Branches()
+	_, err = f.Scan(0, func(r source.Record) bool {
+		found = branches(r.Value)
+		return !found
+	})
+	return found, err
+}
+
+var errStopped = errors.New("the reader of the entries has had enough")
+
+func entries(path string, yield func(transcript.Entry, error) bool) {
+	var c Checkpoint
+	unfinished, err := read(path, &c, func(e Entry) error {
+		if !yield(e.Entry, nil) {
+			return errStopped
+		}
+		return nil
+	})
+	if err != nil {
+		if !errors.Is(err, errStopped) {
+			yield(transcript.Entry{}, err)
+		}
+		return
+	}
+	seq := c.LastSeq
+	for _, e := range c.Closing() {
+		if seq = e.Seq; !yield(e.Entry, nil) {
+			return
+		}
+	}
+	if unfinished && seq > 0 {
+		notice := transcript.Notice{Text: fmt.Sprintf("The history file ends in an unfinished record at byte %d, which was skipped.", c.Offset)}
+		yield(transcript.Entry{Seq: seq + 1, At: c.Header.UpdatedAt, Payload: notice}, nil)
+	}
+}
+
+// Line returns the record at a [Place]. That of a result stored in a file of
+// its own is the file's text, which is not JSON.
+func Line(path string, offset int64) ([]byte, error) {
+	if claude.IsStoredResult(path) {
+		return source.ReadFile(path)
+	}
+	f, err := source.Open(wtagent.Log(path))
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	var record []byte
+	_, err = f.Scan(offset, func(r source.Record) bool {
+		record = bytes.Clone(r.Value.Raw())
+		return false
+	})
+	if err != nil || record != nil {
+		return record, err
+	}
+	// A message in an indented document spans lines.
+	if err := f.MoveTo(offset); err != nil {
+		return nil, err
+	}
+	record, err = jsontext.NewDecoder(io.LimitReader(f, jsonx.MaxLine), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)).ReadValue()
+	if err != nil {
+		return nil, fmt.Errorf("%s has no record at byte %d: %w", path, offset, err)
+	}
+	return record, nil
+}
