@@ -2,9 +2,9 @@ package session
 
 import (
 	"cmp"
-	"io"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/threadls/threadls/internal/fault"
@@ -24,23 +24,57 @@ import (
 func (s *Session) readNative(ours bool) (entries []rollout.Entry, end int64) {
 	end = s.state.Mark.Offset
 	driver := s.manager.drivers[s.state.Protocol]
-	if driver == nil || driver.Traits().NewDecoder == nil {
+	if driver == nil || !driver.Traits().HasHistory {
 		return nil, end
 	}
-	f, err := os.Open(s.state.NativePath)
+	info, err := os.Stat(s.state.NativePath)
 	if err != nil {
 		return nil, end
 	}
-	defer f.Close()
-	if size, err := f.Seek(0, io.SeekEnd); err == nil && size < end { // It was rewritten.
-		return nil, size
+	if info.Size() < end { // It was rewritten.
+		return nil, info.Size()
 	}
-	read, _ := rollout.Read(io.NewSectionReader(f, end, 1<<62), driver.Traits().NewDecoder(), func(e rollout.Entry) {
-		if e.Ours == ours {
+	keep := func(e rollout.Entry) error {
+		if e.Ours == ours && e.ParentCallID == "" && isSaidOrDone(e.Payload) {
 			entries = append(entries, e)
 		}
-	})
-	return entries, end + read
+		return nil
+	}
+	c := rollout.From(end)
+	if rollout.Read(s.state.NativePath, c, keep) != nil {
+		return nil, end
+	}
+	for _, e := range c.Closing() {
+		_ = keep(e)
+	}
+	return withoutIdleCommands(entries), c.Offset
+}
+
+// isSaidOrDone tells the conversation from what a reader puts around it.
+func isSaidOrDone(p transcript.Payload) bool {
+	switch p := p.(type) {
+	case transcript.TurnStarted:
+		return p.Origin == transcript.OriginUser
+	case transcript.MessageCompleted:
+		return p.Role != transcript.RoleDeveloper
+	case transcript.ThinkingCompleted, transcript.PlanUpdated, transcript.ToolStarted, transcript.ToolCompleted, transcript.ContextCompacted:
+		return true
+	}
+	return false
+}
+
+// withoutIdleCommands drops slash commands to which the agent said nothing, such as /exit.
+func withoutIdleCommands(entries []rollout.Entry) (kept []rollout.Entry) {
+	for i, e := range entries {
+		p, idle := e.Payload.(transcript.TurnStarted)
+		if idle && i+1 < len(entries) {
+			idle = entries[i+1].TurnID != e.TurnID
+		}
+		if !idle || !strings.HasPrefix(p.Prompt, "/") {
+			kept = append(kept, e)
+		}
+	}
+	return kept
 }
 
 // takeInExternalTurns copies the turns that another program has added to the
@@ -80,7 +114,7 @@ func externalTurns(entries []rollout.Entry) (records []store.Record) {
 		if isPrompt || turnID == "" {
 			endTurn()
 			turnID, at = newID(), cmp.Or(e.At, at, time.Now())
-			add(transcript.TurnStarted{Input: started.Input, Origin: cmp.Or(started.Origin, transcript.OriginAgent), External: true})
+			add(transcript.TurnStarted{Input: transcript.Input{Prompt: started.Prompt}, Origin: cmp.Or(started.Origin, transcript.OriginAgent), External: true})
 		}
 		switch at = cmp.Or(e.At, at); p := e.Payload.(type) {
 		case transcript.TurnStarted:

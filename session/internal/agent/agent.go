@@ -13,7 +13,6 @@ import (
 
 	"github.com/threadls/threadls/internal/config"
 	"github.com/threadls/threadls/internal/environ"
-	"github.com/threadls/threadls/rollout"
 	"github.com/threadls/threadls/session/internal/proc"
 	"github.com/threadls/threadls/transcript"
 )
@@ -138,8 +137,8 @@ type Traits struct {
 
 	// ResumeArgs make the program continue a conversation in a terminal. Nil if it cannot.
 	ResumeArgs func(nativeID string) []string
-	// NewDecoder reads the file given to [Host.Bind]. Nil if there is none.
-	NewDecoder func() rollout.Decoder
+	// HasHistory says that package rollout can read the file given to [Host.Bind].
+	HasHistory bool
 }
 
 // A Report is what an installed program says of itself.

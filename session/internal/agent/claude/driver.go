@@ -11,7 +11,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/threadls/threadls/rollout/claude"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/transcript"
 )
@@ -56,7 +55,7 @@ func (Driver) Traits() agent.Traits {
 		},
 		ProjectInstructions: []string{"CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules"},
 		ResumeArgs:          func(id string) []string { return []string{"--resume", id} },
-		NewDecoder:          claude.NewDecoder,
+		HasHistory:          true,
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/threadls/threadls/rollout/codex"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/transcript"
 )
@@ -51,7 +50,7 @@ func (Driver) Traits() agent.Traits {
 		ProjectInstructions: []string{"AGENTS.md", "AGENTS.override.md"},
 		// Its shared daemon would outlive the terminal program, and keep the conversation locked.
 		ResumeArgs: func(id string) []string { return []string{"resume", "--no-daemon", id} },
-		NewDecoder: codex.NewDecoder,
+		HasHistory: true,
 	}
 }
 
