@@ -1,0 +1,141 @@
+// Package index is the full-text index of all sessions, in SQLite.
+//
+// It is a cache, and holds no text: only which words each event has, and where
+// the event can be read again. A session is known by a number, its key, and an
+// event's row id is that key followed by the event's seq.
+package index
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/threadls/threadls/internal/safefile"
+)
+
+// version changes with the schema, the splitting of words, or the way in which
+// files are read as events. An index of another version is built anew.
+const version = 1
+
+const schema = `
+CREATE TABLE sessions (key INTEGER PRIMARY KEY, record BLOB NOT NULL, checkpoint BLOB);
+CREATE TABLE places (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, offset INTEGER NOT NULL, path TEXT NOT NULL);
+CREATE TABLE touched (key INTEGER, path TEXT, PRIMARY KEY (key, path)) WITHOUT ROWID;
+CREATE VIRTUAL TABLE events USING fts5(words, content='', contentless_delete=1, tokenize="ascii tokenchars '+#'");
+INSERT INTO events(events, rank) VALUES ('hashsize', 16777216), ('automerge', 16), ('crisismerge', 32), ('pgsz', 16300);
+`
+
+const (
+	seqBits = 24
+	maxSeq  = 1<<seqBits - 1 // Later events of a session are not indexed.
+)
+
+// An Index may be searched concurrently, while one goroutine writes to it.
+type Index struct{ db *sql.DB }
+
+// Open opens the index in a folder of its own. One that is damaged is replaced by an empty one.
+func Open(dir string) (*Index, error) {
+	x, err := open(dir)
+	if err != nil {
+		return Reset(dir)
+	}
+	return x, nil
+}
+
+// Reset replaces the index, which must be closed, by an empty one.
+func Reset(dir string) (*Index, error) {
+	if err := os.RemoveAll(dir); err != nil {
+		return nil, err
+	}
+	return open(dir)
+}
+
+func open(dir string) (*Index, error) {
+	path := filepath.Join(dir, "index.db")
+	if err := safefile.Mkdir(dir); err != nil {
+		return nil, err
+	}
+	f, err := safefile.Open(path, os.O_RDWR|os.O_CREATE) // SQLite gives its other files the mode of this one.
+	if err != nil {
+		return nil, err
+	}
+	_ = f.Close()
+	pragmas := url.Values{"_pragma": {"page_size(16384)", "journal_mode(WAL)", "synchronous(NORMAL)", "busy_timeout(5000)", "journal_size_limit(1048576)", "cache_size(-4000)"}}
+	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+"?"+pragmas.Encode())
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(4)
+	var found int
+	if err = db.QueryRow("PRAGMA user_version").Scan(&found); err == nil && found == 0 {
+		_, err = db.Exec(fmt.Sprint(schema, "PRAGMA user_version = ", version))
+	} else if err == nil && found != version {
+		err = fmt.Errorf("the index has version %d", found)
+	}
+	if err != nil {
+		_ = db.Close()
+		return nil, err
+	}
+	return &Index{db}, nil
+}
+
+// Close closes the index.
+func (x *Index) Close() { _ = x.db.Close() }
+
+// Rest gives back the memory and the disk space that writing has taken.
+func (x *Index) Rest() {
+	_, _ = x.db.Exec("PRAGMA wal_checkpoint(TRUNCATE); PRAGMA shrink_memory")
+}
+
+// Damaged reports whether an error means that the index must be [Reset].
+func Damaged(err error) bool {
+	e, ok := errors.AsType[*sqlite.Error](err)
+	if !ok {
+		return false
+	}
+	code := e.Code() & 0xff
+	return code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB || code == sqlite3.SQLITE_CANTOPEN || code == sqlite3.SQLITE_ERROR
+}
+
+// each calls scan for every row of a query.
+func (x *Index) each(ctx context.Context, query string, args []any, scan func(*sql.Rows) error) error {
+	rows, err := x.db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := scan(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// Records returns what [Writer.Save] was given of each session, by key.
+func (x *Index) Records() (map[int64][]byte, error) {
+	records := map[int64][]byte{}
+	return records, x.each(context.Background(), "SELECT key, record FROM sessions", nil, func(rows *sql.Rows) error {
+		var key int64
+		var record []byte
+		err := rows.Scan(&key, &record)
+		records[key] = record
+		return err
+	})
+}
+
+// Checkpoint returns what [Writer.Save] was given, or nil.
+func (x *Index) Checkpoint(key int64) (checkpoint []byte, err error) {
+	err = x.db.QueryRow("SELECT checkpoint FROM sessions WHERE key = ?", key).Scan(&checkpoint)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = nil
+	}
+	return checkpoint, err
+}

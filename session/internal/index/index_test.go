@@ -1,0 +1,115 @@
+package index
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/threadls/threadls/transcript"
+)
+
+func filled(t testing.TB, dir string, texts ...string) *Index {
+	x, err := Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(x.Close)
+	w := x.Begin()
+	for i, text := range texts {
+		d, _ := new(Splitter).Document(transcript.Entry{Seq: int64(i + 1), At: time.Unix(int64(i+1), 0), Payload: transcript.ToolCompleted{Output: text}}, Place{})
+		w.Add(1, d)
+	}
+	if err := w.Commit(); err != nil {
+		t.Fatal(err)
+	}
+	return x
+}
+
+func seqs(t testing.TB, x *Index, q Query, since time.Time, before int64, limit int) (found []int64) {
+	search, err := x.Search(t.Context(), q, since, time.Time{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	matches, err := search.In(t.Context(), 1, before, limit)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, m := range matches {
+		found = append(found, m.Seq)
+	}
+	return found
+}
+
+func TestQueriesAsProgrammersTypeThem(t *testing.T) {
+	texts := []string{
+		"call foo_bar(x) in internal/a/b.go", "bar the foo", "written in C++ and C#", "plain c here; count++", "日本語のテキストを検索する", "Crème BRÛLÉE, Привет",
+		"\x1b[33mwarning\x1b[0m: it's NOT over", "image " + strings.Repeat("QUJDREVGR0hJSktMTU5PUFFSU1RVVldY/needle+", 20) + " end", "cafe\u0301 한국어를",
+	}
+	x := filled(t, t.TempDir(), texts...)
+	for typed, want := range map[string][]int64{
+		"foo": {2, 1}, "foo_bar": {1}, "foo bar": {2, 1}, `"bar the"`: {2}, `"the bar"`: nil, "a/b.go": {1}, "b/a.go": nil, "foo_bar(": {1},
+		"c++": {3}, "c#": {3}, "c": {4, 3}, "count": {4}, "intern*": {1}, "intern": nil, `"foo b"*`: {1}, `"foo`: {2, 1}, `foo" bar`: {2, 1},
+		"テキスト": {5}, "検索": {5}, "索検": nil, "한국어": {9}, "creme brulee": {6}, "ПРИВЕТ": {6}, "café": {9},
+		"warning": {7}, "it's NOT": {7}, "NOT foo": nil, "words:foo": nil, "needle": nil, "image end": {8},
+	} {
+		q, err := ParseQuery(typed)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := seqs(t, x, q, time.Time{}, 0, 10)
+		if !slices.Equal(got, want) {
+			t.Errorf("%s finds %v, want %v", typed, got, want)
+		}
+		for _, seq := range got {
+			if q[0].find(texts[seq-1]) < 0 {
+				t.Errorf("%s has no place in %q", typed, texts[seq-1])
+			}
+		}
+	}
+}
+
+func TestRareAndCommonWordsPageAlike(t *testing.T) {
+	for _, count := range []int64{10, 1500} {
+		x := filled(t, t.TempDir(), slices.Repeat([]string{"word"}, int(count))...)
+		q, _ := ParseQuery("word")
+		if got := seqs(t, x, q, time.Time{}, 0, 2); !slices.Equal(got, []int64{count, count - 1}) {
+			t.Errorf("of %d, the latest are %v", count, got)
+		}
+		if got := seqs(t, x, q, time.Unix(3, 0), 5, 9); !slices.Equal(got, []int64{4, 3}) {
+			t.Errorf("of %d, those since 3 and before 5 are %v", count, got)
+		}
+	}
+}
+
+func TestAnExcerptShowsTheMatchOnOneLine(t *testing.T) {
+	q, _ := ParseQuery("needle")
+	record := `{"cwd": "/needle", "needle": 1, "arguments": "{\"cmd\": \"first line\\n` + strings.Repeat("hay ", 30) + `a Needle\\u001b[2J\\nnext\"}"}`
+	if got, want := q.Excerpt(Strings([]byte(record))), "…"+strings.Repeat("hay ", 11)+"a Needle␛[2J next"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestADamagedIndexIsReplaced(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "index.db"), []byte(strings.Repeat("junk", 999)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	q, _ := ParseQuery("word")
+	if got := seqs(t, filled(t, dir, "word"), q, time.Time{}, 0, 1); len(got) != 1 {
+		t.Errorf("the new index finds %v", got)
+	}
+}
+
+func FuzzATextIsFoundByItself(f *testing.F) {
+	for _, seed := range []string{`a "b`, "c++*", "é\xff日本", "\x1b[", strings.Repeat("я", 70), `x" OR "y`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if q, err := ParseQuery(text); err == nil && len(seqs(t, filled(t, t.TempDir(), text), q, time.Time{}, 0, 1)) != 1 {
+			t.Errorf("%q, as %s, does not find itself", text, q.match())
+		}
+	})
+}
