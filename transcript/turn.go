@@ -168,6 +168,7 @@ const (
 	FailOutOfQuota       FailureCode = "OUT_OF_QUOTA"
 	FailUnreachable      FailureCode = "UNREACHABLE"
 	FailContextFull      FailureCode = "CONTEXT_FULL"
+	FailRejected         FailureCode = "REJECTED" // The service refused the request as malformed.
 	FailModel            FailureCode = "MODEL_ERROR"
 	FailUnsupported      FailureCode = "UNSUPPORTED"
 	FailTimeout          FailureCode = "TIMEOUT"
