@@ -31,6 +31,7 @@ type connection struct {
 	// Set by hello, which precedes every command.
 	caller session.Caller
 	events bool
+	shows  bool
 
 	mu        sync.Mutex
 	welcomed  <-chan struct{} // Closed once hello has been answered. Nil before it.
@@ -100,19 +101,35 @@ func (c *connection) hello(r rpc.Request) (socket.Welcome, error) {
 	if hello.Protocol != socket.Protocol {
 		return welcome, fault.New(fault.Unsupported, "threadls %s cannot talk to the running daemon (%v); run `threadls daemon stop` with that version once its sessions are idle", hello.Version, welcome.Holder)
 	}
-	c.caller, c.events = session.Caller{Name: hello.Name, Dir: hello.Dir, Env: hello.Env}, hello.Events
+	c.caller, c.events, c.shows = session.Caller{Name: hello.Name, Dir: hello.Dir, Env: hello.Env}, hello.Events, hello.Shows
 	c.mu.Lock()
 	c.welcomed, c.current = r.Replied, hello.Place.Current
 	c.mu.Unlock()
+	_ = d.sessions.Include(c.caller) // The commands that need the configuration report its faults.
 	if c.events {
 		watcher := d.sessions.Watch()
 		go func() {
 			<-r.Replied
 			watcher.Run(c.rpc.Context(), c.sessionChanged)
 		}()
+		go func() {
+			<-r.Replied
+			c.watchIndexing()
+		}()
 		c.carryOn(hello.Place, r.Replied)
 	}
 	return welcome, nil
+}
+
+// watchIndexing ignores errors: if the client has gone, serve will notice.
+func (c *connection) watchIndexing() {
+	var tell func(string)
+	if c.shows {
+		tell = func(notice string) {
+			_ = c.rpc.Notify(protocol.MethodWindowShowMessage, protocol.ShowMessageParams{Type: protocol.MessageTypeInfo, Message: notice})
+		}
+	}
+	c.daemon.sessions.WatchIndexing(c.rpc.Context(), func(p session.Progress) { _ = c.rpc.Notify(command.NotifyIndexing, p) }, tell)
 }
 
 func (c *connection) sessionChanged(s transcript.Session) error {
@@ -183,7 +200,7 @@ func (c *connection) relay(id string, sub *session.Subscription, start socket.Po
 	c.mu.Lock()
 	c.following[id] = f
 	c.mu.Unlock()
-	if !c.events { // A plain LSP client must get none of our notifications.
+	if !c.events { // It only wants replies.
 		cancel()
 	}
 	go func() {

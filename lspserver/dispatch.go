@@ -36,6 +36,11 @@ func init() {
 	handle(command.Start, call.start)
 	handle(command.List, call.list)
 	handle(command.Delete, call.delete)
+	handle(command.Export, call.export)
+	handle(command.Search, call.search)
+	handle(command.Sync, call.sync)
+	handle(command.Import, call.importFiles)
+	handle(command.Fork, call.fork)
 	handle(command.Trust, call.trust)
 	handle(command.Rules, call.rules)
 	handle(command.WithdrawRule, call.withdrawRule)
@@ -58,7 +63,7 @@ func init() {
 	handleOn(command.Blob, call.blob)
 	handleOn(command.Get, call.get)
 	handleOn(command.Rename, call.rename)
-	handleOn(command.Export, call.export)
+	handleOn(command.SwitchAgent, call.switchAgent)
 	handleOn(command.Release, call.release)
 	handleOn(command.Reclaim, call.reclaim)
 }
@@ -113,28 +118,36 @@ func (c *connection) execute(ctx context.Context, r rpc.Request) (any, error) {
 
 var errNoSession = fault.New(fault.NotFound, "this workspace has no session yet; start one")
 
-// target returns the session that a command names. A palette can pass no id,
-// so none means the one that this client used last, or else the workspace's newest.
-func (c *connection) target(id string) (*session.Session, error) {
+// targetID returns the id of the session that a command names. A palette can pass
+// none, which means the one that this client used last, or else the workspace's newest.
+func (c *connection) targetID(id string) (string, error) {
 	if id = strings.TrimSpace(id); id != "" {
-		return c.daemon.sessions.Find(id)
+		return id, nil
 	}
 	c.mu.Lock()
 	current := c.current
 	c.mu.Unlock()
 	if current != "" {
-		if s, err := c.daemon.sessions.Find(current); err == nil {
-			return s, nil
+		if id, err := c.daemon.sessions.Resolve(current); err == nil {
+			return id, nil
 		}
 	}
-	sessions, _, err := c.daemon.sessions.List(c.caller, session.Filter{})
+	list, err := c.daemon.sessions.List(c.caller, session.Filter{}, "")
+	if err != nil {
+		return "", err
+	}
+	if i := slices.IndexFunc(list.Sessions, func(s transcript.Session) bool { return s.Agent != "" }); i >= 0 {
+		return list.Sessions[i].ID, nil
+	}
+	return "", errNoSession
+}
+
+func (c *connection) target(id string) (*session.Session, error) {
+	id, err := c.targetID(id)
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(sessions, func(s transcript.Session) bool { return s.Cwd != "" }); i >= 0 {
-		return c.daemon.sessions.Find(sessions[i].ID)
-	}
-	return nil, errNoSession
+	return c.daemon.sessions.Find(id)
 }
 
 // optionalTarget is target for a command that also works where there is no session.

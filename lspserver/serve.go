@@ -21,8 +21,10 @@ import (
 	"github.com/threadls/threadls/internal/client"
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/rpc"
+	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/internal/version"
 	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/session"
 )
 
 // ServeOptions describe the process that an editor has started.
@@ -58,6 +60,7 @@ type editor struct {
 	exited   chan error
 	daemon   *client.Client // Nil until initialize.
 	events   bool           // The editor wants the threadls/* notifications.
+	indexing *progress      // Nil if the editor shows none.
 	shutDown bool
 }
 
@@ -67,7 +70,7 @@ func (e *editor) handle(ctx context.Context, r rpc.Request) (any, error) {
 		return e.exit()
 	case r.Method == protocol.MethodInitialize && e.daemon == nil:
 		return e.initialize(r.Params), nil
-	case r.Method == protocol.MethodInitialized && e.events:
+	case r.Method == protocol.MethodInitialized && e.daemon != nil:
 		go e.attach()
 		return nil, nil
 	case !r.IsCall:
@@ -112,11 +115,11 @@ func (e *editor) initialize(params json.RawMessage) protocol.InitializeResult {
 		dir = parsed.FsPath()
 	}
 	options := client.Options{Name: cmp.Or(member[string](params, "clientInfo", "name"), "an editor"), Dir: cmp.Or(dir, e.options.Dir), Env: e.options.Env}
-	if e.events = member[int](params, "capabilities", "experimental", "threadls", "version") >= 1; e.events {
-		options.Notify = func(method string, params json.RawMessage) {
-			_ = e.rpc.Notify(method, params) // If the editor has gone, so will we.
-		}
+	e.events = member[int](params, "capabilities", "experimental", "threadls", "version") >= 1
+	if member[bool](params, "capabilities", "window", "workDoneProgress") {
+		e.indexing = newProgress(e.rpc, "Indexing agent history")
 	}
+	options.Notify, options.Shows = e.notified, true
 	e.daemon = client.New(options)
 	context.AfterFunc(e.rpc.Context(), e.daemon.Close)
 
@@ -130,6 +133,17 @@ func (e *editor) initialize(params json.RawMessage) protocol.InitializeResult {
 			ExecuteCommandProvider: protocol.ExecuteCommandOptions{Commands: ids},
 			Experimental:           protocol.LSPAny(`{"threadls":{"version":1}}`),
 		},
+	}
+}
+
+// notified passes on what the editor wants of the daemon's notifications.
+func (e *editor) notified(method string, params json.RawMessage) {
+	if method == command.NotifyIndexing && e.indexing != nil {
+		p := jsonx.Peek[session.Progress](params)
+		e.indexing.set(status{active: p.Total > 0, percentage: uint32(100 * p.Done / max(1, p.Total)), message: text.Size(p.Done) + " of " + text.Size(p.Total)})
+	}
+	if e.events || method == protocol.MethodWindowShowMessage {
+		_ = e.rpc.Notify(method, params) // If the editor has gone, so will we.
 	}
 }
 

@@ -1,7 +1,11 @@
 package lspserver
 
 import (
+	"strings"
+
+	"github.com/threadls/threadls/internal/export"
 	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/rpc"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/session"
 )
@@ -31,20 +35,80 @@ func (call) blob(s *session.Session, args command.BlobArgs) (command.BlobResult,
 
 func (call) get(s *session.Session, _ command.Target) (command.SessionResult, error) {
 	info := s.Info()
-	if info.Cwd == "" { // Nothing is known of it but what is wrong.
+	if info.Agent == "" { // Nothing is known of it but what is wrong.
 		return command.SessionResult{}, fault.New(fault.StoreFailed, "%s", info.Error)
 	}
 	return command.SessionResult{Session: info}, nil
 }
 
-func (c call) list(args command.ListArgs) (command.ListResult, error) {
+func (c call) list(args command.ListArgs) (session.Listing, error) {
 	c.async()
-	sessions, next, err := c.daemon.sessions.List(c.caller, session.Filter(args))
-	return command.ListResult{Sessions: sessions, NextCursor: next}, err
+	list, err := c.daemon.sessions.List(c.caller, args.Filter, args.ParentID)
+	if err == nil && list.Notice == "" {
+		list.Notice = c.untold()
+	}
+	return list, err
 }
 
-func (call) rename(s *session.Session, args command.RenameArgs) (command.SessionResult, error) {
-	err := s.Rename(args.Title)
+// untold returns a notice for a client that gets none as a message.
+func (c call) untold() string {
+	if c.shows {
+		return ""
+	}
+	return c.daemon.sessions.Untold()
+}
+
+func (c call) search(args session.Search) (session.Hits, error) {
+	c.async()
+	hits, err := c.daemon.sessions.Search(c.ctx, c.caller, args)
+	if err == nil {
+		hits.Notice = c.untold()
+	}
+	return hits, err
+}
+
+func (c call) sync(command.Empty) (command.SyncResult, error) {
+	c.async()
+	count, err := c.daemon.sessions.Sync(c.ctx, c.caller)
+	if err != nil {
+		return command.SyncResult{}, err
+	}
+	return command.SyncResult{Sessions: count, Notice: c.untold()}, nil
+}
+
+func (c call) importFiles(args command.ImportArgs) (session.Imported, error) {
+	c.async()
+	return c.daemon.sessions.Import(c.ctx, c.caller, args.Path)
+}
+
+func (c call) export(args command.ExportArgs) (result command.ExportResult, err error) {
+	id, err := c.targetID(args.SessionID)
+	if err != nil {
+		return result, err
+	}
+	conversation, err := c.daemon.sessions.Conversation(id)
+	if err != nil {
+		return result, err
+	}
+	c.async()
+	var content inline
+	result, err = export.Run(c.ctx, c.caller, conversation, args, &content)
+	result.Content = content.text.String()
+	return result, err
+}
+
+// inline collects an export that must fit into one reply, even once it is quoted.
+type inline struct{ text strings.Builder }
+
+func (b *inline) Write(p []byte) (int, error) {
+	if b.text.Len()+len(p) > rpc.MaxMessage/2-1024 {
+		return 0, fault.New(fault.TooLarge, "the transcript is over the limit of 32 MiB for a reply; export it to a path")
+	}
+	return b.text.Write(p)
+}
+
+func (c call) rename(s *session.Session, args command.RenameArgs) (command.SessionResult, error) {
+	err := s.Rename(c.caller, args.Title)
 	return command.SessionResult{Session: s.Info()}, err
 }
 
@@ -52,12 +116,10 @@ func (c call) delete(args command.DeleteArgs) (command.Empty, error) {
 	if args.SessionID == "" {
 		return command.Empty{}, fault.New(fault.InvalidInput, "sessionId is required: delete never guesses")
 	}
-	s, err := c.daemon.sessions.Find(args.SessionID)
+	id, err := c.daemon.sessions.Delete(args.SessionID)
 	if err == nil {
-		err = s.Delete()
-	}
-	if err == nil {
-		_, err = c.unsubscribe(s, command.Target{})
+		c.unfollow(id)
+		c.sendPlace()
 	}
 	return command.Empty{}, err
 }

@@ -1,9 +1,11 @@
 package lspserver
 
 import (
+	"cmp"
 	"math"
 	"time"
 
+	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/session"
 )
@@ -27,17 +29,49 @@ func milliseconds(n int64) time.Duration {
 	return time.Duration(max(-1, min(n, most))) * time.Millisecond
 }
 
-func (c call) prompt(s *session.Session, args command.PromptArgs) (command.TurnResult, error) {
-	id, err := s.Prompt(c.caller, session.Prompt{Text: args.Text, Attachments: args.Attachments, RequestID: args.RequestID, Timeout: milliseconds(args.TimeoutMs)})
-	if err == nil {
-		c.setCurrent(s.ID())
-	}
-	return command.TurnResult{TurnID: id}, err
+func (c call) prompt(s *session.Session, args command.PromptArgs) (session.Turn, error) {
+	turn, err := s.Prompt(c.caller, session.Prompt{Text: args.Text, Attachments: args.Attachments, RequestID: args.RequestID, Timeout: milliseconds(args.TimeoutMs)})
+	return turn, cmp.Or(err, c.prompted(s, turn))
 }
 
-func (c call) compact(s *session.Session, _ command.Target) (command.TurnResult, error) {
-	id, err := s.Compact(c.caller)
-	return command.TurnResult{TurnID: id}, err
+func (c call) compact(s *session.Session, _ command.Target) (session.Turn, error) {
+	turn, err := s.Compact(c.caller)
+	return turn, cmp.Or(err, c.prompted(s, turn))
+}
+
+// prompted makes a turn's session the current one. If that is a fork, the client follows it.
+func (c call) prompted(s *session.Session, turn session.Turn) error {
+	if turn.SessionID == s.ID() {
+		c.setCurrent(s.ID())
+	}
+	if turn.SessionID == s.ID() || turn.SessionID == "" {
+		return nil
+	}
+	fork, err := c.daemon.sessions.Find(turn.SessionID)
+	if err == nil {
+		_, err = c.follow(fork, &turn.AfterSeq, 0, c.request.Replied)
+	}
+	return err
+}
+
+func (c call) switchAgent(s *session.Session, args command.SwitchAgentArgs) (command.SwitchAgentResult, error) {
+	if args.Agent == "" {
+		return command.SwitchAgentResult{}, fault.New(fault.InvalidInput, "name the agent that is to take over")
+	}
+	report, err := s.SwitchAgent(c.caller, session.Switch{Agent: args.Agent, Settings: args.Settings, DryRun: args.DryRun})
+	return command.SwitchAgentResult{Session: s.Info(), Report: report, Summary: report.String()}, err
+}
+
+func (c call) fork(args command.ForkArgs) (result command.SessionResult, err error) {
+	id, err := c.targetID(args.SessionID)
+	if err != nil {
+		return result, err
+	}
+	s, err := c.daemon.sessions.Fork(c.caller, id, args.ForkOptions)
+	if err == nil {
+		result.Session, err = c.follow(s, nil, 0, c.request.Replied)
+	}
+	return result, err
 }
 
 func (c call) steer(s *session.Session, args command.SteerArgs) (command.Empty, error) {

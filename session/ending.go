@@ -35,10 +35,7 @@ func (s *Session) endTurn(end ending) {
 		s.holdQueue("the turn did not complete")
 	}
 	if t != nil {
-		t.cancel()
-		for _, timer := range t.timers {
-			timer.Stop()
-		}
+		t.stop()
 		if len(t.unread) > 0 && end.status != transcript.TurnDone {
 			s.notify("The model may not have read this before the turn ended, so send it again if it still holds: " + text.Line(strings.Join(t.unread, " "), 300))
 		}

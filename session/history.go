@@ -104,16 +104,12 @@ func (s *Session) Blob(id string, offset, limit int64) (part []byte, size int64,
 	return part, size, nil
 }
 
-// Conversation returns the whole session as it is now.
-func (s *Session) Conversation() (transcript.Conversation, error) {
+// conversation returns the whole session as it is now.
+func (s *Session) conversation() (transcript.Conversation, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := s.readable(); err != nil {
 		return transcript.Conversation{}, err
 	}
-	return s.conversation(), nil
-}
-
-func (s *Session) conversation() transcript.Conversation {
-	return transcript.Conversation{Session: s.info(), Entries: s.log.View().Entries(0), Rewinds: slices.Clone(s.state.Rewinds)}
+	return transcript.Conversation{Session: s.info(), Entries: s.log.View().Entries(0), Rewinds: slices.Clone(s.state.Rewinds)}, nil
 }

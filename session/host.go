@@ -104,10 +104,9 @@ func (l *link) Stream(parent, itemID string, kind transcript.DeltaKind, text str
 
 func (l *link) Bind(nativeID, path string) {
 	l.do(func(s *Session) {
-		if nativeID != s.state.Info.NativeID || path != s.state.NativePath {
-			_ = s.commit(s.scopeUnder(""), transcript.AgentBound{Agent: s.state.Info.Agent, Protocol: l.protocol, NativeID: nativeID, Path: path, Rebuilt: l.rebuilding})
+		if b := s.state.binding(nativeID); b == nil || nativeID != s.state.Info.NativeID || path != b.Path {
+			_ = s.commit(s.scopeUnder(""), transcript.AgentBound{Agent: s.state.Info.Agent, Protocol: l.protocol, NativeID: nativeID, Path: path})
 		}
-		l.rebuilding = false
 	})
 }
 
@@ -119,7 +118,7 @@ func (l *link) BeginTurn() {
 		id := newID()
 		if s.commit(scope{TurnID: id}, transcript.TurnStarted{Origin: transcript.OriginAgent}) == nil {
 			t := s.newTurn(id)
-			t.sent, t.unprompted = true, true
+			t.sent = true
 			close(t.taken)
 		}
 	})
@@ -127,7 +126,7 @@ func (l *link) BeginTurn() {
 
 func (l *link) EndTurn(turnID string, status transcript.TurnStatus, failure *transcript.Failure) {
 	l.do(func(s *Session) {
-		if t := s.turn; t != nil && (t.id == turnID || t.unprompted && turnID == "") {
+		if t := s.turn; t != nil && (t.id == turnID || t.again == nil && turnID == "") && !s.retryAsText(failure) {
 			s.endTurn(ending{status, failure, transcript.ToolInterrupted})
 		}
 	})

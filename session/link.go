@@ -33,7 +33,6 @@ type link struct {
 	agent       agent.Agent
 	fingerprint [sha256.Size]byte
 	stale       bool // Another program has added to the conversation.
-	rebuilding  bool // It replaces a conversation that the agent lost.
 	exit        error
 	unknown     map[string]int // How often each kind of unknown message has come.
 }
@@ -70,14 +69,17 @@ func (s *Session) ensureAgent(t *turn, env environ.Env) (*link, error) {
 	s.mu.Lock()
 	s.config, s.home, s.requested = current.config, env.Home(), nil
 	l := s.link
-	fit := l != nil && l.fingerprint == wanted && !l.stale
+	fit := l != nil && l.fingerprint == wanted && !l.stale && !s.state.Unbound
 	s.mu.Unlock()
 	if l != nil && (l.configure(t.ctx) == nil && fit || s.mustKeep(l)) {
 		return l, nil
 	}
-	l, err = s.openAgent(t, driver, launch, wanted, false)
+	l, err = s.openAgent(t, driver, launch, wanted)
 	if errors.Is(err, agent.ErrConversationLost) {
-		l, err = s.openAgent(t, driver, launch, wanted, true)
+		s.mu.Lock()
+		s.record(scope{TurnID: t.id}, transcript.AgentUnbound{Reason: transcript.UnboundLost})
+		s.unlock()
+		l, err = s.openAgent(t, driver, launch, wanted)
 	}
 	if err == nil { // The settings may have changed while it was starting.
 		if err = l.configure(t.ctx); errors.Is(err, agent.ErrNeedsRestart) {
@@ -108,9 +110,12 @@ func (s *Session) mustKeep(l *link) bool {
 	return true
 }
 
-// openAgent replaces the session's agent. With rebuild, the new one begins a new conversation.
-func (s *Session) openAgent(t *turn, driver agent.Driver, launch agent.Launch, fingerprint [sha256.Size]byte, rebuild bool) (*link, error) {
-	l := &link{session: s, protocol: launch.Config.Protocol, traits: driver.Traits(), fingerprint: fingerprint, rebuilding: rebuild, opened: make(chan struct{}), unknown: map[string]int{}}
+// openAgent replaces the session's agent.
+func (s *Session) openAgent(t *turn, driver agent.Driver, launch agent.Launch, fingerprint [sha256.Size]byte) (*link, error) {
+	if err := s.handOver(t.ctx, t.id, driver, launch); err != nil {
+		return nil, err
+	}
+	l := &link{session: s, protocol: launch.Config.Protocol, traits: driver.Traits(), fingerprint: fingerprint, opened: make(chan struct{}), unknown: map[string]int{}}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	defer close(l.opened)
 
@@ -123,9 +128,6 @@ func (s *Session) openAgent(t *turn, driver agent.Driver, launch agent.Launch, f
 	s.link = l
 	gone, options := s.gone, agent.Options{NativeID: s.state.Info.NativeID, Settings: s.state.Info.Settings, Instructions: s.state.Instructions}
 	s.mu.Unlock()
-	if rebuild {
-		options.NativeID = ""
-	}
 
 	<-gone // An agent may allow only one writer to a conversation.
 	ctx, cancel := context.WithTimeoutCause(t.ctx, startPatience, fmt.Errorf("it gave no answer in %v", startPatience))

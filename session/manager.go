@@ -3,20 +3,19 @@
 // A [Manager] owns every session of one store. Each [Session] is an append-only
 // log, the state that it folds into, and at most one running agent. An event is
 // in the log before anyone sees it, and whatever dies, every turn and every call
-// gets its one closing event.
+// gets its one closing event. The sessions in the agents' own files are
+// sessions too, read-only until the first change copies them into the store.
 //
 // Errors that are meant for the user say what to do.
 package session
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,11 +25,11 @@ import (
 
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/fault"
-	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/session/internal/agent/claude"
 	"github.com/threadls/threadls/session/internal/agent/codex"
 	"github.com/threadls/threadls/session/internal/agent/replay"
+	"github.com/threadls/threadls/session/internal/catalog"
 	"github.com/threadls/threadls/session/internal/proc"
 	"github.com/threadls/threadls/session/internal/project"
 	"github.com/threadls/threadls/session/internal/store"
@@ -60,6 +59,7 @@ func (c Caller) folder(path string) (string, error) {
 type Manager struct {
 	store   *store.Store
 	ledger  *project.Ledger
+	catalog *catalog.Catalog
 	drivers map[string]agent.Driver // By protocol.
 	owner   string                  // Tags the processes of this store.
 	logger  *zap.Logger
@@ -67,6 +67,7 @@ type Manager struct {
 
 	mu       sync.Mutex // Never held while taking a session's lock.
 	sessions map[string]*Session
+	views    []*Session // Of the agents' own files, the most recently used last.
 	watchers map[*Watcher]struct{}
 }
 
@@ -84,22 +85,33 @@ func Open(dir string, logger *zap.Logger) (*Manager, error) {
 	m := &Manager{
 		store:    s,
 		ledger:   &project.Ledger{Dir: filepath.Join(dir, "projects")},
-		drivers:  map[string]agent.Driver{"codex": codex.Driver{}, "claude": claude.Driver{}, "replay": replay.Driver{}},
+		drivers:  builtinDrivers(),
 		owner:    hex.EncodeToString(sum[:8]),
 		logger:   logger,
 		sessions: map[string]*Session{},
 		watchers: map[*Watcher]struct{}{},
 	}
 	proc.Sweep(m.owner)
+	if m.catalog, err = catalog.Open(dir, cataloged{m}, logger); err != nil {
+		return nil, fault.New(fault.StoreFailed, "cannot open the store: %w", err)
+	}
 	return m, nil
+}
+
+func builtinDrivers() map[string]agent.Driver {
+	return map[string]agent.Driver{"codex": codex.Driver{}, "claude": claude.Driver{}, "replay": replay.Driver{}}
 }
 
 // Close stops every agent and ends every turn. Subscriptions end once they
 // have delivered that.
 func (m *Manager) Close() {
 	m.closed.Store(true)
+	m.mu.Lock()
+	views := slices.Clone(m.views)
+	m.mu.Unlock()
 	var stopping sync.WaitGroup
-	for _, s := range m.loaded() {
+	stopping.Go(m.catalog.Close)
+	for _, s := range append(views, m.loaded()...) {
 		stopping.Go(s.close)
 	}
 	stopping.Wait()
@@ -118,6 +130,12 @@ func (m *Manager) loaded() []*Session {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Collect(maps.Values(m.sessions))
+}
+
+func (m *Manager) ifLoaded(id string) *Session {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.sessions[id]
 }
 
 // StartOptions describe a new session. The configuration fills in what is unset.
@@ -139,32 +157,24 @@ func (m *Manager) Start(caller Caller, o StartOptions) (*Session, transcript.Ses
 	if err != nil {
 		return nil, transcript.Session{}, err
 	}
-	chosen := setup.choose(transcript.SessionConfigured{Agent: o.Agent, Settings: o.Settings})
-	driver, launch, err := setup.launch(chosen.Agent)
+	chosen, launch, err := setup.check(o.Agent, o.Settings)
 	if err != nil {
 		return nil, transcript.Session{}, err
 	}
-	if err := checkSettings(driver.Traits(), chosen.Settings); err != nil {
+	if err := checkInstructions(o.Instructions); err != nil {
 		return nil, transcript.Session{}, err
-	}
-	if err := checkEffort(driver, launch, o.Settings.Effort); err != nil {
-		return nil, transcript.Session{}, err
-	}
-	if len(o.Instructions) > transcript.MaxField {
-		return nil, transcript.Session{}, fault.New(fault.TooLarge, "the instructions are longer than the limit of 64 KiB")
 	}
 	var first checkedPrompt
 	if o.Prompt != nil {
-		if first, err = o.Prompt.check(driver.Traits(), cwd, caller.env()); err != nil {
+		if first, err = o.Prompt.check(m.drivers[launch.Config.Protocol].Traits(), cwd, caller.env()); err != nil {
 			return nil, transcript.Session{}, err
 		}
 	}
-	id := newID()
 	created := transcript.SessionCreated{Agent: chosen.Agent, Cwd: cwd, Project: setup.project.Key, Settings: chosen.Settings, Instructions: o.Instructions}
-	if err := m.store.Create(id, transcript.NewEvent(time.Now(), created)); err != nil {
-		return nil, transcript.Session{}, storeFault(err)
+	s, err := m.create(newID(), func(log *store.Log, _ *state) error { return log.Append(eventRecord(time.Now(), scope{}, created)) })
+	if err != nil {
+		return nil, transcript.Session{}, err
 	}
-	s := m.session(id)
 	s.mu.Lock()
 	defer s.unlock()
 	s.requested = &transcript.SessionConfigured{Agent: o.Agent, Settings: o.Settings}
@@ -174,36 +184,14 @@ func (m *Manager) Start(caller Caller, o StartOptions) (*Session, transcript.Ses
 	return s, s.info(), err
 }
 
+func checkInstructions(instructions string) error {
+	if len(instructions) > transcript.MaxField {
+		return fault.New(fault.TooLarge, "the instructions are longer than the limit of 64 KiB")
+	}
+	return nil
+}
+
 func newID() string { return uuid.Must(uuid.NewV7()).String() }
-
-// Find returns the session whose id is, begins with or ends with the given text.
-func (m *Manager) Find(id string) (*Session, error) {
-	if m.store.Has(id) {
-		return m.session(id), nil
-	}
-	ids, err := m.store.IDs()
-	if err != nil {
-		return nil, storeFault(err)
-	}
-	switch matches := matchID(ids, id); len(matches) {
-	case 0:
-		return nil, fault.New(fault.NotFound, "there is no session %q; `threadls list --all` shows them", text.Line(id, 80))
-	case 1:
-		return m.session(matches[0]), nil
-	default:
-		return nil, fault.New(fault.InvalidInput, "%q fits %d sessions; give the end of the id, as `threadls list` shows it", id, len(matches))
-	}
-}
-
-// matchID returns the id that equals part, or else those that begin or end with it.
-func matchID(ids []string, part string) []string {
-	if slices.Contains(ids, part) {
-		return []string{part}
-	}
-	return slices.DeleteFunc(ids, func(id string) bool {
-		return part == "" || !strings.HasPrefix(id, part) && !strings.HasSuffix(id, part)
-	})
-}
 
 // session returns the session of an id that is in the store, loaded if it can be.
 func (m *Manager) session(id string) *Session {
@@ -218,53 +206,19 @@ func (m *Manager) session(id string) *Session {
 	return s
 }
 
-// Filter selects sessions.
-type Filter struct {
-	Cwd    string // A folder of the repository to list. The default is the caller's.
-	All    bool   // Every repository.
-	Agent  string
-	Limit  int
-	Cursor string // From the previous page.
-}
-
-// List returns a page of sessions, the most recently active first, and the
-// cursor of the next page, if there is one. A session that cannot be read is
-// in every list, since its folder is unknown.
-func (m *Manager) List(caller Caller, f Filter) (page []transcript.Session, next string, err error) {
-	if f.Limit < 0 {
-		return nil, "", fault.New(fault.InvalidInput, "limit must not be negative")
-	}
-	if _, err := time.Parse(positionTime, text.Head(f.Cursor, len(positionTime))); f.Cursor != "" && err != nil {
-		return nil, "", fault.New(fault.InvalidInput, "the cursor is not one that list returned")
-	}
-	ids, err := m.store.IDs()
+// create adds a session whose log holds what fill appends.
+func (m *Manager) create(id string, fill func(*store.Log, *state) error) (*Session, error) {
+	st := new(state)
+	log, err := m.store.Stage(id, 1, st)
 	if err != nil {
-		return nil, "", storeFault(err)
+		return nil, storeFault(err)
 	}
-	var scope project.Project
-	if !f.All {
-		scope = project.Find(caller.env().Expand(caller.Dir, f.Cwd), caller.env())
+	defer log.Discard()
+	if err = fill(log, st); err == nil {
+		err = log.Keep()
 	}
-	for _, id := range ids {
-		info, key := m.session(id).listing()
-		inScope := f.All || info.Cwd == "" || scope.Holds(key, info.Cwd)
-		if inScope && (f.Agent == "" || f.Agent == info.Agent) && (f.Cursor == "" || position(info) < f.Cursor) {
-			page = append(page, info)
-		}
+	if err != nil {
+		return nil, storeFault(err)
 	}
-	slices.SortFunc(page, func(a, b transcript.Session) int {
-		return cmp.Or(b.UpdatedAt.Compare(a.UpdatedAt), cmp.Compare(b.ID, a.ID))
-	})
-	if limit := cmp.Or(f.Limit, defaultListLimit); len(page) > limit {
-		return page[:limit], position(page[limit-1]), nil
-	}
-	return page, "", nil
+	return m.session(id), nil
 }
-
-const (
-	defaultListLimit = 100
-	positionTime     = "20060102T150405.000"
-)
-
-// position sorts as the list does, and so serves as its cursor.
-func position(s transcript.Session) string { return s.UpdatedAt.Format(positionTime) + "_" + s.ID }

@@ -2,53 +2,60 @@ package session
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/rollout"
+	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/session/internal/store"
 	"github.com/threadls/threadls/transcript"
 )
 
-// This file keeps our log and the agent's own file in step. The log has a mark
-// in that file, set before each prompt. What follows the mark is either ours,
+// This file keeps our log and the agents' own files in step. The log has a mark
+// in each file, set before each prompt. What follows the mark is either ours,
 // and in the log unless a crash hid it, or was added by another program.
 
-// readNative returns the entries after the mark that are ours, or those that
-// are not, and where the file ends. A file that is missing has nothing new.
-func (s *Session) readNative(ours bool) (entries []rollout.Entry, end int64) {
-	end = s.state.Mark.Offset
-	driver := s.manager.drivers[s.state.Protocol]
-	if driver == nil || !driver.Traits().HasHistory {
-		return nil, end
-	}
-	info, err := os.Stat(s.state.NativePath)
+// A reading is what follows the mark of a binding.
+type reading struct {
+	entries []rollout.Entry
+	end     int64 // Where the file ends.
+	midTurn bool  // Its writer may have more to add to the last turn.
+}
+
+// read returns the entries that are ours, or those that are not. A file that is missing has nothing new.
+func (b *binding) read(ours bool) reading {
+	r := reading{end: b.Mark.Offset}
+	info, err := os.Stat(b.Path)
 	if err != nil {
-		return nil, end
+		return r
 	}
-	if info.Size() < end { // It was rewritten.
-		return nil, info.Size()
+	if info.Size() <= r.end { // If it is shorter, it was rewritten.
+		return reading{end: info.Size()}
 	}
 	keep := func(e rollout.Entry) error {
 		if e.Ours == ours && e.ParentCallID == "" && isSaidOrDone(e.Payload) {
-			entries = append(entries, e)
+			r.entries = append(r.entries, e)
 		}
 		return nil
 	}
-	c := rollout.From(end)
-	if rollout.Read(s.state.NativePath, c, keep) != nil {
-		return nil, end
+	c := rollout.From(r.end)
+	if rollout.Read(b.Path, c, keep) != nil {
+		return reading{end: r.end}
 	}
-	for _, e := range c.Closing() {
+	closing := c.Closing()
+	for _, e := range closing {
 		_ = keep(e)
 	}
-	return withoutIdleCommands(entries), c.Offset
+	if r.entries, r.end = withoutIdleCommands(r.entries), c.Offset; len(closing) > 0 && len(r.entries) > 0 {
+		last, _ := r.entries[len(r.entries)-1].Payload.(transcript.MessageCompleted)
+		r.midTurn = last.Role != transcript.RoleAssistant // Not every agent records the end of a turn.
+	}
+	return r
 }
 
 // isSaidOrDone tells the conversation from what a reader puts around it.
@@ -78,18 +85,43 @@ func withoutIdleCommands(entries []rollout.Entry) (kept []rollout.Entry) {
 	return kept
 }
 
-// takeInExternalTurns copies the turns that another program has added to the
-// conversation. It makes one append, so a crash cannot have them copied twice.
-func (s *Session) takeInExternalTurns() {
-	entries, end := s.readNative(false)
-	if end == s.state.Mark.Offset {
-		return
+// takeInExternalTurns copies the turns that another program has added to any
+// conversation that the session has had. Unless it must, it leaves those of a
+// file that ends in mid-turn, and then returns false.
+func (s *Session) takeInExternalTurns(must bool) (all bool) {
+	all = true
+	for _, b := range slices.Clone(s.state.Bindings) {
+		r := b.read(false)
+		if all = all && (must || !r.midTurn); r.end == b.Mark.Offset || !must && (r.midTurn || len(r.entries) == 0) {
+			continue
+		}
+		records := externalTurns(r.entries)
+		switch current := s.state.Info.NativeID; {
+		case len(records) == 0:
+		case current != "" && current != b.NativeID:
+			records = append(records, eventRecord(time.Now(), scope{}, transcript.AgentUnbound{Reason: transcript.UnboundOvertaken}))
+		case s.link != nil:
+			s.link.stale = true
+		}
+		// In one append, so that a crash cannot have them copied twice.
+		s.append(append(records, store.Record{Mark: &store.Mark{NativeID: b.NativeID, Seq: s.log.LastSeq() + int64(len(records)), Offset: r.end}})...)
 	}
-	if len(entries) > 0 && s.link != nil {
-		s.link.stale = true
+	return all
+}
+
+// heldElsewhere reports whether another program has the session's conversation open.
+func (s *Session) heldElsewhere(driver agent.Driver, env environ.Env) bool {
+	s.mu.Lock()
+	id, ours := s.info().NativeID, s.link != nil || s.busy() || s.released
+	running := s.view != nil && len(s.state.Calls) > 0 // Older releases of the agents leave no other sign.
+	select {
+	case <-s.gone:
+	default:
+		ours = true
 	}
-	records := externalTurns(entries)
-	s.append(append(records, store.Record{Mark: &store.Mark{Seq: s.log.LastSeq() + int64(len(records)), Offset: end}})...)
+	s.mu.Unlock()
+	importer, ok := driver.(agent.Importer)
+	return running || ok && id != "" && !ours && importer.InUse(env, id)
 }
 
 func externalTurns(entries []rollout.Entry) (records []store.Record) {
@@ -133,7 +165,11 @@ func externalTurns(entries []rollout.Entry) (records []store.Record) {
 
 // recoverUnseen copies what our agent did after we lost sight of it.
 func (s *Session) recoverUnseen() {
-	entries, _ := s.readNative(true)
+	b := s.state.binding(s.state.Info.NativeID)
+	if b == nil {
+		return
+	}
+	entries := b.read(true).entries
 	if len(entries) == 0 {
 		return
 	}
@@ -141,7 +177,7 @@ func (s *Session) recoverUnseen() {
 	for _, c := range s.state.Calls { // A background call may be older than the mark.
 		seen[c.CallID] = true
 	}
-	for e, err := range s.log.View().Whole(s.state.Mark.Seq) {
+	for e, err := range s.log.View().Whole(b.Mark.Seq) {
 		if err != nil {
 			return
 		}
@@ -184,57 +220,4 @@ func (s *Session) recoverUnseen() {
 	if len(unseen) > 0 {
 		s.notify("Recovered from the agent's own file: " + text.Count(len(unseen), "call") + " that it made while nobody was watching.")
 	}
-}
-
-func (s *Session) errAtWork() error {
-	what := "a turn"
-	if s.turn == nil && len(s.state.Calls) > 0 {
-		what = fmt.Sprintf("%q in the background", s.state.Calls[0].Title)
-	}
-	return fault.New(fault.Conflict, "the session is running %s; wait for that, or stop the session first", what)
-}
-
-var errReleased = fault.New(fault.Conflict, "the session is open in its agent's own terminal program; quit that first")
-
-// Release stops the agent so that its own terminal program can take over, and
-// returns the command that does so. Prompts are refused until [Session.Reclaim].
-func (s *Session) Release(caller Caller) (command []string, err error) {
-	_, driver, launch, err := s.setup(caller.env())
-	if err != nil {
-		return nil, err
-	}
-	traits := driver.Traits()
-	s.mu.Lock()
-	switch err = s.writable(); {
-	case err != nil:
-	case traits.ResumeArgs == nil:
-		err = fault.New(fault.Unsupported, "%s has no terminal program", traits.Title)
-	case s.released:
-		err = errReleased
-	case s.busy() || s.state.hasWork():
-		err = s.errAtWork()
-	case s.state.Info.NativeID == "":
-		err = fault.New(fault.Conflict, "the agent has no conversation yet; send a prompt first")
-	default:
-		s.released, command = true, launch.Spec(traits.ResumeArgs(s.state.Info.NativeID)...).Argv
-		s.detach()
-	}
-	gone := s.gone
-	s.unlock()
-	if err == nil {
-		<-gone
-	}
-	return command, err
-}
-
-// Reclaim ends a release, and takes in the turns that were added meanwhile.
-func (s *Session) Reclaim() error {
-	s.mu.Lock()
-	defer s.unlock()
-	s.released = false
-	if err := s.writable(); err != nil || s.busy() {
-		return err
-	}
-	s.takeInExternalTurns()
-	return s.sync()
 }

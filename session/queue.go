@@ -1,6 +1,7 @@
 package session
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/threadls/threadls/internal/environ"
@@ -12,84 +13,123 @@ import (
 
 const maxQueued = 100
 
+// A Turn is where a prompt went.
+type Turn struct {
+	TurnID    string `json:"turnId"`            // Its events carry this id.
+	SessionID string `json:"sessionId"`         // The session that was prompted or, if another program had that open, a fork of it.
+	Notice    string `json:"notice,omitempty"`  // Says so, for the user.
+	AfterSeq  int64  `json:"afterSeq,omitzero"` // In such a fork, the last event before that notice.
+}
+
 // Prompt begins a turn, or queues it while the session is busy. The prompt is
 // durable once this returns. Held prompts stay held.
-func (s *Session) Prompt(caller Caller, p Prompt) (turnID string, err error) {
+func (s *Session) Prompt(caller Caller, p Prompt) (turn Turn, err error) {
 	// A repeat is answered even if its attachments have gone since.
 	s.mu.Lock()
-	turnID, err = s.turnOf(p.RequestID)
+	turn, err = s.turnOf(p.RequestID)
 	s.mu.Unlock()
-	if turnID != "" || err != nil {
-		return turnID, err
+	if turn.TurnID != "" || err != nil {
+		return turn, err
 	}
 	_, driver, launch, err := s.setup(caller.env())
 	if err != nil {
-		return "", err
+		return turn, err
 	}
 	checked, err := p.check(driver.Traits(), launch.Cwd, caller.env())
 	if err != nil {
-		return "", err
+		return turn, err
+	}
+	if s.heldElsewhere(driver, caller.env()) {
+		return s.promptFork(caller, p, driver.Traits().Title)
+	}
+	if err := s.adopt(caller); err != nil {
+		return turn, err
 	}
 	s.mu.Lock()
 	defer s.unlock()
 	if err := s.writable(); err != nil {
-		return "", err
+		return turn, err
 	}
-	if turnID, err = s.turnOf(p.RequestID); turnID != "" || err != nil {
-		return turnID, err
+	if turn, err = s.turnOf(p.RequestID); turn.TurnID != "" || err != nil {
+		return turn, err
 	}
 	return s.accept(checked, caller.env())
 }
 
+// promptFork leaves a conversation to the program that has it open.
+func (s *Session) promptFork(caller Caller, p Prompt, program string) (Turn, error) {
+	fork, err := s.manager.Fork(caller, s.id, ForkOptions{})
+	if err != nil {
+		return Turn{}, err
+	}
+	notice := fmt.Sprintf("Session %s is open in %s, so this goes on in a fork, %s.", text.ShortID(s.id), program, text.ShortID(fork.id))
+	fork.mu.Lock()
+	after := fork.info().LastSeq
+	fork.notify(notice)
+	fork.unlock()
+	turn, err := fork.Prompt(caller, p)
+	turn.Notice, turn.AfterSeq = notice, after
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.remember(p.RequestID, turn)
+	return turn, err
+}
+
+func (s *Session) remember(requestID string, turn Turn) {
+	if requestID != "" && s.requests != nil {
+		s.requests[requestID] = turn
+	}
+}
+
 // Compact has the agent summarise its context, in a turn of its own.
-func (s *Session) Compact(caller Caller) (turnID string, err error) {
+func (s *Session) Compact(caller Caller) (Turn, error) {
 	_, driver, _, err := s.setup(caller.env())
 	if err != nil {
-		return "", err
+		return Turn{}, err
 	}
 	traits := driver.Traits()
 	if traits.CompactCommand == "" {
-		return "", fault.New(fault.Unsupported, "%s cannot compact its context", traits.Title)
+		return Turn{}, fault.New(fault.Unsupported, "%s cannot compact its context", traits.Title)
 	}
 	return s.Prompt(caller, Prompt{Text: traits.CompactCommand})
 }
 
 // turnOf returns the turn that a request has already made, if any.
-func (s *Session) turnOf(requestID string) (string, error) {
+func (s *Session) turnOf(requestID string) (Turn, error) {
 	if err := s.readable(); err != nil || requestID == "" {
-		return "", err
+		return Turn{}, err
 	}
 	if s.requests == nil {
-		requests := map[string]string{}
+		requests := map[string]Turn{}
 		err := s.log.View().Containing(`"requestId":`, func(e transcript.Event) {
 			if id := jsonx.Peek[transcript.Input](e.Data).RequestID; id != "" {
-				requests[id] = e.TurnID
+				requests[id] = Turn{TurnID: e.TurnID, SessionID: s.id}
 			}
 		})
 		if err != nil {
-			return "", storeFault(err)
+			return Turn{}, storeFault(err)
 		}
 		s.requests = requests
 	}
 	return s.requests[requestID], nil
 }
 
-func (s *Session) accept(p checkedPrompt, env environ.Env) (turnID string, err error) {
+func (s *Session) accept(p checkedPrompt, env environ.Env) (turn Turn, err error) {
 	if s.released {
-		return "", errReleased
+		return Turn{}, errReleased
 	}
 	if len(s.state.Info.Queue) >= maxQueued {
-		return "", fault.New(fault.TooLarge, "the queue is at its limit of %d prompts; resume or withdraw some", maxQueued)
+		return Turn{}, fault.New(fault.TooLarge, "the queue is at its limit of %d prompts; resume or withdraw some", maxQueued)
 	}
 	in := transcript.Input{Prompt: p.Text, RequestID: p.RequestID, TimeoutMs: p.Timeout.Milliseconds()}
 	for _, a := range p.contents {
 		if a.Blob, err = s.log.Blobs().Put(a.Data); err != nil {
-			return "", storeFault(err)
+			return Turn{}, storeFault(err)
 		}
 		a.Data = nil
 		in.Attachments = append(in.Attachments, a)
 	}
-	turnID = newID()
+	turnID := newID()
 	if s.busy() {
 		s.envs[turnID] = env
 		err = s.commit(scope{TurnID: turnID}, transcript.PromptQueued{Input: in})
@@ -97,12 +137,11 @@ func (s *Session) accept(p checkedPrompt, env environ.Env) (turnID string, err e
 		err = s.startTurn(turnID, in, env)
 	}
 	if err != nil {
-		return "", err
+		return Turn{}, err
 	}
-	if p.RequestID != "" && s.requests != nil {
-		s.requests[p.RequestID] = turnID
-	}
-	return turnID, nil
+	turn = Turn{TurnID: turnID, SessionID: s.id}
+	s.remember(p.RequestID, turn)
+	return turn, nil
 }
 
 func (s *Session) busy() bool { return s.turn != nil || s.halting != nil }

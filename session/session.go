@@ -14,6 +14,7 @@ import (
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/session/internal/catalog"
 	"github.com/threadls/threadls/session/internal/store"
 	"github.com/threadls/threadls/transcript"
 )
@@ -29,6 +30,7 @@ type Session struct {
 	mu    sync.Mutex
 	log   *store.Log // Nil while the session cannot be loaded, and once it is deleted.
 	state *state
+	view  *view // Set while the session is only an agent's own file.
 	// broken is why the log cannot be loaded or written. While it is set,
 	// records are dropped, so code that makes several need check only the last.
 	broken  error
@@ -39,7 +41,7 @@ type Session struct {
 	config    config.Config                 // As of the latest turn.
 	home      string                        // Likewise.
 	requested *transcript.SessionConfigured // What start was given, until the first agent is launched.
-	requests  map[string]string             // Turn ids by request id, read from the log on first use.
+	requests  map[string]Turn               // By request id, read from the log on first use.
 	envs      map[string]environ.Env        // For queued prompts, by turn id.
 
 	turn     *turn
@@ -54,6 +56,7 @@ type Session struct {
 	draftTimer    *time.Timer
 	subscriptions map[*Subscription]struct{}
 	announced     transcript.Session
+	cataloged     int64 // The last seq that the catalog knows of.
 }
 
 func newSession(m *Manager, id string) *Session {
@@ -74,11 +77,12 @@ func (s *Session) load() {
 	}
 	st := new(state)
 	log, err := s.manager.store.Load(s.id, st)
-	if err == nil && st.Info.Cwd == "" {
+	if err == nil && st.Info.Agent == "" {
 		err = errors.New("its first event is damaged: restore it from a backup, or delete the session")
 	}
 	if err != nil {
 		s.broken = fault.New(fault.StoreFailed, "session %s cannot be opened: %w", text.ShortID(s.id), err)
+		s.manager.catalog.Own(s.id, catalog.Own{})
 		return
 	}
 	s.log, s.state, s.broken = log, st, nil
@@ -105,16 +109,15 @@ func (s *Session) listing() (info transcript.Session, project string) {
 	return s.info(), s.state.Project
 }
 
-// epoch never changes for a log of ours, which is only appended to.
-const epoch = 1
-
 func (s *Session) info() transcript.Session {
 	info := s.state.info()
-	info.ID, info.Epoch = s.id, epoch
-	if s.log != nil {
-		info.LastSeq = s.log.LastSeq()
-	} else if info.CreatedAt.IsZero() {
-		info.CreatedAt = time.Unix(uuid.MustParse(s.id).Time().UnixTime()).UTC()
+	if s.view != nil {
+		info = s.view.info()
+	}
+	if info.ID, info.Epoch = s.id, max(1, info.Epoch); s.log != nil {
+		info.LastSeq, info.Epoch = s.log.LastSeq(), s.log.Epoch()
+	} else if id, err := uuid.Parse(s.id); err == nil && id.Version() == 7 && info.CreatedAt.IsZero() {
+		info.CreatedAt = time.Unix(id.Time().UnixTime()).UTC()
 		info.UpdatedAt = info.CreatedAt
 	}
 	switch {
@@ -144,8 +147,12 @@ func (s *Session) unlock() {
 func (s *Session) settle() {
 	s.advance()
 	s.watchIdleness()
-	if s.log != nil && s.turn == nil && !s.state.hasWork() {
+	if s.log != nil && s.turn == nil && (s.view != nil || !s.state.hasWork()) {
 		s.log.Rest()
+	}
+	if s.log != nil && s.view == nil && s.cataloged != s.log.LastSeq() {
+		s.cataloged = s.log.LastSeq()
+		s.manager.catalog.Own(s.id, catalog.Own{Cwd: s.state.Info.Cwd, LastSeq: s.cataloged, NativeIDs: s.state.nativeIDs()})
 	}
 	for sub := range s.subscriptions {
 		sub.wake.raise()
@@ -174,6 +181,9 @@ func (s *Session) writable() error {
 	}
 	if err := s.readable(); err != nil {
 		return err
+	}
+	if s.view != nil {
+		return fault.New(fault.Conflict, "the session is %s's own, and nothing of it runs here until it gets a prompt", s.view.native.Agent)
 	}
 	s.mend()
 	return s.broken
@@ -217,6 +227,9 @@ func (s *Session) notify(text string) {
 }
 
 func storeFault(err error) error {
+	if fault.CodeOf(err) != "" {
+		return err
+	}
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		return fault.New(fault.StoreFailed, "the store's disk is full; free some space, then try again (%w)", err)
 	}
@@ -267,12 +280,15 @@ func (s *Session) mend() {
 }
 
 // Rename sets the session's title.
-func (s *Session) Rename(title string) error {
-	s.mu.Lock()
-	defer s.unlock()
+func (s *Session) Rename(caller Caller, title string) error {
 	if title = text.Line(title, 200); title == "" {
 		return fault.New(fault.InvalidInput, "the title is empty")
 	}
+	if err := s.adopt(caller); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.unlock()
 	if err := s.writable(); err != nil {
 		return err
 	}
@@ -296,8 +312,8 @@ func (s *Session) close() {
 	s.closed = true
 }
 
-// Delete stops the session and removes it from the store. The agent's own files stay.
-func (s *Session) Delete() error {
+// remove stops the session and takes it out of the store.
+func (s *Session) remove() error {
 	s.mu.Lock()
 	defer s.unlock()
 	for first := true; first || s.turn != nil || s.link != nil; first = false { // Another client may prompt meanwhile.

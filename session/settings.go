@@ -64,6 +64,9 @@ func (s *Session) Configure(ctx context.Context, caller Caller, change transcrip
 	if err := checkEffort(driver, launch, change.Effort); err != nil {
 		return err
 	}
+	if err := s.adopt(caller); err != nil {
+		return err
+	}
 	s.mu.Lock()
 	var running agent.Agent
 	if s.link != nil {

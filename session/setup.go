@@ -40,19 +40,25 @@ func (m *Manager) setup(dir string, env environ.Env) (setup, error) {
 	if err != nil {
 		return s, err
 	}
-	paths := []string{env.ConfigFile()}
+	var paths []string
 	if s.trusted {
 		for _, folder := range s.project.Folders() {
 			paths = append(paths, filepath.Join(folder, projectConfig))
 		}
 	}
-	s.config = config.Default(knownAgents...)
-	for _, path := range paths {
-		if s.config, err = s.config.Load(path, slices.Sorted(maps.Keys(m.drivers))); err != nil {
-			return s, err
+	s.config, err = m.config(env, paths...)
+	return s, err
+}
+
+// config reads the user's configuration, and then the given files.
+func (m *Manager) config(env environ.Env, paths ...string) (c config.Config, err error) {
+	c = config.Default(knownAgents...)
+	for _, path := range append([]string{env.ConfigFile()}, paths...) {
+		if c, err = c.Load(path, slices.Sorted(maps.Keys(m.drivers))); err != nil {
+			break
 		}
 	}
-	return s, nil
+	return c, err
 }
 
 // survey is setup without the configuration.
@@ -89,6 +95,19 @@ func (s setup) choose(want transcript.SessionConfigured) transcript.SessionConfi
 		name = knownAgents[max(i, 0)]
 	}
 	return transcript.SessionConfigured{Agent: name, Settings: overlay(s.config.Settings(name), want.Settings)}
+}
+
+// check is choose, and fails unless the agent is installed and takes the settings.
+func (s setup) check(name string, want transcript.Settings) (transcript.SessionConfigured, agent.Launch, error) {
+	chosen := s.choose(transcript.SessionConfigured{Agent: name, Settings: want})
+	driver, launch, err := s.launch(chosen.Agent)
+	if err == nil {
+		err = checkSettings(driver.Traits(), chosen.Settings)
+	}
+	if err == nil {
+		err = checkEffort(driver, launch, want.Effort)
+	}
+	return chosen, launch, err
 }
 
 func overlay(base, top transcript.Settings) transcript.Settings {
@@ -131,19 +150,33 @@ func (s setup) launch(name string) (agent.Driver, agent.Launch, error) {
 // setup reads what holds for the session now, and finds its agent.
 func (s *Session) setup(env environ.Env) (setup, agent.Driver, agent.Launch, error) {
 	s.mu.Lock()
-	info, err := s.state.Info, s.readable()
+	info, err := s.info(), s.readable()
 	s.mu.Unlock()
 	if err != nil {
 		return setup{}, nil, agent.Launch{}, err
 	}
-	cwd, err := Caller{Env: env}.folder(info.Cwd)
+	cwd, err := workspaceOf(info)
 	if err != nil {
-		return setup{}, nil, agent.Launch{}, fault.New(fault.Conflict, "the session's workspace %s is gone; restore it, or start a new session", info.Cwd)
+		return setup{}, nil, agent.Launch{}, err
 	}
 	current, err := s.manager.setup(cwd, env)
 	if err != nil {
 		return current, nil, agent.Launch{}, err
 	}
 	driver, launch, err := current.launch(info.Agent)
+	if driver == nil {
+		err = fmt.Errorf("%w. Switch the session to one of them", err)
+	}
 	return current, driver, launch, err
+}
+
+func workspaceOf(s transcript.Session) (string, error) {
+	if !filepath.IsAbs(s.Cwd) {
+		return "", fault.New(fault.Conflict, "the session's workspace is not known; fork the session into a folder")
+	}
+	cwd, err := Caller{}.folder(s.Cwd)
+	if err != nil {
+		return "", fault.New(fault.Conflict, "the session's workspace %s is gone; restore it, or fork the session into another folder", s.Cwd)
+	}
+	return cwd, nil
 }

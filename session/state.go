@@ -18,10 +18,10 @@ type state struct {
 	Rules        []transcript.Rule
 	Declined     string // The digest of the project's files, as the user has declined to trust them.
 
-	Protocol   string
-	NativePath string
-	Mark       store.Mark
-	Lost       bool // The agent has yet to be given the conversation so far.
+	Bindings []binding // Every native id that it has had, the latest last.
+	Unbound  bool      // The next agent must be handed the conversation so far.
+	Unproven bool      // Calls were handed over as calls, and the model has yet to accept them.
+	AsText   bool      // The agent's model service has refused such a history.
 
 	Rewinds   []transcript.Rewind
 	TurnUsage transcript.Usage
@@ -36,6 +36,12 @@ type state struct {
 type scope struct {
 	TurnID string
 	Parent string
+}
+
+// A binding is a conversation in an agent's own keeping.
+type binding struct {
+	NativeID, Path string
+	Mark           store.Mark
 }
 
 type call struct {
@@ -56,7 +62,9 @@ func (*state) Version() int { return 1 }
 func (st *state) Apply(r store.Record) {
 	switch {
 	case r.Mark != nil:
-		st.Mark = *r.Mark
+		if b := st.binding(r.Mark.NativeID); b != nil {
+			b.Mark = *r.Mark
+		}
 	case r.Draft != nil:
 		st.draft(*r.Draft)
 	case r.Event != nil:
@@ -79,11 +87,18 @@ func (st *state) event(e transcript.Event, p transcript.Payload) {
 		info.Title = p.Title
 	case transcript.SessionRewound:
 		st.Rewinds = append(st.Rewinds, transcript.Rewind{ToSeq: p.ToSeq, Seq: e.Seq})
+	case transcript.SessionForked:
+		st.sever()
+		info.ForkedFrom, info.Cwd, info.CreatedAt, info.Totals.Usage = p.From, p.Cwd, e.At, transcript.Usage{}
+		st.Project, st.Instructions = p.Project, cmp.Or(p.Instructions, st.Instructions)
+	case transcript.SessionImported:
+		st.sever()
+		info.ParentID, st.Project = p.ParentID, p.Project
 	case transcript.AgentBound:
-		if p.NativeID != info.NativeID {
-			st.Mark = store.Mark{Seq: e.Seq}
-		}
-		info.NativeID, st.Protocol, st.NativePath, st.Lost = p.NativeID, p.Protocol, p.Path, st.Lost || p.Rebuilt
+		st.bind(e.Seq, p)
+	case transcript.AgentUnbound:
+		info.NativeID, st.Unbound = "", true
+		st.AsText = p.Reason == transcript.UnboundRejected || st.AsText && p.Reason != transcript.UnboundSwitched
 
 	case transcript.PromptQueued:
 		info.Queue = append(info.Queue, transcript.Queued{TurnID: e.TurnID, Seq: e.Seq, Title: titleOf(p.Input)})
@@ -108,7 +123,7 @@ func (st *state) event(e transcript.Event, p transcript.Payload) {
 
 	case transcript.MessageCompleted:
 		if st.endDraft(p.ItemID); p.Role == transcript.RoleDeveloper {
-			st.Telling, st.Lost = p.CallIDs, false
+			st.Telling = p.CallIDs
 		} else if p.Role == transcript.RoleAssistant {
 			st.answered()
 		}
@@ -134,6 +149,35 @@ func (st *state) event(e transcript.Event, p transcript.Payload) {
 	}
 }
 
+// sever drops all that a copy must not share with its original, or take on trust from a file.
+func (st *state) sever() {
+	st.Info.NativeID, st.Info.ParentID, st.Info.Queue = "", "", nil
+	st.Bindings, st.Rules, st.Declined, st.Unbound, st.AsText = nil, nil, "", true, false
+}
+
+func (st *state) bind(seq int64, p transcript.AgentBound) {
+	if st.binding(p.NativeID) == nil {
+		st.Bindings = append(st.Bindings, binding{NativeID: p.NativeID, Mark: store.Mark{NativeID: p.NativeID, Seq: seq}})
+		st.Unproven = p.Report != nil && p.Report.ToolCalls > 0 && !p.Report.AsText
+	}
+	st.binding(p.NativeID).Path, st.Info.NativeID, st.Unbound = p.Path, p.NativeID, false
+}
+
+// binding returns nil for an id that the session never had. The pointer is valid until the next record.
+func (st *state) binding(nativeID string) *binding {
+	if i := slices.IndexFunc(st.Bindings, func(b binding) bool { return b.NativeID == nativeID }); i >= 0 {
+		return &st.Bindings[i]
+	}
+	return nil
+}
+
+func (st *state) nativeIDs() (ids []string) {
+	for _, b := range st.Bindings {
+		ids = append(ids, b.NativeID)
+	}
+	return ids
+}
+
 func titleOf(in transcript.Input) string {
 	if title := text.Line(in.Prompt, 80); title != "" || len(in.Attachments) == 0 {
 		return title
@@ -141,8 +185,9 @@ func titleOf(in transcript.Input) string {
 	return text.Line(in.Attachments[0].String(), 80)
 }
 
-// answered notes that the model has spoken, and so has read the turn's note.
+// answered notes that the model has spoken, and so has read its history and the turn's note.
 func (st *state) answered() {
+	st.Unproven = false
 	st.Untold, st.Telling = slices.DeleteFunc(st.Untold, func(c call) bool { return slices.Contains(st.Telling, c.CallID) }), nil
 }
 

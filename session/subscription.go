@@ -22,6 +22,7 @@ type Sink interface {
 type Subscription struct {
 	session *Session
 	wake    signal
+	epoch   int
 	cursor  store.Cursor // Owned by Run.
 	texts   []*followed  // Guarded by the session's lock.
 }
@@ -43,7 +44,7 @@ func (s *Session) Subscribe(after *int64, knownEpoch int) (*Subscription, transc
 	if err := s.checkPosition(*after, knownEpoch); err != nil {
 		return nil, info, err
 	}
-	sub := &Subscription{session: s, wake: newSignal(), cursor: store.Cursor{Seq: *after}}
+	sub := &Subscription{session: s, wake: newSignal(), epoch: info.Epoch, cursor: store.Cursor{Seq: *after}}
 	for _, t := range s.texts {
 		sub.texts = append(sub.texts, &followed{t, max(0, t.size()-transcript.MaxField)})
 	}
@@ -57,8 +58,8 @@ func (s *Session) checkPosition(seq int64, knownEpoch int) error {
 		return err
 	case seq < 0:
 		return fault.New(fault.InvalidInput, "a seq must not be negative")
-	case knownEpoch != 0 && knownEpoch != epoch:
-		return fault.New(fault.Conflict, "the session's epoch is %d, not %d; read its history again from the start", epoch, knownEpoch)
+	case knownEpoch != 0 && knownEpoch != s.log.Epoch():
+		return fault.New(fault.Conflict, "the session's epoch is %d, not %d; read its history again from the start", s.log.Epoch(), knownEpoch)
 	case seq > s.log.LastSeq():
 		return fault.New(fault.Conflict, "the session's last event is %d, so there is no %d; read its history again from the start", s.log.LastSeq(), seq)
 	}
@@ -75,7 +76,8 @@ func (sub *Subscription) follow(t *liveText) {
 	sub.texts = append(sub.texts, &followed{liveText: t})
 }
 
-// Run delivers to sink until that fails, ctx ends, or the session is deleted or closed.
+// Run delivers to sink until that fails, ctx ends, or the session is deleted,
+// closed or in a new epoch.
 func (sub *Subscription) Run(ctx context.Context, sink Sink) error {
 	s := sub.session
 	defer func() {
@@ -92,7 +94,7 @@ func (sub *Subscription) Run(ctx context.Context, sink Sink) error {
 		}
 		switch {
 		case sub.cursor.Seq < view.LastSeq:
-			if err := sub.deliver(ctx, view, sink); err != nil {
+			if err := sub.deliver(ctx, view, sink); err != nil && s.Info().Epoch == sub.epoch {
 				return err
 			}
 		case last:
@@ -123,7 +125,7 @@ func (sub *Subscription) next() (deltas []transcript.Delta, view store.View, las
 	s := sub.session
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.log == nil {
+	if s.log == nil || s.log.Epoch() != sub.epoch {
 		return nil, view, true
 	}
 	view = s.log.View()

@@ -32,7 +32,7 @@ type turn struct {
 	cancel context.CancelFunc
 	taken  chan struct{} // Closed once the agent has the prompt.
 
-	unprompted   bool
+	again        func()   // Runs the turn anew. Nil if nobody prompted it.
 	unread       []string // Steering since the model last began a call or finished a message.
 	sent         bool     // The prompt may have reached the agent.
 	aborted      *ending  // How the turn will end, once someone has asked for that.
@@ -47,6 +47,14 @@ func (s *Session) newTurn(id string) *turn {
 	return t
 }
 
+// stop ends what the turn has under way.
+func (t *turn) stop() {
+	t.cancel()
+	for _, timer := range t.timers {
+		timer.Stop()
+	}
+}
+
 // after calls f with the lock held, unless the turn has ended by then.
 func (s *Session) after(t *turn, d time.Duration, f func()) {
 	t.timers = append(t.timers, time.AfterFunc(d, func() {
@@ -59,11 +67,18 @@ func (s *Session) after(t *turn, d time.Duration, f func()) {
 }
 
 func (s *Session) startTurn(id string, in transcript.Input, env environ.Env) error {
-	s.takeInExternalTurns()
+	s.takeInExternalTurns(true)
 	if err := s.commit(scope{TurnID: id}, transcript.TurnStarted{Input: in, Origin: transcript.OriginUser}); err != nil {
 		return err
 	}
+	s.runTurn(id, in, env)
+	return nil
+}
+
+// runTurn has an agent work on a turn that the log has open.
+func (s *Session) runTurn(id string, in transcript.Input, env environ.Env) {
 	t := s.newTurn(id)
+	t.again = func() { s.runTurn(id, in, env) }
 	if limit := time.Duration(in.TimeoutMs) * time.Millisecond; limit > 0 {
 		s.after(t, limit, func() {
 			s.abort(stopped(&transcript.Failure{Code: transcript.FailTimeout, Message: fmt.Sprintf("The turn reached its time limit of %v.", limit)}))
@@ -78,7 +93,6 @@ func (s *Session) startTurn(id string, in transcript.Input, env environ.Env) err
 			s.endTurn(ending{transcript.TurnFailed, failureOf(err), transcript.ToolInterrupted})
 		}
 	}()
-	return nil
 }
 
 func failureOf(err error) *transcript.Failure {
@@ -131,11 +145,8 @@ func (s *Session) compose(t *turn, l *link, in transcript.Input) (agent.Prompt, 
 	}
 	// A slash command is one only while it stands alone, so the note waits.
 	if _, _, isCommand := agent.SlashCommand(in.Prompt); !isCommand {
-		note, err := s.note(t)
-		if err != nil {
-			return prompt, err
-		}
-		if prompt.Note = note.Text; note.Text != "" {
+		if note := s.note(); note.Text != "" {
+			prompt.Note = note.Text
 			if err := s.commit(scope{TurnID: t.id}, note); err != nil {
 				return prompt, err
 			}

@@ -65,12 +65,13 @@ func register[P Payload]() Payload {
 
 var payloads = []Payload{
 	register[SessionCreated](), register[SessionConfigured](), register[SessionRenamed](), register[SessionRewound](),
+	register[SessionForked](), register[SessionImported](),
 	register[PromptQueued](), register[PromptWithdrawn](), register[QueueHeld](), register[QueueResumed](),
 	register[TurnStarted](), register[MessageCompleted](), register[ThinkingCompleted](), register[PlanUpdated](),
 	register[ToolStarted](), register[ToolBackgrounded](), register[ToolCompleted](),
 	register[ApprovalRequested](), register[ApprovalResolved](), register[PolicyDecided](), register[RuleWithdrawn](),
 	register[UsageUpdated](), register[ContextCompacted](), register[TurnCompleted](),
-	register[AgentBound](), register[AgentRetrying](), register[AgentRaw](), register[Notice](),
+	register[AgentBound](), register[AgentUnbound](), register[AgentRetrying](), register[AgentRaw](), register[Notice](),
 }
 
 // Payloads returns the zero payload of every known type of event.

@@ -120,6 +120,10 @@ func (n *narrator) entry(e Entry) {
 		}
 	case ApprovalResolved:
 		n.decision(e, p)
+	case AgentBound:
+		if p.Report != nil {
+			n.speak(e).remark(tonePlain, "The conversation was handed over. "+p.Report.String())
+		}
 	case ContextCompacted:
 		n.speak(e).remark(tonePlain, "The agent compacted its context.")
 	case Notice:

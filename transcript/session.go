@@ -10,7 +10,7 @@ import (
 
 // A Session is the present state of a conversation.
 type Session struct {
-	ID        string    `json:"id"`        // A UUIDv7.
+	ID        string    `json:"id"`        // A UUIDv7, or the id that an agent gave it.
 	Agent     string    `json:"agent"`     // The agent's name in the configuration.
 	Cwd       string    `json:"cwd"`       // The workspace.
 	Title     string    `json:"title"`     // The first prompt, until it is renamed.
@@ -20,15 +20,19 @@ type Session struct {
 	LastSeq   int64     `json:"lastSeq"`   // The seq of the last event.
 	Epoch     int       `json:"epoch"`     // Changes whenever an existing seq may mean something else.
 	Settings
-	NativeID   string              `json:"nativeId,omitempty"` // The agent's own id for the conversation.
-	TurnID     string              `json:"turnId,omitempty"`   // The running turn.
-	LastTurn   TurnStatus          `json:"lastTurn,omitempty"` // How the latest turn ended.
-	Totals     Totals              `json:"totals"`             // Sums over all turns.
-	Context    Context             `json:"context,omitzero"`   // How full the model's context is.
-	Queue      []Queued            `json:"queue"`              // Prompts that have not started.
-	Approvals  []ApprovalRequested `json:"approvals"`          // What waits for the user.
-	Background []BackgroundCall    `json:"background"`         // Commands and subagents that run on their own.
-	Error      string              `json:"error,omitempty"`    // Why the session cannot be read or written.
+	NativeID   string              `json:"nativeId,omitempty"`   // The agent's own id for the conversation.
+	TurnID     string              `json:"turnId,omitempty"`     // The running turn.
+	LastTurn   TurnStatus          `json:"lastTurn,omitempty"`   // How the latest turn ended.
+	Totals     Totals              `json:"totals"`               // Sums over all turns.
+	Context    Context             `json:"context,omitzero"`     // How full the model's context is.
+	Queue      []Queued            `json:"queue"`                // Prompts that have not started.
+	Approvals  []ApprovalRequested `json:"approvals"`            // What waits for the user.
+	Background []BackgroundCall    `json:"background"`           // Commands and subagents that run on their own.
+	File       string              `json:"file,omitempty"`       // Set for a session that is read from this file of an agent's, until a change copies it into the store.
+	ParentID   string              `json:"parentId,omitempty"`   // The session whose subagent this is.
+	Subagents  int                 `json:"subagents,omitzero"`   // How many sessions have this one as their parent. Only list counts them.
+	ForkedFrom string              `json:"forkedFrom,omitempty"` // The session of which this began as a copy.
+	Error      string              `json:"error,omitempty"`      // Why the session cannot be read or written.
 }
 
 // Status is what a session is doing.
@@ -144,14 +148,48 @@ type SessionRewound struct {
 	ToSeq int64 `json:"toSeq"` // The last event that stands.
 }
 
+// SessionForked follows the events that were copied from another session. The
+// copy has none of that session's agents, queue or remembered rules.
+type SessionForked struct {
+	From         string `json:"from"`                   // The other session's id.
+	Cwd          string `json:"cwd"`                    // The workspace from now on.
+	Project      string `json:"project"`                // As in session.created.
+	Instructions string `json:"instructions,omitempty"` // If set, they replace the earlier ones.
+}
+
+// SessionImported follows the events that were read from a file. Like a fork,
+// the session keeps no agent, queue or rule from them.
+type SessionImported struct {
+	Path     string `json:"path"`               // The file.
+	Project  string `json:"project"`            // As in session.created.
+	ParentID string `json:"parentId,omitempty"` // The session whose subagent this is.
+}
+
 // AgentBound records an id under which an agent keeps the conversation.
 type AgentBound struct {
-	Agent    string `json:"agent"`            // The agent's name in the configuration.
-	Protocol string `json:"protocol"`         // Its protocol, which is also the format of its file.
-	NativeID string `json:"nativeId"`         // The agent's own id.
-	Path     string `json:"path,omitempty"`   // The agent's own history file.
-	Rebuilt  bool   `json:"rebuilt,omitzero"` // The agent had lost the conversation, and is given it again from the log.
+	Agent    string  `json:"agent"`            // The agent's name in the configuration.
+	Protocol string  `json:"protocol"`         // Its protocol, which is also the format of its file.
+	NativeID string  `json:"nativeId"`         // The agent's own id.
+	Path     string  `json:"path,omitempty"`   // The agent's own history file.
+	Report   *Report `json:"report,omitempty"` // Set if the conversation so far was handed over to it.
 }
+
+// AgentUnbound says that the agent's own conversation no longer matches the
+// session. The next prompt hands the conversation over anew.
+type AgentUnbound struct {
+	Reason UnboundReason `json:"reason"` // Why.
+}
+
+// UnboundReason is why a conversation must be handed over.
+type UnboundReason string
+
+// The reasons for a hand-over.
+const (
+	UnboundSwitched  UnboundReason = "switched"  // The session moved to another agent.
+	UnboundLost      UnboundReason = "lost"      // The agent no longer has the conversation.
+	UnboundOvertaken UnboundReason = "overtaken" // Turns were added in an agent that had it earlier.
+	UnboundRejected  UnboundReason = "rejected"  // The model service refused the history, so calls go as text from now on.
+)
 
 // AgentRaw is a message that an adapter does not know. Only the first few of
 // each kind are kept.
@@ -169,6 +207,9 @@ func (SessionCreated) EventType() string    { return "session.created" }
 func (SessionConfigured) EventType() string { return "session.configured" }
 func (SessionRenamed) EventType() string    { return "session.renamed" }
 func (AgentBound) EventType() string        { return "agent.bound" }
+func (AgentUnbound) EventType() string      { return "agent.unbound" }
+func (SessionForked) EventType() string     { return "session.forked" }
+func (SessionImported) EventType() string   { return "session.imported" }
 func (AgentRaw) EventType() string          { return "agent.raw" }
 func (Notice) EventType() string            { return "notice" }
 func (SessionRewound) EventType() string    { return "session.rewound" }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/threadls/threadls/cmd/threadls/internal/term"
+	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/transcript"
 )
@@ -22,10 +23,11 @@ Ctrl-C interrupts the turn. Ctrl-D leaves, and the session goes on.
   :status        totals, queue, background    :effort LEVEL  change the effort
   :resume        run the held prompts         :compact       summarise the context
   :withdraw ID   drop a queued prompt         :stop [ID]     end a background call, or the agent
-  :help          show this                    :quit          leave`
+  :agent NAME    go on with another agent     :quit          leave`
 
 func attachCommand() *cobra.Command {
-	return &cobra.Command{
+	var at int64
+	cmd := &cobra.Command{
 		Use:               "attach [ID]",
 		Short:             "Follow a session, and give it prompts, approvals and interrupts",
 		Long:              "Follow a session, by default this repository's newest.\n" + attachHelp,
@@ -35,7 +37,7 @@ func attachCommand() *cobra.Command {
 			a := &attachment{console: newConsole(cmd.Context(), os.Stdout), echoed: term.IsTerminal(os.Stdin)}
 			defer a.connect()()
 			defer term.MarkPastes()()
-			if err := a.subscribe(target(args)); err != nil {
+			if err := a.subscribe(target(args), at); err != nil {
 				return err
 			}
 			if err := a.follow(term.Lines(os.Stdin)); !errors.Is(err, errLeft) {
@@ -45,6 +47,8 @@ func attachCommand() *cobra.Command {
 			return nil
 		},
 	}
+	cmd.Flags().Int64Var(&at, "at", 0, "first show the events around this one, as numbered by search")
+	return cmd
 }
 
 // An attachment follows a session until the user leaves.
@@ -58,22 +62,48 @@ type attachment struct {
 
 var errLeft = errors.New("the user left")
 
-func (a *attachment) subscribe(session command.Target) error {
+func (a *attachment) subscribe(session command.Target, at int64) error {
 	const recentEvents = 40
 	got, err := call(a.console, command.Get, session)
 	if err != nil {
 		return err
 	}
 	a.target.SessionID, a.seq = got.Session.ID, max(0, got.Session.LastSeq-recentEvents)
+	if at < 0 || at > got.Session.LastSeq {
+		return fmt.Errorf("the session has no event %d; its last is %d", at, got.Session.LastSeq)
+	} else if at > 0 {
+		a.seq = got.Session.LastSeq
+	}
 	if got, err = call(a.console, command.Subscribe, command.SubscribeArgs{Target: a.target, AfterSeq: &a.seq}); err != nil {
 		return err
 	}
-	a.joined = got.Session
+	a.joined, a.epoch = got.Session, got.Session.Epoch
 	a.out.Session(a.joined)
-	if a.seq > 0 {
+	if at > 0 {
+		return a.showAround(at)
+	} else if a.seq > 0 {
 		a.out.Note("Earlier events are left out; `threadls export` has them.")
 	}
 	return nil
+}
+
+// showAround shows one event whole, among its neighbours.
+func (a *attachment) showAround(seq int64) error {
+	const reach = 8
+	page, err := call(a.console, command.History, command.HistoryArgs{Target: a.target, AfterSeq: new(max(0, seq-reach-1)), BeforeSeq: new(min(a.seq, seq+reach) + 1)})
+	for _, e := range page.Events {
+		if a.out.Whole = e.Seq == seq; a.out.Whole {
+			a.out.Note("── event %d, %s ──", seq, e.At.Local().Format("2006-01-02 15:04"))
+		}
+		a.out.Event(e, e.Entry().Payload)
+	}
+	if a.out.Whole = false; seq+reach < a.seq {
+		a.out.Note("%s left out; `threadls export` has them.", text.Count(a.seq-seq-reach, "later event"))
+	}
+	if a.seq == a.joined.LastSeq {
+		a.caughtUp()
+	}
+	return err
 }
 
 func (a *attachment) follow(input <-chan string) error {
@@ -168,7 +198,7 @@ func (a *attachment) line(line string) (err error) {
 		if a.echoed && !a.running && len(a.joined.Queue) == 0 {
 			a.out.Typed = line
 		}
-		_, err = call(a.console, command.Prompt, command.PromptArgs{Target: a.target, Text: line})
+		err = a.prompt(line)
 	}
 	if err != nil {
 		a.out.Warn("%v", err)
@@ -176,9 +206,17 @@ func (a *attachment) line(line string) (err error) {
 	return nil
 }
 
+func (a *attachment) prompt(line string) error {
+	turn, err := call(a.console, command.Prompt, command.PromptArgs{Target: a.target, Text: line})
+	if err == nil && turn.SessionID != a.target.SessionID {
+		a.target.SessionID, a.joined, a.seq, a.epoch = turn.SessionID, transcript.Session{}, turn.AfterSeq, 0
+	}
+	return err
+}
+
 func (a *attachment) command(name, argument string) (err error) {
 	c := a.console
-	if argument == "" && slices.Contains([]string{":steer", ":withdraw", ":mode", ":model", ":effort"}, name) {
+	if argument == "" && slices.Contains([]string{":steer", ":withdraw", ":mode", ":model", ":effort", ":agent"}, name) {
 		return fmt.Errorf("%s needs an argument; :help shows which", name)
 	}
 	configure := func(s transcript.Settings) {
@@ -205,6 +243,8 @@ func (a *attachment) command(name, argument string) (err error) {
 		configure(transcript.Settings{Model: argument})
 	case ":effort":
 		configure(transcript.Settings{Effort: argument})
+	case ":agent":
+		_, err = call(c, command.SwitchAgent, command.SwitchAgentArgs{Target: a.target, Agent: argument})
 	case ":compact":
 		_, err = call(c, command.Compact, a.target)
 	case ":stop":

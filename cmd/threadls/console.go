@@ -7,6 +7,8 @@ import (
 	"os/signal"
 	"slices"
 
+	"go.lsp.dev/protocol"
+
 	"github.com/threadls/threadls/cmd/threadls/internal/term"
 	"github.com/threadls/threadls/internal/client"
 	"github.com/threadls/threadls/internal/jsonx"
@@ -21,6 +23,7 @@ type console struct {
 	daemon  client.Executor
 	out     *term.Printer
 	target  command.Target
+	epoch   int // Of the subscription, once there is one.
 	inbox   *inbox
 	signals chan os.Signal
 	dialogs []*term.Dialog // The first is being asked.
@@ -35,7 +38,7 @@ func newConsole(ctx context.Context, out *os.File) *console {
 // connect gives the console a client of its own.
 func (c *console) connect() (disconnect func()) {
 	options := clientOptions()
-	options.Notify = c.inbox.add
+	options.Notify, options.Shows = c.inbox.add, true
 	daemon := client.New(options)
 	c.daemon = daemon
 	return daemon.Close
@@ -57,10 +60,15 @@ type handler interface {
 func (c *console) dispatch(h handler) error {
 	for _, n := range c.inbox.take() {
 		switch n.method {
+		case protocol.MethodWindowShowMessage:
+			c.out.Note("%s", jsonx.Peek[protocol.ShowMessageParams](n.params).Message)
 		case command.NotifyDelta:
 			h.delta(jsonx.Peek[transcript.Delta](n.params))
 		case command.NotifyEvent:
 			e := jsonx.Peek[transcript.Event](n.params)
+			if e.SessionID != c.target.SessionID { // It was left for a fork.
+				continue
+			}
 			p, _ := e.Payload() // A damaged one shows as nothing.
 			if err := h.event(e, p, n.params); err != nil {
 				return err
@@ -72,6 +80,8 @@ func (c *console) dispatch(h handler) error {
 				return errors.New("the session was deleted")
 			case s.Status == transcript.StatusBroken:
 				return errors.New("the agent was stopped: " + s.Error)
+			case c.epoch != 0 && s.Epoch > c.epoch:
+				return errors.New("the agent has rewritten the session's file; attach again")
 			}
 		}
 	}

@@ -94,7 +94,7 @@ func (d *doctor) examine(ctx context.Context) {
 }
 
 func (d *doctor) examineStore(ctx context.Context, c *client.Client, store string) {
-	list, err := client.Do(ctx, c, command.List, command.ListArgs{All: true, Limit: 1 << 30})
+	list, err := client.Do(ctx, c, command.List, command.ListArgs{Filter: session.Filter{All: true, Limit: 1 << 30}})
 	if err != nil {
 		d.fail("store", err)
 		return

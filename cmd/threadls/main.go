@@ -46,8 +46,8 @@ func main() {
 			root.AddCommand(c)
 		}
 	}
-	group("Work with an agent", runCommand(), attachCommand(), openCommand(), stopCommand())
-	group("Keep sessions", listCommand(), exportCommand(), renameCommand(), deleteCommand())
+	group("Work with an agent", runCommand(), attachCommand(), switchCommand(), forkCommand(), openCommand(), stopCommand())
+	group("Keep sessions", listCommand(), searchCommand(), exportCommand(), importCommand(), syncCommand(), renameCommand(), deleteCommand())
 	group("Set up", demoCommand(), doctorCommand(), trustCommand(), rulesCommand())
 	group("For editors and scripts", serveCommand(), callCommand(), daemonCommand())
 
@@ -99,6 +99,13 @@ func printJSON(v any) error {
 
 // say prints a line in which any argument may be untrusted.
 func say(format string, args ...any) { fmt.Println(text.Printable(fmt.Sprintf(format, args...))) }
+
+// tell prints a notice, if there is one, apart from the output.
+func tell(notice string) {
+	if notice != "" {
+		fmt.Fprintf(os.Stderr, "threadls: %s\n", text.Printable(notice))
+	}
+}
 
 func completeSessions(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	var completions []cobra.Completion

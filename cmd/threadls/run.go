@@ -66,7 +66,7 @@ func runCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.agent, "agent", "", "the agent (default: the configured one, else the first installed)")
+	flags.StringVar(&f.agent, "agent", "", "the agent, to which a continued session switches (default: the configured one, else the first installed)")
 	flags.StringVar((*string)(&f.settings.Mode), "mode", "", "one of "+text.List(transcript.Modes())+" (default ask)")
 	flags.StringVar(&f.settings.Model, "model", "", "the model")
 	flags.StringVar(&f.settings.Effort, "effort", "", "the reasoning effort")
@@ -165,9 +165,11 @@ func (r *runner) send(f runFlags, prompt string) error {
 	r.target.SessionID = got.Session.ID
 	waiting := got.Session.Approvals
 	if f.agent != "" && f.agent != got.Session.Agent {
-		return fmt.Errorf("%s runs on %s, not on %s", named(got.Session), got.Session.Agent, f.agent)
-	}
-	if f.settings != (transcript.Settings{}) {
+		switched, err := call(r.console, command.SwitchAgent, command.SwitchAgentArgs{Target: r.target, Agent: f.agent, Settings: f.settings})
+		if got.Session = switched.Session; err != nil {
+			return err
+		}
+	} else if f.settings != (transcript.Settings{}) {
 		if got, err = call(r.console, command.Configure, command.ConfigureArgs{Target: r.target, Settings: f.settings}); err != nil {
 			return err
 		}
@@ -176,7 +178,13 @@ func (r *runner) send(f runFlags, prompt string) error {
 	if err != nil {
 		return err
 	}
-	if r.turnID = sent.TurnID; !r.json {
+	if sent.Notice != "" {
+		r.out.Warn("%s", sent.Notice)
+	}
+	if r.target.SessionID, r.turnID = sent.SessionID, sent.TurnID; !r.json {
+		if got, err = call(r.console, command.Get, r.target); err != nil {
+			return err
+		}
 		r.out.Session(got.Session)
 	}
 	for _, a := range waiting {

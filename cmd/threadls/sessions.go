@@ -3,10 +3,8 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -14,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/threadls/threadls/cmd/threadls/internal/term"
-	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/session"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -25,18 +23,21 @@ func listCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "list",
-		Short: "List this repository's sessions, newest first",
+		Short: "List this repository's sessions, the agents' own included",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if args.Limit < 0 {
 				return usagef("--limit must not be negative")
 			}
 			list, err := do(cmd.Context(), command.List, args)
+			defer tell(list.Notice)
 			switch {
 			case err != nil:
 				return err
 			case asJSON:
 				return printJSON(list)
+			case len(list.Sessions) == 0 && args.ParentID != "":
+				say("That session has no subagents with files of their own.")
 			case len(list.Sessions) == 0 && args.Agent != "":
 				say("There are no sessions of an agent named %q here.", args.Agent)
 			case len(list.Sessions) == 0 && args.All:
@@ -51,12 +52,13 @@ func listCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&args.All, "all", false, "list the sessions of every folder")
 	cmd.Flags().StringVar(&args.Agent, "agent", "", "list only this agent's sessions")
+	cmd.Flags().StringVar(&args.ParentID, "parent", "", "list the subagents of the session with this id")
 	cmd.Flags().IntVar(&args.Limit, "limit", 0, "list at most this many (default 100)")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the list command's result")
 	return cmd
 }
 
-func printSessions(list command.ListResult, withFolder bool) {
+func printSessions(list session.Listing, withFolder bool) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	row := func(id, status, agent, updated, folder, title string) {
 		if withFolder {
@@ -67,6 +69,9 @@ func printSessions(list command.ListResult, withFolder bool) {
 	row("ID", "STATUS", "AGENT", "UPDATED", "FOLDER", "TITLE")
 	for _, s := range list.Sessions {
 		title := cmp.Or(text.Line(s.Error, 400), text.Line(s.Title, 60), "(no prompt yet)")
+		if s.Subagents > 0 {
+			title += " (" + text.Count(s.Subagents, "subagent") + ")"
+		}
 		row(text.ShortID(s.ID), term.Status(s), text.Line(s.Agent, 20), age(s.UpdatedAt), text.Line(tilde(s.Cwd), 60), title)
 	}
 	_ = table.Flush()
@@ -95,61 +100,6 @@ func tilde(path string) string {
 	return path
 }
 
-func exportCommand() *cobra.Command {
-	var args command.ExportArgs
-	cmd := &cobra.Command{
-		Use:               "export [ID]",
-		Short:             "Write a session's transcript",
-		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: completeSessions,
-		RunE: func(cmd *cobra.Command, ids []string) error {
-			if args.Format != "" && !slices.Contains(command.Formats(), args.Format) {
-				return usagef("there is no format %q; the formats are: %s", args.Format, text.List(command.Formats()))
-			}
-			args.Target = target(ids)
-			result, err := do(cmd.Context(), command.Export, args)
-			switch {
-			case fault.CodeOf(err) == fault.TooLarge:
-				return exportThroughFile(cmd, args)
-			case fault.CodeOf(err) == fault.Conflict && args.Path != "":
-				return fmt.Errorf("%w with --force", err)
-			case err != nil:
-				return err
-			case result.Path != "":
-				say("Wrote %s", result.Path)
-			default:
-				_, err = os.Stdout.WriteString(result.Content)
-			}
-			return err
-		},
-	}
-	cmd.Flags().StringVar((*string)(&args.Format), "format", "", "markdown or json (default: by the file's ending, else markdown)")
-	cmd.Flags().StringVarP(&args.Path, "output", "o", "", "write to this file, not to standard output")
-	cmd.Flags().BoolVar(&args.Overwrite, "force", false, "overwrite the file")
-	completeFlag(cmd, "format", command.Formats()...)
-	return cmd
-}
-
-// exportThroughFile prints a transcript that is too large for one reply.
-func exportThroughFile(cmd *cobra.Command, args command.ExportArgs) error {
-	dir, err := os.MkdirTemp("", "threadls-export")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	args.Path = filepath.Join(dir, "transcript")
-	if _, err := do(cmd.Context(), command.Export, args); err != nil {
-		return err
-	}
-	f, err := os.Open(args.Path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	_, err = io.Copy(os.Stdout, f)
-	return err
-}
-
 func renameCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "rename ID TITLE",
@@ -166,7 +116,7 @@ func renameCommand() *cobra.Command {
 func deleteCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "delete ID",
-		Short:             "Remove a session from the store; the agent's own files stay",
+		Short:             "Remove a session and any kept copy; the agent's own files stay",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeSessions,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -189,10 +139,10 @@ func stopCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			session := command.Target{SessionID: got.Session.ID}
+			found := command.Target{SessionID: got.Session.ID}
 			if callID != "" {
-				_, err = do(cmd.Context(), command.StopCall, command.StopCallArgs{Target: session, CallID: callID})
-			} else if _, err = do(cmd.Context(), command.Stop, session); err == nil {
+				_, err = do(cmd.Context(), command.StopCall, command.StopCallArgs{Target: found, CallID: callID})
+			} else if _, err = do(cmd.Context(), command.Stop, found); err == nil {
 				say("Stopped %s.", named(got.Session))
 			}
 			return err

@@ -29,6 +29,7 @@ type Options struct {
 	// Notify, if set, gets the threadls/* notifications, in order with each other
 	// and with the replies. The daemon sends nothing more while it blocks.
 	Notify func(method string, params json.RawMessage)
+	Shows  bool // Notify also gets window/showMessage, and shows it to the user.
 }
 
 // A Client is safe for concurrent use.

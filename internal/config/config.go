@@ -18,20 +18,29 @@ type Config struct {
 	ApprovalTimeout Duration         `toml:"approval_timeout"`
 	IdleTimeout     Duration         `toml:"idle_timeout"`
 	RetryTimeout    Duration         `toml:"retry_timeout"`
+	History         History          `toml:"history"`
 	Agents          map[string]Agent `toml:"agents"`
 	Allow           []Rule           `toml:"allow"`
 	Deny            []Rule           `toml:"deny"`
 }
 
+// History says what is done with the agents' own files. Only the user's configuration counts.
+type History struct {
+	Keep    *bool    `toml:"keep"`
+	Exclude []string `toml:"exclude"`
+}
+
 // Agent says how to run one agent.
 type Agent struct {
-	Protocol string          `toml:"protocol"`
-	Command  []string        `toml:"command"`
-	Args     []string        `toml:"args"`
-	Model    string          `toml:"model"`
-	Effort   string          `toml:"effort"`
-	Mode     transcript.Mode `toml:"mode"`
-	Log      string          `toml:"log"` // What a replay agent plays.
+	Protocol      string          `toml:"protocol"`
+	Command       []string        `toml:"command"`
+	Args          []string        `toml:"args"`
+	Model         string          `toml:"model"`
+	Effort        string          `toml:"effort"`
+	Mode          transcript.Mode `toml:"mode"`
+	HistoryTokens int64           `toml:"history_tokens"`
+	HistoryAsText *bool           `toml:"history_as_text"`
+	Log           string          `toml:"log"` // What a replay agent plays.
 }
 
 // Rule is a [transcript.Rule] whose table gives its effect.
@@ -75,6 +84,12 @@ func (c Config) Settings(agent string) transcript.Settings {
 	return transcript.Settings{Model: a.Model, Effort: a.Effort, Mode: cmp.Or(a.Mode, c.Mode)}
 }
 
+// Handover returns how a conversation is given to the agent. The default budget
+// leaves a model of 200,000 tokens room to work before it must compact.
+func (a Agent) Handover() transcript.HandoverOptions {
+	return transcript.HandoverOptions{Budget: cmp.Or(a.HistoryTokens, 120_000), AsText: a.HistoryAsText != nil && *a.HistoryAsText}
+}
+
 // overlay returns c with every value that top sets. Rules add up.
 func (c Config) overlay(top Config) Config {
 	agents := maps.Clone(c.Agents)
@@ -94,6 +109,9 @@ func (c Config) overlay(top Config) Config {
 			Effort:   cmp.Or(a.Effort, base.Effort),
 			Mode:     cmp.Or(a.Mode, base.Mode),
 			Log:      cmp.Or(a.Log, base.Log),
+
+			HistoryTokens: cmp.Or(a.HistoryTokens, base.HistoryTokens),
+			HistoryAsText: cmp.Or(a.HistoryAsText, base.HistoryAsText),
 		}
 	}
 	return Config{
@@ -103,6 +121,7 @@ func (c Config) overlay(top Config) Config {
 		ApprovalTimeout: cmp.Or(top.ApprovalTimeout, c.ApprovalTimeout),
 		IdleTimeout:     cmp.Or(top.IdleTimeout, c.IdleTimeout),
 		RetryTimeout:    cmp.Or(top.RetryTimeout, c.RetryTimeout),
+		History:         History{cmp.Or(top.History.Keep, c.History.Keep), either(top.History.Exclude, c.History.Exclude)},
 		Agents:          agents,
 		Allow:           slices.Concat(c.Allow, top.Allow),
 		Deny:            slices.Concat(c.Deny, top.Deny),

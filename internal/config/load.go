@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -59,7 +60,11 @@ func explain(err error) string {
 			wanted = `a list of strings, such as ["program", "argument"]`
 		case strings.HasPrefix(goType, "[]"):
 			wanted = "tables, each under a heading such as [[allow]]"
-		case strings.Contains(goType, "config.Agent"):
+		case strings.HasSuffix(goType, "bool"):
+			wanted = "true or false"
+		case strings.HasPrefix(goType, "int"):
+			wanted = "a whole number"
+		case strings.Contains(goType, "config."):
 			wanted = "a table, such as [agents.NAME]"
 		}
 		message = fmt.Sprintf("expected %s; found a TOML %s", wanted, m[1])
@@ -86,6 +91,14 @@ func (c Config) check(protocols []string) error {
 		}
 		if err := a.Mode.Check(); err != nil {
 			return fmt.Errorf("agents.%s: %w", name, err)
+		}
+		if a.Handover().Budget < 1000 {
+			return fmt.Errorf("agents.%s.history_tokens must be at least 1000", name)
+		}
+	}
+	for _, folder := range c.History.Exclude {
+		if !filepath.IsAbs(folder) && !strings.HasPrefix(folder, "~/") {
+			return fmt.Errorf("history.exclude has %q; a folder there must be absolute, or begin with ~/", folder)
 		}
 	}
 	for _, r := range c.Rules() {

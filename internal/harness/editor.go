@@ -19,6 +19,7 @@ import (
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/session"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -62,7 +63,7 @@ func (w *World) open(options editor.Options) *Editor {
 		}
 	})
 	if !options.Plain { // It connects in the background, which must not outlast the test.
-		Do(e, command.List, command.ListArgs{Limit: 1})
+		Do(e, command.List, command.ListArgs{Filter: session.Filter{Limit: 1}})
 	}
 	return e
 }

@@ -199,10 +199,10 @@ func TestListRenameAndDelete(t *testing.T) {
 			}
 		}
 	}
-	equal(t, "this repository", list(command.ListArgs{Limit: 2}), []string{ids[3], ids[2], ids[1]})
-	equal(t, "another folder", list(command.ListArgs{Cwd: "~/elsewhere"}), ids[:1])
-	equal(t, "everywhere", len(list(command.ListArgs{All: true})), 4)
-	equal(t, "another agent", list(command.ListArgs{Agent: "codex"}), nil)
+	equal(t, "this repository", list(command.ListArgs{Filter: session.Filter{Limit: 2}}), []string{ids[3], ids[2], ids[1]})
+	equal(t, "another folder", list(command.ListArgs{Filter: session.Filter{Cwd: "~/elsewhere"}}), ids[:1])
+	equal(t, "everywhere", len(list(command.ListArgs{Filter: session.Filter{All: true}})), 4)
+	equal(t, "another agent", list(command.ListArgs{Filter: session.Filter{Agent: "codex"}}), nil)
 	equal(t, "a new editor's default session", w.Editor().Get().ID, ids[3])
 
 	renamed := h.Do(ed, command.Rename, command.RenameArgs{Target: command.Target{SessionID: ids[1][28:]}, Title: "Two\nlines"}).Session
@@ -283,7 +283,7 @@ func TestBadArgumentsAreRefusedAndLeaveNothing(t *testing.T) {
 			t.Errorf("%s %.60s gave %s: %v\nwant %s with %q", c.command, c.args, fault.CodeOf(err), err, c.code, c.words)
 		}
 	}
-	equal(t, "the sessions", h.Do(ed, command.List, command.ListArgs{All: true}).Sessions, nil)
+	equal(t, "the sessions", h.Do(ed, command.List, command.ListArgs{Filter: session.Filter{All: true}}).Sessions, nil)
 
 	ed.Start("", "Build")
 	a, _ := h.Await[transcript.ApprovalRequested](ed)

@@ -142,7 +142,7 @@ func TestAConversationThatTheAgentLostIsRebuilt(t *testing.T) {
 		}
 		ed.Turn("What is planted?")
 		contains(t, "the request", w.Model.Last().Body, "Plant basil", "fertile soil", "Basil it is.", "What is planted?")
-		contains(t, "the notices", notices(ed), "no longer has this conversation")
+		equal(t, "why it was handed over", only(t, h.All[transcript.AgentUnbound](ed)).Reason, transcript.UnboundLost)
 		ed.Turn("And again?")
 		equal(t, "how often the model has the old answer", strings.Count(w.Model.Last().Body, "Basil it is."), 1)
 	})

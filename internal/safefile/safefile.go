@@ -52,6 +52,16 @@ func Mkdir(path string) error {
 	return CheckDir(path)
 }
 
+// MkdirAll is [Mkdir] for path and every folder between base and it.
+func MkdirAll(base, path string) error {
+	if parent := filepath.Dir(path); parent != base && parent != path {
+		if err := MkdirAll(base, parent); err != nil {
+			return err
+		}
+	}
+	return Mkdir(path)
+}
+
 // Write replaces path with data, durably and atomically.
 func Write(path string, data []byte) error {
 	return Replace(path, func(w io.Writer) error {

@@ -25,6 +25,7 @@ type Hello struct {
 	Dir      string   `json:"dir"`
 	Env      []string `json:"env"`
 	Events   bool     `json:"events"`  // It wants the threadls/* notifications.
+	Shows    bool     `json:"shows"`   // It shows window/showMessage to the user.
 	Upgrade  bool     `json:"upgrade"` // It will start a daemon if this one makes way.
 	Place    Place    `json:"place"`   // Where it was when its last daemon went.
 }

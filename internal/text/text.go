@@ -147,3 +147,17 @@ func List[S ~string](values []S) string {
 
 // ShortID returns the end of an id, since UUIDv7s begin alike.
 func ShortID(id string) string { return Tail(id, 8) }
+
+// Size returns a number of bytes as people say it, such as "12 kB" or "1.5 MB".
+func Size(bytes int64) string {
+	value, unit := float64(bytes), "bytes"
+	for _, next := range []string{"kB", "MB", "GB", "TB"} {
+		if value >= 999.5 {
+			value, unit = value/1000, next
+		}
+	}
+	if value < 9.95 && unit != "bytes" {
+		return fmt.Sprintf("%.1f %s", value, unit)
+	}
+	return fmt.Sprintf("%.0f %s", value, unit)
+}

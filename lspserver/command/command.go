@@ -20,13 +20,13 @@ const Prefix = "threadls."
 // The commands. Each takes one JSON object.
 var (
 	Start     = declare[StartArgs, SessionResult]("start", "Makes a session, subscribes the caller to it from its first event, and sends the prompt, if there is one. That prompt's turn is the session's `turnId`.")
-	Prompt    = declare[PromptArgs, TurnResult]("prompt", "Begins a turn, or queues it while the session is busy. It returns once the prompt is on disk. A prompt that begins with `/name` runs one of the agent's commands or skills.")
+	Prompt    = declare[PromptArgs, session.Turn]("prompt", "Begins a turn, or queues it while the session is busy. It returns once the prompt is on disk. A prompt that begins with `/name` runs one of the agent's commands or skills. If another program has the conversation open, the prompt goes to a new fork, to which the caller is subscribed.")
 	Steer     = declare[SteerArgs, Empty]("steer", "Adds a message to the running turn.")
 	Interrupt = declare[Target, Empty]("interrupt", "Ends the running turn and holds the queue. An agent that has not obeyed in 5 seconds is killed. Background calls go on.")
 	Withdraw  = declare[WithdrawArgs, Empty]("withdraw", "Takes a prompt out of the queue.")
 	Resume    = declare[Target, Empty]("resume", "Lets held prompts run. The queue is held after an interrupt, a failed turn, a stop or a restart.")
 	Configure = declare[ConfigureArgs, SessionResult]("configure", "Changes the model, the effort or the mode. The mode decides gated calls at once; the agent takes up the rest by its next turn.")
-	Compact   = declare[Target, TurnResult]("compact", "Has the agent summarise its context, in a turn of its own.")
+	Compact   = declare[Target, session.Turn]("compact", "Has the agent summarise its context, in a turn of its own.")
 	StopCall  = declare[StopCallArgs, Empty]("stopCall", "Ends one background command or subagent.")
 	Stop      = declare[Target, Empty]("stop", "Ends the agent and all that it started. The next prompt resumes the conversation.")
 
@@ -41,10 +41,16 @@ var (
 	History     = declare[HistoryArgs, HistoryResult]("history", "Returns a page of events: forwards from `afterSeq`, or else the newest page.")
 	Blob        = declare[BlobArgs, BlobResult]("blob", "Returns part of a cut field or an attachment.")
 	Get         = declare[Target, SessionResult]("get", "Returns a session with its totals, queue, waiting approvals and background calls.")
-	List        = declare[ListArgs, ListResult]("list", "Lists sessions, the most recently active first.")
+	List        = declare[ListArgs, session.Listing]("list", "Lists sessions, the agents' own included, the most recently active first.")
 	Rename      = declare[RenameArgs, SessionResult]("rename", "Sets a session's title.")
-	Delete      = declare[DeleteArgs, Empty]("delete", "Stops a session and removes it from the store. The agent's own files stay.")
-	Export      = declare[ExportArgs, ExportResult]("export", "Renders the transcript.")
+	Delete      = declare[DeleteArgs, Empty]("delete", "Stops a session and removes it, and any kept copy of it, from the store. The agent's own files stay, and are no longer listed.")
+	Export      = declare[ExportArgs, ExportResult]("export", "Renders the transcript, or writes it as a new session of an agent's own.")
+
+	Search      = declare[session.Search, session.Hits]("search", "Finds events in all that was said and done, tool arguments and output included.")
+	Sync        = declare[Empty, SyncResult]("sync", "Returns once all history that exists now can be searched.")
+	Import      = declare[ImportArgs, session.Imported]("import", "Copies history files or JSON exports into the store. Sessions that are already there are skipped.")
+	Fork        = declare[ForkArgs, SessionResult]("fork", "Makes a new session from the start of another, and subscribes the caller to it. It runs no agent.")
+	SwitchAgent = declare[SwitchAgentArgs, SwitchAgentResult]("switchAgent", "Has another agent continue an idle session. It runs no agent: the next prompt hands the conversation over.")
 
 	Release      = declare[Target, ReleaseResult]("release", "Stops an idle agent and returns the command that continues the conversation in its own terminal program. Prompts are refused until `reclaim`, or until the caller disconnects.")
 	Reclaim      = declare[Target, SessionResult]("reclaim", "Ends a release, and takes in the turns that another program has added. Every prompt takes those in too.")
@@ -56,6 +62,7 @@ const (
 	NotifyEvent          = "threadls/event"
 	NotifyDelta          = "threadls/delta"
 	NotifySessionChanged = "threadls/sessionChanged"
+	NotifyIndexing       = "threadls/indexing"
 )
 
 // A Command is a command whose argument is an A and whose result is an R.
@@ -88,5 +95,6 @@ func Notifications() []Declaration {
 		{ID: NotifyEvent, Args: reflect.TypeFor[transcript.Event](), Doc: "A durable event of a session that the client subscribes to. A field of `data` over 64 KiB is cut, and `data.blob` refers to the whole of it."},
 		{ID: NotifyDelta, Args: reflect.TypeFor[transcript.Delta](), Doc: "Live text. The first after a pause goes at once, and later ones may merge. None comes ahead of earlier events or after its item's end. A late subscriber gets the last 64 KiB, so `offset` may lie beyond what it has."},
 		{ID: NotifySessionChanged, Args: reflect.TypeFor[SessionResult](), Doc: "Something that a list or a status line shows has changed, in any session. It needs no subscription, and a slow client gets only the latest state."},
+		{ID: NotifyIndexing, Args: reflect.TypeFor[session.Progress](), Doc: "A large amount of history is being indexed. Editors that support it also get `$/progress`."},
 	}
 }

@@ -41,11 +41,6 @@ type PromptArgs struct {
 	TimeoutMs   int64                `json:"timeoutMs,omitzero"`    // The turn is interrupted this long after its start.
 }
 
-// TurnResult names a turn.
-type TurnResult struct {
-	TurnID string `json:"turnId"` // Its events carry this id.
-}
-
 // SteerArgs are the arguments of [Steer].
 type SteerArgs struct {
 	Target
@@ -142,17 +137,40 @@ type BlobResult struct {
 
 // ListArgs are the arguments of [List].
 type ListArgs struct {
-	Cwd    string `json:"cwd,omitempty"`    // Lists this folder's repository, with its worktrees. By default the client's workspace.
-	All    bool   `json:"all,omitzero"`     // Lists every repository.
-	Agent  string `json:"agent,omitempty"`  // Only this agent's sessions.
-	Limit  int    `json:"limit,omitzero"`   // 100 by default.
-	Cursor string `json:"cursor,omitempty"` // The nextCursor of the page before.
+	session.Filter
+	ParentID string `json:"parentId,omitempty"` // Lists this session's subagents, which are otherwise left out.
 }
 
-// ListResult is the result of [List].
-type ListResult struct {
-	Sessions   []transcript.Session `json:"sessions"`             // One that cannot be read is in every list, as broken.
-	NextCursor string               `json:"nextCursor,omitempty"` // Set if there are more.
+// SyncResult is the result of [Sync].
+type SyncResult struct {
+	Sessions int    `json:"sessions"`         // How many there are, in all folders.
+	Notice   string `json:"notice,omitempty"` // Something to tell the user.
+}
+
+// ImportArgs are the arguments of [Import].
+type ImportArgs struct {
+	Path string `json:"path"` // A file or a folder, absolute or relative to the client's workspace.
+}
+
+// ForkArgs are the arguments of [Fork].
+type ForkArgs struct {
+	Target
+	session.ForkOptions
+}
+
+// SwitchAgentArgs are the arguments of [SwitchAgent].
+type SwitchAgentArgs struct {
+	Target
+	Agent string `json:"agent"` // The agent that takes over.
+	transcript.Settings
+	DryRun bool `json:"dryRun,omitzero"` // Only report what would be carried.
+}
+
+// SwitchAgentResult is the result of [SwitchAgent].
+type SwitchAgentResult struct {
+	Session transcript.Session `json:"session"` // Its present state.
+	Report  transcript.Report  `json:"report"`  // What the agent is given.
+	Summary string             `json:"summary"` // The report in a sentence or two.
 }
 
 // RenameArgs are the arguments of [Rename].
@@ -170,8 +188,10 @@ type DeleteArgs struct {
 type ExportArgs struct {
 	Target
 	Format    Format `json:"format,omitempty"`   // By default what path ends in, or else markdown.
-	Path      string `json:"path,omitempty"`     // A file to write, absolute or relative to the client's workspace.
+	Path      string `json:"path,omitempty"`     // A file to write, absolute or relative to the client's workspace. Of an agent's format, it gets a copy.
 	Overwrite bool   `json:"overwrite,omitzero"` // Replace the file if it exists.
+	Redact    *bool  `json:"redact,omitzero"`    // Hide keys and tokens. By default in Markdown and HTML.
+	session.Handover
 }
 
 // Format is a form in which a transcript is exported.
@@ -180,16 +200,23 @@ type Format string
 // The formats.
 const (
 	Markdown Format = "markdown"
+	HTML     Format = "html"
 	JSON     Format = "json"
+	Codex    Format = "codex"  // A new session of Codex's own.
+	Claude   Format = "claude" // A new session of Claude Code's own.
 )
 
 // Formats returns every format.
-func Formats() []Format { return []Format{Markdown, JSON} }
+func Formats() []Format { return []Format{Markdown, HTML, JSON, Codex, Claude} }
 
 // ExportResult is the result of [Export].
 type ExportResult struct {
-	Content string `json:"content,omitempty"` // Without a path.
-	Path    string `json:"path,omitempty"`    // The file that was written.
+	Content       string             `json:"content,omitempty"`       // Without a path.
+	Path          string             `json:"path,omitempty"`          // The file that was written.
+	Redacted      int                `json:"redacted"`                // How many secrets were hidden.
+	ResumeCommand string             `json:"resumeCommand,omitempty"` // For an agent's format: the shell command that continues it.
+	Report        *transcript.Report `json:"report,omitempty"`        // For an agent's format: what was carried.
+	Summary       string             `json:"summary,omitempty"`       // That report in a sentence or two.
 }
 
 // ReleaseResult is the result of [Release].

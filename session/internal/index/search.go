@@ -76,13 +76,11 @@ func (s *Search) In(ctx context.Context, key, before int64, limit int) (matches 
 	return matches, err
 }
 
-// Keys returns the sessions that have a match, or false if there are too many to tell.
-func (s *Search) Keys() (keys []int64, known bool) {
-	for key := range s.seqs {
-		keys = append(keys, key)
-	}
-	return keys, s.seqs != nil
-}
+// IsRare reports whether the matches are so few that [Search.Has] knows them all.
+func (s *Search) IsRare() bool { return s.seqs != nil }
+
+// Has reports whether a session has a match of a rare query.
+func (s *Search) Has(key int64) bool { return s.seqs[key] != nil }
 
 // Touching returns the keys of the sessions that read or changed a file whose
 // path is the given one, ends with it, or lies in a folder that does.

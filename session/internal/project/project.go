@@ -5,8 +5,10 @@ package project
 
 import (
 	"context"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,10 +17,11 @@ import (
 
 // A Project is a folder's place in a repository. A folder outside any is its own project.
 type Project struct {
-	Dir  string // The folder, with links resolved.
-	Root string // The top of its worktree.
-	Key  string // The main worktree, and so the same for all of them.
-	Home string // The user's home, whose settings are not a project's.
+	Dir       string   // The folder, with links resolved.
+	Root      string   // The top of its worktree.
+	Key       string   // The main worktree, and so the same for all of them.
+	Worktrees []string // All those of its repository.
+	Home      string   // The user's home, whose settings are not a project's.
 }
 
 // Find asks git, since a .git folder may be only the litter of a sandbox.
@@ -26,7 +29,7 @@ func Find(dir string, env environ.Env) Project {
 	dir = realPath(dir)
 	p := Project{Dir: dir, Root: dir, Key: dir, Home: realPath(env.Home())}
 	git, err := env.LookPath(dir, "git")
-	if err != nil {
+	if err != nil || !filepath.IsAbs(dir) { // An agent's file may not say where it worked.
 		return p
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
@@ -39,10 +42,24 @@ func Find(dir string, env environ.Env) Project {
 		return p
 	}
 	p.Root, p.Key = realPath(lines[0]), realPath(lines[1])
+	p.Worktrees = linkedWorktrees(p.Key)
 	if filepath.Base(p.Key) == ".git" {
 		p.Key = filepath.Dir(p.Key)
+		p.Worktrees = append(p.Worktrees, p.Key)
 	}
 	return p
+}
+
+// linkedWorktrees reads what `git worktree list` would, without the cost of a second process.
+func linkedWorktrees(gitDir string) (dirs []string) {
+	entries, _ := os.ReadDir(filepath.Join(gitDir, "worktrees"))
+	for _, e := range entries {
+		dir := filepath.Join(gitDir, "worktrees", e.Name())
+		if link, err := os.ReadFile(filepath.Join(dir, "gitdir")); err == nil {
+			dirs = append(dirs, realPath(filepath.Dir(environ.Env{}.Expand(dir, strings.TrimSpace(string(link))))))
+		}
+	}
+	return dirs
 }
 
 func realPath(path string) string {
@@ -55,8 +72,15 @@ func realPath(path string) string {
 // Holds reports whether a session that was started in cwd, as part of the
 // project with the given key, belongs to p.
 func (p Project) Holds(key, cwd string) bool {
-	rel, err := filepath.Rel(p.Root, cwd)
-	return key == p.Key || err == nil && filepath.IsLocal(rel)
+	return key == p.Key || Within(cwd, p.Root) || Within(cwd, p.Worktrees...)
+}
+
+// Within reports whether a clean path is one of the folders, or lies in one.
+func Within(path string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		rest, ok := strings.CutPrefix(path, folder)
+		return ok && folder != "" && (rest == "" || os.IsPathSeparator(rest[0]) || os.IsPathSeparator(folder[len(folder)-1]))
+	})
 }
 
 // Folders returns where agents look for project settings: Dir and the folders

@@ -24,6 +24,8 @@ type State interface {
 // safe for concurrent use, but its [Log.View]s are.
 type Log struct {
 	dir     string
+	home    string // Where it belongs, which is dir unless it is staged.
+	epoch   int
 	state   State
 	lastSeq int64
 	size    int64    // The end of the last whole record.
@@ -44,29 +46,31 @@ func (s *Store) Load(id string, state State) (*Log, error) {
 	if err := safefile.CheckDir(dir); err != nil {
 		return nil, err
 	}
-	l := &Log{dir: dir, state: state}
+	l := &Log{dir: dir, home: dir, state: state}
 	f, err := safefile.Open(l.path(), os.O_RDONLY)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	if l.size, err = readHeader(f); err != nil {
+	if err := l.readHeader(f); err != nil {
 		return nil, fmt.Errorf("%s %w", l.path(), err)
 	}
 	l.restore(f)
 	return l, l.replay(f)
 }
 
-func readHeader(f *os.File) (size int64, err error) {
+func (l *Log) readHeader(f *os.File) error {
 	lines := jsonx.NewLines(io.NewSectionReader(f, 0, 1<<20), 256)
 	line, _ := lines.Next()
-	switch h := jsonx.Peek[header](line); {
+	h := jsonx.Peek[header](line)
+	switch {
 	case h.Format > format:
-		return 0, fmt.Errorf("has format %d, and this threadls reads up to format %d: upgrade threadls to open it", h.Format, format)
+		return fmt.Errorf("has format %d, and this threadls reads up to format %d: upgrade threadls to open it", h.Format, format)
 	case h.Format < 1 || lines.Offset() == 0:
-		return 0, errors.New("does not begin with a log header: restore it from a backup, or delete the session")
+		return errors.New("does not begin with a log header: restore it from a backup, or delete the session")
 	}
-	return lines.Offset(), nil
+	l.size, l.epoch = lines.Offset(), h.Epoch
+	return nil
 }
 
 func (l *Log) replay(f *os.File) error {
@@ -109,6 +113,9 @@ func (l *Log) path() string { return filepath.Join(l.dir, logName) }
 
 // LastSeq returns the seq of the last event.
 func (l *Log) LastSeq() int64 { return l.lastSeq }
+
+// Epoch returns the epoch of the log's seqs, which never changes.
+func (l *Log) Epoch() int { return max(1, l.epoch) }
 
 // Append numbers the events among records, cuts their long fields, writes all
 // of the records or none, and folds them into the state.

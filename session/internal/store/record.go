@@ -15,6 +15,7 @@ const format = 1
 type header struct {
 	Format int    `json:"format"`
 	ID     string `json:"id"`
+	Epoch  int    `json:"epoch"`
 }
 
 // A Record is a line of the log. Exactly one field is set. Only events have a
@@ -34,10 +35,11 @@ type Draft struct {
 	Text         string               `json:"text"`
 }
 
-// A Mark says that the events up to Seq cover the agent's own file up to Offset.
+// A Mark says that the events up to Seq cover an agent's own file up to Offset.
 type Mark struct {
-	Seq    int64 `json:"seq"`
-	Offset int64 `json:"offset"`
+	NativeID string `json:"nativeId"`
+	Seq      int64  `json:"seq"`
+	Offset   int64  `json:"offset"`
 }
 
 func (r Record) appendTo(buffer []byte) []byte {

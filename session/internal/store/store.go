@@ -15,12 +15,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
-	"github.com/google/uuid"
-
-	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/safefile"
-	"github.com/threadls/threadls/transcript"
 )
 
 // Store is a folder of sessions.
@@ -39,14 +36,15 @@ func Open(dir string) (*Store, error) {
 	return s, safefile.Mkdir(s.sessions)
 }
 
-// validID reports whether id is a UUID in its canonical form, and so a safe file name.
-func validID(id string) bool {
-	parsed, err := uuid.Parse(id)
-	return err == nil && parsed.String() == id
+// IsID holds for our own ids and those that package rollout gives, all of which are safe file names.
+func IsID(id string) bool {
+	return id != "" && len(id) <= 100 && id[0] != '-' && !strings.ContainsFunc(id, func(r rune) bool {
+		return (r|0x20 < 'a' || r|0x20 > 'z') && (r < '0' || r > '9') && r != '-' && r != '_'
+	})
 }
 
 func (s *Store) dir(id string) (string, error) {
-	if !validID(id) {
+	if !IsID(id) {
 		return "", fmt.Errorf("%q is not a session id", id)
 	}
 	return filepath.Join(s.sessions, id), nil
@@ -57,7 +55,7 @@ func (s *Store) IDs() ([]string, error) {
 	entries, err := os.ReadDir(s.sessions)
 	var ids []string
 	for _, entry := range entries {
-		if validID(entry.Name()) {
+		if IsID(entry.Name()) && !entry.Type().IsRegular() {
 			ids = append(ids, entry.Name())
 		}
 	}
@@ -71,35 +69,6 @@ func (s *Store) Has(id string) bool {
 		_, err = os.Lstat(dir)
 	}
 	return err == nil
-}
-
-// Create durably adds a session whose log holds the given events, numbered from 1.
-func (s *Store) Create(id string, events ...transcript.Event) error {
-	dir, err := s.dir(id)
-	if err != nil {
-		return err
-	}
-	staged := filepath.Join(s.scratch, id)
-	if err := errors.Join(safefile.Mkdir(s.scratch), safefile.Mkdir(staged)); err != nil {
-		return err
-	}
-	defer os.RemoveAll(staged)
-	content := append(jsonx.MustMarshal(header{Format: format, ID: id}), '\n')
-	for i, e := range events {
-		e.Seq = int64(i + 1)
-		if e.Data, err = blobs(staged).cut(e.Data); err != nil {
-			return err
-		}
-		content = Record{Event: &e}.appendTo(content)
-	}
-	if err := safefile.Write(filepath.Join(staged, logName), content); err != nil {
-		return err
-	}
-	if err := os.Rename(staged, dir); err != nil {
-		return err
-	}
-	safefile.SyncDir(s.sessions)
-	return nil
 }
 
 // Delete removes a session, whatever state it is in.

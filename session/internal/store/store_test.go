@@ -47,8 +47,10 @@ func check(t failer, err error) {
 func create(t failer, dir string) (*Store, *Log) {
 	s, err := Open(dir)
 	check(t, err)
-	check(t, s.Create(id, *notice("first").Event))
-	log, _ := load(t, s)
+	log, err := s.Stage(id, 1, new(tally))
+	check(t, err)
+	check(t, log.Append(notice("first")))
+	check(t, log.Keep())
 	return s, log
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/threadls/threadls/internal/jsonx"
@@ -16,14 +17,14 @@ import (
 
 // A View is a log as it was at one moment. Later appends do not disturb it.
 type View struct {
-	LastSeq int64
-	path    string
-	size    int64
-	blobs   Blobs
+	LastSeq   int64
+	dir, home string
+	size      int64
+	blobs     Blobs
 }
 
 // View returns the log as it is now.
-func (l *Log) View() View { return View{l.lastSeq, l.path(), l.size, l.Blobs()} }
+func (l *Log) View() View { return View{l.lastSeq, l.dir, l.home, l.size, l.Blobs()} }
 
 // Events yields the events after a seq, with no gap: a notice stands in for
 // each one that is damaged. Long fields are cut.
@@ -89,7 +90,10 @@ func (c *Cursor) Read(v View) transcript.Events {
 }
 
 func (v View) open(use func(*os.File) error) error {
-	f, err := safefile.Open(v.path, os.O_RDONLY)
+	f, err := safefile.Open(filepath.Join(v.dir, logName), os.O_RDONLY)
+	if errors.Is(err, os.ErrNotExist) { // A staged log may have been kept since.
+		f, err = safefile.Open(filepath.Join(v.home, logName), os.O_RDONLY)
+	}
 	if err != nil {
 		return err
 	}

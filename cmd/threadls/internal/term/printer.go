@@ -25,6 +25,8 @@ const (
 type Printer struct {
 	// Typed is the prompt that the user has just typed, which is not printed again.
 	Typed string
+	// Whole prints prompts, arguments and output without leaving any out.
+	Whole bool
 
 	out     io.Writer
 	style   Style
@@ -192,7 +194,9 @@ func (p *Printer) Event(e transcript.Event, payload transcript.Payload) {
 		p.plan(e, d.Steps)
 	case transcript.ToolStarted:
 		p.item(d.CallID).title = d.Title
-		p.resume(d.CallID, e.ParentCallID)
+		if p.resume(d.CallID, e.ParentCallID); p.Whole {
+			p.output(e.ParentCallID, string(d.Input))
+		}
 	case transcript.ToolBackgrounded:
 		p.resume(d.CallID, e.ParentCallID)
 		p.line(indent(e.ParentCallID) + p.style.Dim("  … goes on in the background"))
@@ -221,6 +225,14 @@ func (p *Printer) remark(e transcript.Event, payload transcript.Payload) {
 		p.Warn("Queued prompts are held, because %s. In `threadls attach`, :resume runs them.", d.Reason)
 	case transcript.SessionConfigured:
 		p.Note("Now %s", settings(d.Agent, d.Settings))
+	case transcript.AgentBound:
+		if d.Report != nil {
+			p.Note("Handed over to %s. %s", d.Agent, d.Report)
+		}
+	case transcript.AgentUnbound:
+		if d.Reason == transcript.UnboundLost {
+			p.Note("The agent no longer has this conversation.")
+		}
 	case transcript.PolicyDecided:
 		if d.Decision == transcript.Deny {
 			p.resume(d.CallID, e.ParentCallID)
@@ -241,7 +253,14 @@ func (p *Printer) prompt(e transcript.Event, prompt string) {
 		return
 	}
 	p.begin(fmt.Sprint(e.Seq))
-	p.line(p.style.Bold("› " + strings.ReplaceAll(text.Head(strings.TrimSpace(prompt), 2000), "\n", "\n  ")))
+	p.line(p.style.Bold("› " + strings.ReplaceAll(p.head(strings.TrimSpace(prompt), 2000), "\n", "\n  ")))
+}
+
+func (p *Printer) head(s string, n int) string {
+	if p.Whole {
+		return s
+	}
+	return text.Head(s, n)
 }
 
 func (p *Printer) plan(e transcript.Event, steps []transcript.Step) {
@@ -269,7 +288,7 @@ func (p *Printer) resume(callID, parent string) {
 func (p *Printer) output(parent, line string) {
 	line = strings.TrimSuffix(line, "\r")
 	line = line[strings.LastIndexByte(line, '\r')+1:] // What a progress bar leaves.
-	p.line(indent(parent) + p.style.Dim("  │ "+text.Head(line, 300)))
+	p.line(indent(parent) + p.style.Dim("  │ "+p.head(line, 300)))
 }
 
 func splitLines(s string) []string {
@@ -289,7 +308,7 @@ func (p *Printer) result(parent string, r transcript.ToolCompleted) {
 	lines := splitLines(r.Output)
 	switch {
 	case r.Status == transcript.ToolDenied, it.preview && r.Status == transcript.ToolOK:
-	case r.Diff != "":
+	case r.Diff != "" && !p.Whole:
 		p.diff(indent(parent), r.Diff, diffLines)
 	default:
 		shown := 0 // Live output may have missed the first lines.
@@ -297,7 +316,7 @@ func (p *Printer) result(parent string, r transcript.ToolCompleted) {
 			shown++
 		}
 		for i := shown; i < len(lines); i++ {
-			if skipped := len(lines) - tailLines - i; i >= headLines && skipped > 1 {
+			if skipped := len(lines) - tailLines - i; i >= headLines && skipped > 1 && !p.Whole {
 				p.output(parent, fmt.Sprintf("… %d more lines", skipped))
 				i += skipped
 			}

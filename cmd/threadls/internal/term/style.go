@@ -5,7 +5,9 @@ package term
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
+	"unicode"
 
 	"golang.org/x/term"
 
@@ -48,6 +50,17 @@ func (s Style) Yellow(words string) string { return s.paint("33", words) }
 
 func (s Style) cyan(words string) string { return s.paint("36", words) }
 
+// Highlight marks the words of a query in a line.
+func (s Style) Highlight(line, query string) string {
+	line = text.Printable(line)
+	words := strings.FieldsFunc(query, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
+	if !s || len(words) == 0 {
+		return line
+	}
+	pattern := regexp.MustCompile("(?i)" + strings.Join(words, "|")) // The words hold no operator.
+	return pattern.ReplaceAllStringFunc(line, func(word string) string { return s.paint("1;31", word) })
+}
+
 // diffLine colours one line of a unified diff.
 func (s Style) diffLine(line string) string {
 	switch {
@@ -66,6 +79,9 @@ func Status(s transcript.Session) string {
 	status := string(s.Status)
 	if s.Status == transcript.StatusWaiting {
 		status = "WAITING FOR YOU"
+	}
+	if s.Status == transcript.StatusIdle && s.File != "" {
+		status = "history"
 	}
 	if s.Status == transcript.StatusIdle && s.LastTurn == transcript.TurnFailed {
 		status = "failed"

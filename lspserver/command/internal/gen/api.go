@@ -141,7 +141,10 @@ func (a *api) shapeOf(t reflect.Type) *shape {
 }
 
 // renamed are the types whose own names are taken, or say too little outside their package.
-var renamed = map[string]string{"session.Attachment": "AttachmentInput", "session.Rule": "ListedRule", "fault.Code": "ErrorCode"}
+var renamed = map[string]string{
+	"session.Attachment": "AttachmentInput", "session.Rule": "ListedRule", "fault.Code": "ErrorCode", "transcript.Report": "HandoverReport",
+	"session.Turn": "TurnResult", "session.Listing": "ListResult", "session.Search": "SearchArgs", "session.Hits": "SearchResult", "session.Imported": "ImportResult",
+}
 
 func (a *api) name(t reflect.Type, s *shape) *shape {
 	s.name, s.doc = t.Name(), a.comments[t.String()]

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/lspserver/command"
+)
+
+func switchCommand() *cobra.Command {
+	var args command.SwitchAgentArgs
+	cmd := &cobra.Command{
+		Use:       "switch AGENT",
+		Short:     "Have another agent continue a session",
+		Long:      "Have another agent continue a session, by default this repository's newest. The old agent is not needed.",
+		Args:      cobra.ExactArgs(1),
+		ValidArgs: []cobra.Completion{"codex", "claude"},
+		RunE: func(cmd *cobra.Command, names []string) error {
+			args.Agent = names[0]
+			result, err := do(cmd.Context(), command.SwitchAgent, args)
+			if err != nil {
+				return err
+			}
+			if args.DryRun {
+				say("Nothing has changed. A switch of %s to %s would report:\n%s", named(result.Session), args.Agent, result.Summary)
+			} else {
+				say("Switched %s to %s.\n%s", named(result.Session), args.Agent, result.Summary)
+			}
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&args.SessionID, "session", "", "the session's id")
+	cmd.Flags().StringVar(&args.Model, "model", "", "the new agent's model")
+	cmd.Flags().StringVar(&args.Effort, "effort", "", "its reasoning effort")
+	cmd.Flags().BoolVar(&args.DryRun, "dry-run", false, "only say what would be carried")
+	return cmd
+}
+
+func forkCommand() *cobra.Command {
+	var args command.ForkArgs
+	cmd := &cobra.Command{
+		Use:               "fork [ID]",
+		Short:             "Branch a session into a new one",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeSessions,
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			if args.AtSeq < 0 || args.Turns < 0 || args.AtSeq > 0 && args.Turns > 0 || args.AtSeq+int64(args.Turns) == 0 && (cmd.Flags().Changed("at") || cmd.Flags().Changed("turns")) {
+				return usagef("give either --turns or --at, as a positive number")
+			}
+			args.Target = target(ids)
+			result, err := do(cmd.Context(), command.Fork, args)
+			if s := result.Session; err == nil {
+				say("Made %s, with %s, on %s.\n`threadls attach %s` continues it.", named(s), text.Count(s.Totals.Turns, "turn"), s.Agent, text.ShortID(s.ID))
+			}
+			return err
+		},
+	}
+	cmd.Flags().IntVar(&args.Turns, "turns", 0, "keep only the first so many turns")
+	cmd.Flags().Int64Var(&args.AtSeq, "at", 0, "keep only up to the turn of this event, as numbered by search")
+	cmd.Flags().StringVar(&args.Agent, "agent", "", "the agent (default: the same)")
+	cmd.Flags().StringVar(&args.Cwd, "cwd", "", "the workspace (default: the same)")
+	completeFlag(cmd, "agent", "codex", "claude")
+	return cmd
+}

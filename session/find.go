@@ -1,0 +1,236 @@
+package session
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/rollout"
+	"github.com/threadls/threadls/session/internal/project"
+	"github.com/threadls/threadls/transcript"
+)
+
+// Resolve returns the id that is, begins with or ends with the given text. An
+// agent's own id for a session of the store stands for that session.
+func (m *Manager) Resolve(part string) (id string, err error) {
+	if m.store.Has(part) {
+		return part, nil
+	}
+	m.catalog.Look()
+	if _, ok := m.catalog.Lookup(part); ok {
+		return part, nil
+	}
+	if owner := m.catalog.Owner(part); owner != "" {
+		return owner, nil
+	}
+	ids, err := m.store.IDs()
+	if err != nil {
+		return "", storeFault(err)
+	}
+	for _, n := range m.catalog.Natives() {
+		ids = append(ids, n.ID)
+	}
+	switch matches := matchID(ids, part); len(matches) {
+	case 0:
+		return "", errUnknownSession(part)
+	case 1:
+		return matches[0], nil
+	default:
+		return "", fault.New(fault.InvalidInput, "%q fits %d sessions; give more of the id, as `threadls list --json` shows it", part, len(matches))
+	}
+}
+
+func errUnknownSession(id string) error {
+	return fault.New(fault.NotFound, "there is no session %q; `threadls list --all` shows them", text.Line(id, 80))
+}
+
+// matchID returns the id that equals part, or else those that begin or end with it.
+func matchID(ids []string, part string) []string {
+	if slices.Contains(ids, part) {
+		return []string{part}
+	}
+	return slices.DeleteFunc(ids, func(id string) bool {
+		return part == "" || !strings.HasPrefix(id, part) && !strings.HasSuffix(id, part)
+	})
+}
+
+// Find returns the session that [Manager.Resolve] names.
+func (m *Manager) Find(part string) (*Session, error) {
+	id, err := m.Resolve(part)
+	if err != nil {
+		return nil, err
+	}
+	if n, ok := m.catalog.Lookup(id); ok {
+		return m.view(n), nil
+	}
+	if !m.store.Has(id) {
+		return nil, errUnknownSession(part)
+	}
+	return m.session(id), nil
+}
+
+// Conversation returns a whole session as it is now. An agent's own file is streamed from where it lies.
+func (m *Manager) Conversation(part string) (transcript.Conversation, error) {
+	id, err := m.Resolve(part)
+	if err != nil {
+		return transcript.Conversation{}, err
+	}
+	n, ok := m.catalog.Lookup(id)
+	if !ok {
+		s, err := m.Find(id)
+		if err != nil {
+			return transcript.Conversation{}, err
+		}
+		return s.conversation()
+	}
+	c, err := rollout.Open(n.Path)
+	if err != nil {
+		return c, errUnreadable(n.Path, err)
+	}
+	if n.LastSeq > c.Session.LastSeq {
+		c.Session = nativeInfo(n)
+	}
+	c.Session.Epoch, c.Session.ParentID = n.Epoch, n.ParentID
+	return c, nil
+}
+
+// Delete stops a session, removes it and any kept copy from the store, and
+// returns its id. The agents' own files stay, but are no longer listed.
+func (m *Manager) Delete(part string) (id string, err error) {
+	if id, err = m.Resolve(part); err != nil {
+		return "", err
+	}
+	m.catalog.Look()
+	if n, ok := m.catalog.Lookup(id); ok {
+		m.dropView(id)
+		info := nativeInfo(n)
+		info.Status = transcript.StatusDeleted
+		defer m.announce(info)
+	}
+	if m.store.Has(id) {
+		if err := m.session(id).remove(); err != nil {
+			return "", err
+		}
+	}
+	if err := m.catalog.Delete(id); err != nil {
+		return "", storeFault(err)
+	}
+	return id, nil
+}
+
+// Filter selects sessions.
+type Filter struct {
+	Cwd    string `json:"cwd,omitempty"`    // Only this folder's repository, with its subfolders and worktrees. By default the client's workspace.
+	All    bool   `json:"all,omitzero"`     // Every repository.
+	Agent  string `json:"agent,omitempty"`  // Only this agent's sessions.
+	Limit  int    `json:"limit,omitzero"`   // By default 100 sessions, or 30 hits.
+	Cursor string `json:"cursor,omitempty"` // The nextCursor of the page before.
+}
+
+const positionTime = "20060102T150405.000"
+
+// position sorts as a list does, and so serves as its cursor.
+func position(s *transcript.Session) string {
+	return s.UpdatedAt.UTC().Format(positionTime) + "_" + s.ID
+}
+
+var errCursor = errors.New("the cursor is not one that this command returned")
+
+// matcher checks f, and returns its test for a session with the given project
+// key. A session that cannot be read is in every scope, since its folder is unknown.
+func (f Filter) matcher(caller Caller) (func(s *transcript.Session, key string) bool, error) {
+	if f.Limit < 0 {
+		return nil, fault.New(fault.InvalidInput, "limit must not be negative")
+	}
+	if _, err := time.Parse(positionTime, text.Head(f.Cursor, len(positionTime))); f.Cursor != "" && err != nil {
+		return nil, fault.New(fault.InvalidInput, "%w", errCursor)
+	}
+	var scope project.Project
+	if !f.All {
+		scope = project.Find(caller.env().Expand(caller.Dir, f.Cwd), caller.env())
+	}
+	return func(s *transcript.Session, key string) bool {
+		return (f.All || s.Agent == "" || scope.Holds(key, s.Cwd)) && (f.Agent == "" || f.Agent == s.Agent)
+	}, nil
+}
+
+// each visits the sessions with the given ids, or with nil all. The session is valid only during the visit.
+func (m *Manager) each(ids []string, visit func(s *transcript.Session, projectKey string)) (err error) {
+	var info transcript.Session
+	if ids == nil {
+		for _, n := range m.catalog.Natives() {
+			info = nativeInfo(n)
+			visit(&info, "")
+		}
+		if ids, err = m.store.IDs(); err != nil {
+			return storeFault(err)
+		}
+	}
+	for _, id := range ids {
+		var key string
+		if n, ok := m.catalog.Lookup(id); ok {
+			info = nativeInfo(n)
+		} else if m.ifLoaded(id) != nil || m.store.Has(id) {
+			info, key = m.session(id).listing()
+		} else {
+			continue
+		}
+		visit(&info, key)
+	}
+	return nil
+}
+
+func newestFirst(sessions []*transcript.Session) {
+	slices.SortFunc(sessions, func(a, b *transcript.Session) int {
+		return cmp.Or(cmp.Compare(b.UpdatedAt.UnixMilli(), a.UpdatedAt.UnixMilli()), cmp.Compare(b.ID, a.ID))
+	})
+}
+
+// A Listing is a page of sessions.
+type Listing struct {
+	Sessions   []transcript.Session `json:"sessions"`             // One that cannot be read is in every list, as broken.
+	NextCursor string               `json:"nextCursor,omitempty"` // Set if there are more.
+	Notice     string               `json:"notice,omitempty"`     // Something to tell the user.
+}
+
+// List returns a page of sessions, the most recently active first: the
+// subagents of a parent if one is named, and otherwise those that have none.
+func (m *Manager) List(caller Caller, f Filter, parent string) (page Listing, err error) {
+	if parent != "" {
+		if parent, err = m.Resolve(parent); err != nil {
+			return page, err
+		}
+		f.All = true
+	}
+	matches, err := f.matcher(caller)
+	if err != nil {
+		return page, err
+	}
+	if err := m.Include(caller); err != nil {
+		page.Notice = "The agents' own history may be missing: " + err.Error()
+	}
+	m.catalog.Look()
+	var found []*transcript.Session
+	subagents := map[string]int{}
+	err = m.each(nil, func(s *transcript.Session, key string) {
+		if s.ParentID != "" {
+			subagents[s.ParentID]++
+		}
+		if s.ParentID == parent && matches(s, key) && (f.Cursor == "" || position(s) < f.Cursor) {
+			found = append(found, new(*s))
+		}
+	})
+	newestFirst(found)
+	if limit := cmp.Or(f.Limit, 100); len(found) > limit {
+		found, page.NextCursor = found[:limit], position(found[limit-1])
+	}
+	for _, s := range found {
+		s.Subagents = subagents[s.ID]
+		page.Sessions = append(page.Sessions, *s)
+	}
+	return page, err
+}

@@ -1,0 +1,159 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/store"
+	"github.com/threadls/threadls/transcript"
+)
+
+// A Switch says which agent is to take a session over.
+type Switch struct {
+	Agent    string
+	Settings transcript.Settings // The mode stays unless it is set. The model and the effort are the new agent's defaults.
+	DryRun   bool
+}
+
+// SwitchAgent has another agent continue the session, and reports what that
+// will be given. It runs no agent: the next prompt hands the conversation over.
+func (s *Session) SwitchAgent(caller Caller, to Switch) (report transcript.Report, err error) {
+	info := s.Info()
+	cwd, err := workspaceOf(info)
+	if err != nil {
+		return report, err
+	}
+	current, err := s.manager.setup(cwd, caller.env())
+	if err != nil {
+		return report, err
+	}
+	if to.Agent == info.Agent {
+		return report, fault.New(fault.Conflict, "the session already runs on %s", info.Agent)
+	}
+	chosen, launch, err := current.check(to.Agent, overlay(transcript.Settings{Mode: info.Mode}, to.Settings))
+	if err != nil {
+		return report, err
+	}
+	if !to.DryRun {
+		if err := s.adopt(caller); err != nil {
+			return report, err
+		}
+		if err := s.rebind(chosen); err != nil {
+			return report, err
+		}
+	}
+	c, err := s.conversation()
+	if err == nil {
+		_, report, err = transcript.Handover(c, launch.Config.Handover())
+	}
+	if err != nil {
+		return report, storeFault(err)
+	}
+	return report, nil
+}
+
+func (s *Session) rebind(chosen transcript.SessionConfigured) error {
+	s.mu.Lock()
+	defer s.unlock()
+	if err := s.atRest(); err != nil {
+		return err
+	}
+	s.detach()
+	s.takeInExternalTurns(true)
+	s.requested = nil
+	s.append(eventRecord(time.Now(), scope{}, transcript.AgentUnbound{Reason: transcript.UnboundSwitched}), eventRecord(time.Now(), scope{}, chosen))
+	return s.sync()
+}
+
+// handOver gives an agent the conversation before a turn, or with no turn all
+// of it, unless the session is bound to one that has it.
+func (s *Session) handOver(ctx context.Context, turnID string, driver agent.Driver, launch agent.Launch) error {
+	s.mu.Lock()
+	unbound, options := s.state.Unbound, launch.Config.Handover()
+	options.AsText = options.AsText || s.state.AsText
+	s.mu.Unlock()
+	importer, ok := driver.(agent.Importer)
+	if !unbound || !ok {
+		return nil
+	}
+	c, err := s.conversation()
+	if err != nil {
+		return err
+	}
+	if turnID != "" {
+		c = through(c, func(e transcript.Entry) bool {
+			_, started := e.Payload.(transcript.TurnStarted)
+			return !started || e.TurnID != turnID
+		})
+	}
+	items, report, err := transcript.Handover(c, options)
+	if err != nil {
+		return storeFault(err)
+	} else if len(items) == 0 {
+		return nil
+	}
+	native, err := importInto(ctx, importer, launch, agent.History{Title: c.Session.Title, Items: items, Model: c.Session.Model, Effort: c.Session.Effort})
+	if err != nil {
+		return err
+	}
+	file, err := os.Stat(native.Path)
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.unlock()
+	if s.state.Info.Agent != c.Session.Agent { // The turn was interrupted, and the session switched meanwhile.
+		return context.Canceled
+	}
+	bound := transcript.AgentBound{Agent: c.Session.Agent, Protocol: launch.Config.Protocol, NativeID: native.ID, Path: native.Path, Report: &report}
+	if err := s.readable(); err != nil {
+		return err
+	}
+	s.append(eventRecord(time.Now(), s.scopeUnder(""), bound), store.Record{Mark: &store.Mark{NativeID: native.ID, Seq: s.log.LastSeq() + 1, Offset: file.Size()}})
+	return s.sync()
+}
+
+func importInto(ctx context.Context, importer agent.Importer, launch agent.Launch, history agent.History) (agent.Native, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, startPatience, fmt.Errorf("it gave no answer in %v", startPatience))
+	defer cancel()
+	native, err := importer.Import(ctx, launch, history)
+	if err != nil && fault.CodeOf(err) == "" {
+		err = fault.New(fault.AgentUnavailable, "the conversation could not be handed over: %w", err)
+	}
+	return native, err
+}
+
+// through returns the start of a conversation, for as long as goOn holds.
+func through(c transcript.Conversation, goOn func(transcript.Entry) bool) transcript.Conversation {
+	entries := c.Entries
+	c.Entries = func(yield func(transcript.Entry, error) bool) {
+		for e, err := range entries {
+			if err == nil && !goOn(e) || !yield(e, err) {
+				return
+			}
+		}
+	}
+	return c
+}
+
+// retryAsText runs the turn again if the model service has refused the history
+// that was handed over. The model has not seen the prompt, so nothing runs twice.
+func (s *Session) retryAsText(failure *transcript.Failure) bool {
+	t := s.turn
+	if failure == nil || failure.Code != transcript.FailRejected || !s.state.Unproven || t.again == nil || t.aborted != nil || len(t.unread) > 0 {
+		return false
+	}
+	s.notify("The model service refused the conversation that was handed over, so it is given again with the tool calls as text. " + failure.Message)
+	s.closeUnder("", transcript.ToolInterrupted)
+	if s.commit(scope{TurnID: t.id}, transcript.AgentUnbound{Reason: transcript.UnboundRejected}) != nil {
+		return false
+	}
+	t.stop()
+	s.detach()
+	t.again()
+	return true
+}

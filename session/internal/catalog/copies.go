@@ -1,0 +1,164 @@
+package catalog
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+	"go.uber.org/zap"
+
+	"github.com/threadls/threadls/internal/safefile"
+	"github.com/threadls/threadls/rollout"
+)
+
+// A kept copy lies under kept/ at its original's whole path, packed, and has
+// its original's modification time.
+
+const (
+	packed = ".zst"
+	// recopyAfter keeps a file that is still growing from being packed over and over.
+	recopyAfter = 5 * time.Minute
+)
+
+func (c *Catalog) keptDir() string { return filepath.Join(c.dir, "kept") }
+
+func (c *Catalog) copyOf(path string) string {
+	return filepath.Join(c.keptDir(), strings.Replace(strings.TrimSuffix(path, packed), `:\`, `\`, 1)) + packed
+}
+
+// keepCopies copies what is due, until somebody waits for a round.
+func (c *Catalog) keepCopies() {
+	var packer *zstd.Encoder
+	for _, f := range c.uncopied() {
+		if c.ctx.Err() != nil || len(c.hurry) > 0 {
+			return
+		}
+		if packer == nil {
+			packer, _ = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20)) // These options are valid.
+		}
+		var err error
+		if c.isWanted(f) {
+			// The session's own file goes last, as the sign that the rest is there.
+			for _, path := range append(rollout.Companions(f.path), f.path) {
+				err = errors.Join(err, c.keepCopy(path, packer))
+			}
+		}
+		if !c.isWanted(f) { // It may have been deleted just now.
+			err = c.removeCopy(c.copyOf(f.path))
+		}
+		if err != nil {
+			c.logger.Warn("cannot keep a copy", zap.String("path", f.path), zap.Error(err))
+			continue
+		}
+		c.mu.Lock()
+		c.copied[f.path] = f.stamp
+		c.mu.Unlock()
+	}
+	c.updateRound(func(r *round) { r.copied = len(c.copied) > 0 })
+}
+
+// uncopied returns the files whose copy is to be made, renewed or removed.
+func (c *Catalog) uncopied() (files []*file) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for id, holders := range c.holders {
+		f := holders[0]
+		copied, has := c.copied[f.path]
+		growing := has && time.Since(time.Unix(0, f.stamp.ModTime)).Abs() < recopyAfter
+		if !f.kept && c.keep && c.roots[f.root].Expires && c.isNative(id) && copied != f.stamp && !growing {
+			files = append(files, f)
+		}
+	}
+	return files
+}
+
+func (c *Catalog) isWanted(f *file) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !c.deleted[f.header.ID] && !c.excluded(f.header.Cwd, f.path)
+}
+
+func (c *Catalog) keepCopy(path string, packer *zstd.Encoder) error {
+	original, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer original.Close()
+	info, err := original.Stat()
+	if err != nil {
+		return err
+	}
+	target := c.copyOf(path)
+	if have, err := os.Lstat(target); err == nil && have.ModTime().Equal(info.ModTime()) {
+		return nil
+	}
+	if err := safefile.MkdirAll(c.dir, filepath.Dir(target)); err != nil {
+		return err
+	}
+	err = safefile.Replace(target, func(w io.Writer) error {
+		if strings.HasSuffix(path, packed) {
+			_, err := io.Copy(w, original)
+			return err
+		}
+		packer.Reset(w)
+		_, err := io.Copy(packer, original)
+		return errors.Join(err, packer.Close())
+	})
+	if err != nil {
+		return err
+	}
+	return os.Chtimes(target, time.Time{}, info.ModTime())
+}
+
+// removeCopy removes a copy, with the companions that are its alone.
+func (c *Catalog) removeCopy(path string) (err error) {
+	stem := strings.TrimSuffix(path, ".jsonl"+packed)
+	for _, doomed := range append(rollout.Companions(path), path) {
+		if strings.HasPrefix(doomed, stem) {
+			if failure := os.Remove(doomed); !errors.Is(failure, fs.ErrNotExist) {
+				err = errors.Join(err, failure)
+			}
+			// Even the names of empty folders would say what the user worked on.
+			for dir := filepath.Dir(doomed); dir != c.keptDir() && os.Remove(dir) == nil; {
+				dir = filepath.Dir(dir)
+			}
+		}
+	}
+	return err
+}
+
+// Copies describe what is kept.
+type Copies struct {
+	Dir  string
+	Size int64
+}
+
+// UntoldCopies returns the copies once in the life of a store, when the first have all been made.
+func (c *Catalog) UntoldCopies() (Copies, bool) {
+	c.mu.Lock()
+	due := c.round.copied
+	c.mu.Unlock()
+	if !due {
+		return Copies{}, false
+	}
+	told, err := safefile.Open(filepath.Join(c.keptDir(), "told"), os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+	if err != nil {
+		return Copies{}, false
+	}
+	_ = told.Close()
+	copies := Copies{Dir: c.keptDir()}
+	_ = filepath.WalkDir(copies.Dir, func(_ string, e fs.DirEntry, err error) error {
+		if err == nil && !e.IsDir() {
+			if info, err := e.Info(); err == nil {
+				copies.Size += info.Size()
+			}
+		}
+		return nil
+	})
+	return copies, true
+}

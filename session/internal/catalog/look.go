@@ -1,0 +1,239 @@
+package catalog
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"github.com/threadls/threadls/rollout"
+	"github.com/threadls/threadls/session/internal/project"
+)
+
+// A stamp changes whenever a file does.
+type stamp struct{ Size, ModTime int64 }
+
+func stampOf(path string) (stamp, bool) {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return stamp{}, false
+	}
+	return stamp{info.Size(), info.ModTime().UnixNano()}, true
+}
+
+// A file is one look at a path. It never changes.
+type file struct {
+	path   string
+	root   string
+	kept   bool
+	stamp  stamp
+	header rollout.Header // Its id is empty if the file holds no session.
+}
+
+// precedence orders the files of one session: a revert in Codex leaves the older ones behind.
+func precedence(a, b *file) int {
+	if a.kept != b.kept {
+		return map[bool]int{false: -1, true: 1}[a.kept]
+	}
+	return cmp.Or(b.header.UpdatedAt.Compare(a.header.UpdatedAt), cmp.Compare(filepath.Base(b.path), filepath.Base(a.path)), cmp.Compare(a.path, b.path))
+}
+
+// Look returns once the catalog knows the files as they were when it was called.
+func (c *Catalog) Look() {
+	c.looking.Lock()
+	defer c.looking.Unlock()
+	if c.ctx.Err() != nil {
+		return
+	}
+	first := !c.begun
+	if c.begun = true; first {
+		c.begin()
+	}
+	for again := false; ; again = true {
+		c.mu.Lock()
+		for root := range c.roots {
+			if !again && !c.watcher.follows(root) {
+				c.stale[root] = true
+			}
+		}
+		stale := slices.Sorted(maps.Keys(c.stale))
+		clear(c.stale)
+		c.mu.Unlock()
+		// A kept copy counts only once its original is known to be gone.
+		slices.SortStableFunc(stale, func(a, b string) int { return cmp.Compare(c.rank(a), c.rank(b)) })
+		lost := false
+		for _, path := range stale {
+			lost = c.lookAt(path, !first) || lost
+		}
+		if !lost || again {
+			return
+		}
+	}
+}
+
+func (c *Catalog) rank(path string) int {
+	if project.Within(path, c.keptDir()) {
+		return 1
+	}
+	return 0
+}
+
+// begin takes what the index remembers, so that unchanged files need not be opened.
+func (c *Catalog) begin() {
+	c.store.LoadAll()
+	c.watcher = newWatcher(c.touch, c.logger)
+	records := c.openIndex()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, r := range records {
+		if c.records[r.Name] = r; r.Name.Own {
+			continue
+		}
+		if r.Epoch > c.epoch(r.Name.ID) {
+			c.rewrites[r.Name.ID] = rewrite{epoch: r.Epoch}
+		}
+		f := &file{r.Path, r.Root, r.Root == c.keptDir(), r.Stamp, r.Header}
+		c.put(f.path, f)
+		if _, known := c.roots[f.root]; !known && !f.kept { // Another client's.
+			c.roots[f.root], c.stale[f.root] = rollout.Root{Agent: f.header.Agent, Dir: f.root}, true
+		}
+	}
+	c.stale[c.keptDir()] = true
+	c.reconsiderAll()
+}
+
+// touch notes a path that may have changed, or with "" that any may have.
+func (c *Catalog) touch(path string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer raise(c.wake)
+	switch {
+	case path == "":
+		for root := range c.roots {
+			c.stale[root] = true
+		}
+		c.stale[c.keptDir()] = true
+	case c.files[path] != nil || c.roots[path].Dir != "":
+		c.stale[path] = true
+	default:
+		c.stale[filepath.Dir(path)] = true
+	}
+}
+
+// lookAt brings a file, or all in a folder, up to date. It reports whether any has gone.
+func (c *Catalog) lookAt(path string, news bool) (lost bool) {
+	known, root := c.under(path)
+	if root == "" {
+		return false
+	}
+	kept, paths := root == c.keptDir(), []string{path}
+	if known[path] == nil {
+		paths = c.find(path, kept)
+	}
+	var changed []*file
+	for _, path := range paths {
+		if now, ok := stampOf(path); ok {
+			if known[path] == nil || known[path].stamp != now {
+				changed = append(changed, &file{path: path, root: root, kept: kept, stamp: now})
+			}
+			delete(known, path)
+		}
+	}
+	c.describe(changed)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for path := range known {
+		c.put(path, nil)
+		c.stale[filepath.Dir(path)] = true // It may have been packed, with a plain file as the only one known.
+		c.stale[filepath.Dir(c.copyOf(path))] = true
+	}
+	for _, f := range changed {
+		if c.put(f.path, f); f.header.ID != "" {
+			c.reconsider(name{f.header.ID, false}, news)
+		}
+	}
+	return len(known) > 0
+}
+
+// under returns the known files at or below a path, and the root that holds it.
+func (c *Catalog) under(path string) (known map[string]*file, root string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if f := c.files[path]; f != nil {
+		return map[string]*file{path: f}, f.root
+	}
+	for _, dir := range append(slices.Collect(maps.Keys(c.roots)), c.keptDir()) {
+		if project.Within(path, dir) && len(dir) > len(root) {
+			root = dir
+		}
+	}
+	known = map[string]*file{}
+	for _, f := range c.files {
+		if project.Within(f.path, path) {
+			known[f.path] = f
+		}
+	}
+	return known, root
+}
+
+// find returns the files in a folder that may hold a session, and watches for more.
+func (c *Catalog) find(dir string, kept bool) []string {
+	paths, dirs := rollout.Find(dir)
+	if !kept {
+		if c.watcher.add(dirs) { // A file may have come before its folder was watched.
+			return c.find(dir, kept)
+		}
+		return paths
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	shadowed := map[string]bool{}
+	for _, f := range c.files {
+		if !f.kept && len(paths) > 0 {
+			shadowed[c.copyOf(f.path)] = true
+		}
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return shadowed[path] })
+}
+
+func (c *Catalog) describe(files []*file) {
+	var describing sync.WaitGroup
+	workers := min(runtime.GOMAXPROCS(0), 4, len(files))
+	for first := range workers {
+		describing.Go(func() {
+			for i := first; i < len(files) && c.ctx.Err() == nil; i += workers {
+				var err error
+				if files[i].header, err = rollout.Describe(files[i].path); err != nil && !errors.Is(err, rollout.ErrNotHistory) {
+					c.logger.Warn("cannot read a history file", zap.String("path", files[i].path), zap.Error(err))
+				}
+			}
+		})
+	}
+	describing.Wait()
+}
+
+// put replaces what is known of a path, or with nil forgets it.
+func (c *Catalog) put(path string, f *file) {
+	if old := c.files[path]; old != nil && old.header.ID != "" {
+		id := old.header.ID
+		if c.holders[id] = slices.DeleteFunc(c.holders[id], func(f *file) bool { return f == old }); len(c.holders[id]) == 0 {
+			delete(c.holders, id)
+		}
+		c.reconsider(name{id, false}, false)
+	}
+	if f == nil {
+		delete(c.files, path)
+		return
+	}
+	if c.files[path] = f; f.header.ID != "" {
+		c.holders[f.header.ID] = append(c.holders[f.header.ID], f)
+		slices.SortFunc(c.holders[f.header.ID], precedence)
+	}
+}

@@ -1,0 +1,124 @@
+package catalog
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/threadls/threadls/rollout"
+	"github.com/threadls/threadls/transcript"
+)
+
+// A record is what the index holds of a session. One that is in the map of records never changes.
+type record struct {
+	Name    name
+	Key     int64 `json:"-"`
+	Indexed bool  // Otherwise it only notes how a bound file was when it was last taken in.
+	Void    bool  `json:"-"` // Its session was deleted, so one with the same id is another.
+	LastSeq int64
+
+	Root, Path string
+	Stamp      stamp
+	Epoch      int
+	Header     rollout.Header
+	Totals     transcript.Totals
+	Context    transcript.Context
+}
+
+// A job brings the index up to date with one session.
+type job struct {
+	old   *record // Nil if the index has nothing.
+	want  *record // Nil if it is to have nothing.
+	owner string  // The session that is bound to the file.
+	news  bool
+}
+
+// size estimates the bytes to read.
+func (j job) size() int64 {
+	const perEvent = 1 << 10
+	old := cmp.Or(j.old, new(record))
+	if j.want == nil || !j.want.Indexed {
+		return 0
+	}
+	return max(0, j.want.Stamp.Size-old.Stamp.Size, (j.want.LastSeq-old.LastSeq)*perEvent)
+}
+
+// plan turns what is pending into jobs, in the order of their keys. New
+// sessions get theirs newest first, so that those are searchable soonest.
+func (c *Catalog) plan() (jobs []job) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for n, news := range c.pending {
+		if j := c.jobFor(n); !j.isDone() {
+			j.news = news
+			jobs = append(jobs, j)
+		}
+	}
+	clear(c.pending)
+	order := func(j job) (key, age int64) {
+		if j.old != nil {
+			return j.old.Key, 0
+		} else if j.want.Name.Own {
+			return math.MaxInt64, math.MinInt64
+		}
+		return math.MaxInt64, -j.want.Header.UpdatedAt.Unix()
+	}
+	slices.SortFunc(jobs, func(a, b job) int {
+		aKey, aAge := order(a)
+		bKey, bAge := order(b)
+		return cmp.Or(cmp.Compare(aKey, bKey), cmp.Compare(aAge, bAge))
+	})
+	var last int64
+	if len(jobs) > 0 && jobs[len(jobs)-1].old == nil {
+		for _, r := range c.records {
+			last = max(last, r.Key)
+		}
+	}
+	for _, j := range jobs {
+		if j.old == nil {
+			last++
+			j.want.Key = last
+		} else if j.want != nil {
+			j.want.Key = j.old.Key
+		}
+	}
+	return jobs
+}
+
+func (c *Catalog) jobFor(n name) job {
+	j := job{old: c.records[n]}
+	if own, ok := c.own[n.ID]; n.Own && ok && !c.excluded(own.Cwd) {
+		j.want = &record{Name: n, Indexed: true, LastSeq: own.LastSeq}
+	}
+	if n.Own || len(c.holders[n.ID]) == 0 {
+		return j
+	}
+	f := c.holders[n.ID][0]
+	j.owner = c.owners[n.ID]
+	if indexed := c.isNative(n.ID) && !c.excluded(f.header.Cwd, f.path); indexed || j.owner != "" {
+		j.want = &record{Name: n, Indexed: indexed, Root: f.root, Path: f.path, Stamp: f.stamp, Header: f.header}
+	}
+	return j
+}
+
+func (j job) isDone() bool {
+	switch old, want := j.old, j.want; {
+	case old == nil || want == nil:
+		return old == want
+	case old.Void || old.Indexed != want.Indexed:
+		return false
+	case want.Name.Own:
+		return old.LastSeq == want.LastSeq
+	default:
+		return old.Path == want.Path && old.Stamp == want.Stamp
+	}
+}
+
+// extends reports whether what the index has of the session can stay.
+func (j job) extends() bool {
+	old, want := j.old, j.want
+	return old != nil && want != nil && !old.Void && old.Indexed && want.Indexed && (!want.Name.Own || old.LastSeq <= want.LastSeq)
+}
+
+func (j job) name() name { return cmp.Or(j.want, j.old).Name }
+func (j job) key() int64 { return cmp.Or(j.want, j.old).Key }

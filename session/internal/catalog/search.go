@@ -1,0 +1,122 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/threadls/threadls/rollout"
+	"github.com/threadls/threadls/session/internal/index"
+	"github.com/threadls/threadls/transcript"
+)
+
+// A Request says what to search for.
+type Request struct {
+	Query        index.Query
+	Since, Until time.Time // Either may be zero.
+	File         string    // If set, only in sessions that touched it.
+}
+
+// A Hit is an event that matches.
+type Hit struct {
+	Seq     int64
+	At      time.Time
+	Excerpt string
+}
+
+// Results are the matches of a request, to be read a session at a time.
+type Results struct {
+	// IDs are the sessions that may have a match. If it is nil, any may.
+	IDs []string
+	// Incomplete says that some history has yet to be indexed.
+	Incomplete bool
+
+	ctx      context.Context
+	catalog  *Catalog
+	query    index.Query
+	search   *index.Search
+	touching map[int64]bool // Nil without a file.
+}
+
+// Search passes read the results of a request, which are valid until it
+// returns. It waits for recent changes to be indexed, but not for a long round.
+// read is called again if the index turns out damaged.
+func (c *Catalog) Search(ctx context.Context, request Request, read func(*Results) error) error {
+	err := c.search(ctx, request, read)
+	if index.Damaged(err) {
+		c.dropIndex(err)
+		err = c.search(ctx, request, read)
+	}
+	return err
+}
+
+func (c *Catalog) search(ctx context.Context, request Request, read func(*Results) error) (err error) {
+	failure := c.awaitRound(ctx, true)
+	progress, _ := c.Progress()
+	c.indexing.RLock()
+	defer c.indexing.RUnlock()
+	if c.index == nil {
+		return cmp.Or(failure, errors.New("the search index is being built anew; try again"))
+	}
+	r := &Results{Incomplete: failure != nil || progress.Total > 0, ctx: ctx, catalog: c, query: request.Query}
+	if r.search, err = c.index.Search(ctx, request.Query, request.Since, request.Until); err != nil {
+		return err
+	}
+	if request.File != "" {
+		if r.touching, err = c.index.Touching(ctx, request.File); err != nil {
+			return err
+		}
+	}
+	if r.search.IsRare() {
+		r.IDs = []string{}
+		c.mu.Lock()
+		for n, record := range c.records {
+			if r.search.Has(record.Key) {
+				r.IDs = append(r.IDs, n.ID)
+			}
+		}
+		c.mu.Unlock()
+	}
+	return read(r)
+}
+
+// In returns at most limit hits in a session, the latest first, from before a seq if that is not zero.
+func (r *Results) In(id string, before int64, limit int) (hits []Hit, err error) {
+	c := r.catalog
+	c.mu.Lock()
+	_, own := c.own[id]
+	record := c.records[name{id, own}]
+	c.mu.Unlock()
+	if record == nil || record.Void || r.touching != nil && !r.touching[record.Key] {
+		return nil, nil
+	}
+	matches, err := r.search.In(r.ctx, record.Key, before, limit)
+	for _, m := range matches {
+		hits = append(hits, Hit{m.Seq, m.At, r.query.Excerpt(c.texts(record, m))})
+	}
+	return hits, err
+}
+
+// texts reads a match again, since the index holds no text.
+func (c *Catalog) texts(r *record, m index.Match) []string {
+	var entries func(func(transcript.Entry, error) bool)
+	if r.Name.Own {
+		entries = c.store.Entries(r.Name.ID, m.Seq-1)
+	} else if line, err := rollout.Line(cmp.Or(m.Place.Path, r.Path), m.Place.Offset); err == nil {
+		if texts := index.Strings(line); len(texts) > 0 && line[0] == '{' {
+			return texts
+		}
+		return []string{string(line)}
+	} else if conversation, err := rollout.Open(r.Path); err == nil { // The other file that it lay in has moved.
+		entries = conversation.Entries
+	} else {
+		return nil
+	}
+	for e := range entries {
+		if e.Seq == m.Seq {
+			return index.Texts(e.Payload)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/safefile"
+	"github.com/threadls/threadls/transcript"
+)
+
+// Stage begins a log that is no session of the store until [Log.Keep]. Without
+// that, it lasts until [Log.Discard] or the next [Open].
+func (s *Store) Stage(id string, epoch int, state State) (*Log, error) {
+	home, err := s.dir(id)
+	if err != nil {
+		return nil, err
+	}
+	if err := safefile.Mkdir(s.scratch); err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp(s.scratch, "staged-")
+	if err != nil {
+		return nil, err
+	}
+	l := &Log{dir: dir, home: home, epoch: epoch, state: state}
+	if l.file, err = safefile.Open(l.path(), os.O_RDWR|os.O_CREATE); err == nil {
+		err = l.write(append(jsonx.MustMarshal(header{Format: format, ID: id, Epoch: epoch}), '\n'))
+	}
+	if err != nil {
+		l.Discard()
+		return nil, err
+	}
+	return l, nil
+}
+
+// Keep makes a staged log a session, durably and atomically. It fails with
+// [os.ErrExist] if the store has one of that id.
+func (l *Log) Keep() error {
+	if err := l.write(nil); err != nil { // That opens the file, which must be synced.
+		return err
+	}
+	if err := l.Sync(); err != nil {
+		return err
+	}
+	l.Rest()
+	safefile.SyncDir(l.dir)
+	if err := os.Rename(l.dir, l.home); err != nil {
+		return err
+	}
+	l.dir = l.home
+	safefile.SyncDir(filepath.Dir(l.home))
+	return nil
+}
+
+// Discard removes a log, unless it has been kept.
+func (l *Log) Discard() {
+	if l.dir != l.home {
+		l.Rest()
+		_ = os.RemoveAll(l.dir)
+	}
+}
+
+// ErrOutOfOrder reports an entry that cannot keep its seq.
+var ErrOutOfOrder = errors.New("its events are not numbered in order")
+
+// Copy appends an entry of another conversation, with the content of its attachments.
+func (l *Log) Copy(e transcript.Entry) (err error) {
+	if e.Seq != l.lastSeq+1 {
+		return ErrOutOfOrder
+	}
+	if p, ok := e.Payload.(transcript.TurnStarted); ok {
+		p.Attachments = slices.Clone(p.Attachments)
+		for i, a := range p.Attachments {
+			if a.Data != nil || a.Blob.ID == "" {
+				blob, putErr := l.Blobs().Put(a.Data)
+				p.Attachments[i].Blob, p.Attachments[i].Data, err = blob, nil, cmp.Or(err, putErr)
+			}
+		}
+		e.Payload = p
+	}
+	if err != nil {
+		return err
+	}
+	return l.Append(Record{Event: new(e.Event())})
+}
