@@ -23,11 +23,14 @@ type block struct {
 	Text      string          `json:"text"`
 	Signature string          `json:"signature"`
 	ID        string          `json:"id"`
+	Name      string          `json:"name"`
 	Input     json.RawMessage `json:"input"`
 	ToolUseID string          `json:"tool_use_id"`
 	IsError   bool            `json:"is_error"`
 	Content   blocks          `json:"content"`
 }
+
+func (b block) isBlank() bool { return b.Type == "text" && strings.TrimSpace(b.Text) == "" }
 
 type blocks []block
 
@@ -48,6 +51,7 @@ func (b blocks) mention(words string) bool {
 var (
 	planFile  = regexp.MustCompile(`/[\w/.-]+/plans/[\w-]+\.md`)
 	legalID   = regexp.MustCompile(`^[a-zA-Z0-9_-]+$`)
+	legalName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,128}$`)
 	blockType = regexp.MustCompile(`^(text|image|document|search_result|(redacted_)?thinking|\w*tool_use|\w*tool_result)$`)
 )
 
@@ -76,16 +80,20 @@ func checkMessages(all []message) error {
 				return fmt.Errorf("unexpected tool_result %s", b.ToolUseID)
 			case b.Type == "tool_result" && b.IsError && len(b.Content) == 0:
 				return fmt.Errorf("the error result of %s is empty", b.ToolUseID)
+			case b.Type == "tool_result" && slices.ContainsFunc(b.Content, block.isBlank):
+				return fmt.Errorf("the result of %s has an empty text block", b.ToolUseID)
 			case b.Type == "tool_result":
 				due = slices.DeleteFunc(due, func(id string) bool { return id == b.ToolUseID })
 			case len(due) > 0:
 				return fmt.Errorf("tool_use %s has no tool_result right after it", due[0])
-			case b.Type == "text" && strings.TrimSpace(b.Text) == "":
+			case b.isBlank():
 				return fmt.Errorf("a text block of a %s message is empty", m.Role)
 			case b.Type == "thinking" && b.Signature != signature:
 				return fmt.Errorf("invalid signature %q in a thinking block", b.Signature)
 			case b.Type == "tool_use" && (!legalID.MatchString(b.ID) || used[b.ID] || !isObject(b.Input)):
 				return fmt.Errorf("tool_use %q has a bad or repeated id, or an input that is no object", b.ID)
+			case b.Type == "tool_use" && !legalName.MatchString(b.Name):
+				return fmt.Errorf("tool_use %s has the illegal name %q", b.ID, b.Name)
 			case b.Type == "tool_use":
 				used[b.ID], calls = true, append(calls, b.ID)
 			}

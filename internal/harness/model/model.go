@@ -56,6 +56,7 @@ type Server struct {
 	main     []Reply
 	subagent []Reply
 	always   Reply
+	rejects  func(Request) bool
 	requests []Request
 }
 
@@ -92,6 +93,13 @@ func (s *Server) Always(steps ...Step) {
 	s.always = steps
 }
 
+// RejectIf answers every request for which rejects holds with [Reject], without using up the script.
+func (s *Server) RejectIf(rejects func(Request) bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.rejects = rejects
+}
+
 // Requests returns those of the main agent, oldest first.
 func (s *Server) Requests() []Request {
 	s.mu.Lock()
@@ -115,6 +123,9 @@ func (s *Server) next(r Request, subagent bool) Reply {
 	script := &s.subagent
 	if !subagent {
 		script, s.requests = &s.main, append(s.requests, r)
+	}
+	if s.rejects != nil && s.rejects(r) {
+		return Reply{Reject("the history is not accepted")}
 	}
 	if len(*script) == 0 {
 		return s.always
@@ -163,7 +174,7 @@ func (x exchange) event(kind string, data object) {
 
 // refused answers with an error if the history is invalid, which fails the test, or if the script says so.
 func (s *Server) refused(x exchange, violation error, reply Reply) bool {
-	step := Fail(http.StatusBadRequest, "invalid_request_error", fmt.Sprint(violation))
+	step := Reject(fmt.Sprint(violation))
 	if violation != nil {
 		s.t.Errorf("the model rejects this history: %v", violation)
 	} else if step = reply[0]; step.status == 0 {

@@ -2,6 +2,7 @@ package model
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -11,19 +12,26 @@ import (
 type responsesItem struct {
 	Type      string          `json:"type"`
 	CallID    string          `json:"call_id"`
+	Name      string          `json:"name"`
+	Encrypted string          `json:"encrypted_content"`
 	Arguments json.RawMessage `json:"arguments"`
 }
 
 func checkResponses(items []responsesItem) error {
-	open := map[string]bool{}
+	open, used := map[string]bool{}, map[string]bool{}
 	for _, item := range items {
+		isCall := item.Type == "function_call" || item.Type == "custom_tool_call"
 		switch {
-		case len(item.CallID) > 64:
-			return fmt.Errorf("call_id %s is too long", item.CallID)
+		case item.Type == "reasoning" && item.Encrypted == "":
+			return errors.New("a reasoning item has no encrypted_content")
+		case isCall && (len(item.CallID) > 64 || !legalID.MatchString(item.CallID) || used[item.CallID]):
+			return fmt.Errorf("call_id %q is illegal or repeated", item.CallID)
+		case isCall && !legalName.MatchString(item.Name):
+			return fmt.Errorf("the call %s has the illegal name %q", item.CallID, item.Name)
 		case item.Type == "function_call" && !strings.HasPrefix(string(item.Arguments), `"`):
 			return fmt.Errorf("the arguments of %s are not a string", item.CallID)
-		case item.Type == "function_call", item.Type == "custom_tool_call":
-			open[item.CallID] = true
+		case isCall:
+			open[item.CallID], used[item.CallID] = true, true
 		case item.Type != "function_call_output" && item.Type != "custom_tool_call_output":
 		case !open[item.CallID]:
 			return fmt.Errorf("no tool call found for the output %s", item.CallID)

@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 )
@@ -94,6 +95,12 @@ func Delegate() Step {
 // Fail answers with an HTTP error.
 func Fail(status int, kind, message string) Step {
 	return Step{status: status, kind: kind, complaint: message}
+}
+
+// Reject answers as a service does to a malformed request. Claude Code asks
+// many times before it gives up; see [Server.RejectIf].
+func Reject(message string) Step {
+	return Fail(http.StatusBadRequest, "invalid_request_error", message)
 }
 
 // Until keeps a message unfinished, after its last word, until h is released.

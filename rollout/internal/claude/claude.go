@@ -1,4 +1,4 @@
-// Package claude reads the session files of Claude Code.
+// Package claude reads and writes the session files of Claude Code.
 package claude
 
 import (

@@ -1,4 +1,4 @@
-// Package codex reads the rollouts of Codex, of every generation.
+// Package codex reads the rollouts of Codex, of every generation, and writes new ones.
 //
 // A rollout says most things twice: as a response_item for the model, and as an
 // event_msg for people. Either may be missing, so both are read, and the first

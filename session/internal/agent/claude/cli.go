@@ -46,6 +46,7 @@ type message struct {
 	Message  json.RawMessage `json:"message"` // A claude.Message, except in some system lines.
 	Aborted  bool            `json:"aborted"`
 	APIError bool            `json:"is_api_error_message"`
+	Status   int             `json:"api_error_status"`
 	Error    any             `json:"error"`
 	Details  json.RawMessage `json:"tool_use_result"`
 	Meta     []resultMeta    `json:"tool_result_meta"`

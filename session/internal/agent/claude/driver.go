@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -94,10 +93,7 @@ func (Driver) Open(ctx context.Context, launch agent.Launch, options agent.Optio
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	// A wrapper may have moved the configuration, so ask Claude Code rather than the environment.
-	if c.configDir = filepath.Dir(hello.StylesDir); hello.StylesDir == "" {
-		c.configDir = cmp.Or(launch.Env.Get("CLAUDE_CONFIG_DIR"), filepath.Join(launch.Env.Home(), ".claude"))
-	}
+	c.configDir = hello.configDir(launch.Env)
 	c.bind(id)
 	return c, nil
 }

@@ -3,6 +3,7 @@ package claude
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -159,7 +160,7 @@ func (c *conversation) assistant(m message) {
 func refusal(m message, body claude.Message) *transcript.Failure {
 	said := body.Content.Text()
 	if m.APIError {
-		return agent.Failure(classify(m.Error, said), title, loginCommand, said)
+		return agent.Failure(classify(m.Error, m.Status, said), title, loginCommand, said)
 	}
 	if command, _, ok := agent.SlashCommand(said); ok && body.Model == claude.SyntheticModel && strings.HasSuffix(said, "available in this environment.") {
 		return &transcript.Failure{Code: transcript.FailUnsupported, Message: agent.TerminalOnlyHint(title, command)}
@@ -167,15 +168,17 @@ func refusal(m message, body claude.Message) *transcript.Failure {
 	return nil
 }
 
-func classify(kind any, said string) transcript.FailureCode {
+func classify(kind any, status int, said string) transcript.FailureCode {
 	said = strings.ToLower(said)
 	switch {
 	case kind == "authentication_failed":
 		return transcript.FailLoggedOut
 	case kind == "rate_limit", kind == "billing_error":
 		return transcript.FailOutOfQuota
-	case strings.Contains(said, "prompt is too long"):
+	case strings.Contains(said, "prompt is too long"), strings.Contains(said, "exceed context limit"):
 		return transcript.FailContextFull
+	case status == http.StatusBadRequest:
+		return transcript.FailRejected
 	case strings.Contains(said, "connect"):
 		return transcript.FailUnreachable
 	}
@@ -191,11 +194,12 @@ func (c *conversation) retrying(m message, line []byte) {
 	if retry.Status != 0 {
 		said = fmt.Sprintf("HTTP %d (%v)", retry.Status, m.Error)
 	}
-	c.host.Emit(m.Parent, transcript.AgentRetrying{Attempt: retry.Attempt, Cause: *agent.Failure(classify(m.Error, said), title, loginCommand, said)})
+	c.host.Emit(m.Parent, transcript.AgentRetrying{Attempt: retry.Attempt, Cause: *agent.Failure(classify(m.Error, retry.Status, said), title, loginCommand, said)})
 }
 
 type result struct {
 	IsError   bool     `json:"is_error"`
+	Status    int      `json:"api_error_status"`
 	Reason    string   `json:"terminal_reason"`
 	Text      string   `json:"result"`
 	Errors    []string `json:"errors"`
@@ -236,7 +240,7 @@ func (c *conversation) result(r result) {
 		c.endTurn(transcript.TurnFailed, t.failure)
 	case r.IsError:
 		said := cmp.Or(r.Text, strings.Join(r.Errors, "; "), r.Reason)
-		c.endTurn(transcript.TurnFailed, agent.Failure(classify(nil, said), title, loginCommand, said))
+		c.endTurn(transcript.TurnFailed, agent.Failure(classify(nil, r.Status, said), title, loginCommand, said))
 	default:
 		c.endTurn(transcript.TurnDone, nil)
 	}

@@ -237,8 +237,11 @@ func failure(data json.RawMessage) *transcript.Failure {
 		code = transcript.FailLoggedOut
 	case has(":429", "LimitExceeded", "BudgetExceeded"):
 		code = transcript.FailOutOfQuota
-	case has("contextWindowExceeded"):
+	case has("contextWindowExceeded"), strings.Contains(e.Message, "context_length_exceeded"):
 		code = transcript.FailContextFull
+	// Of an HTTP 400, Codex passes on only the body. It words every other error itself.
+	case has(":400", "badRequest"), has(`"other"`) && json.Valid([]byte(e.Message)):
+		code = transcript.FailRejected
 	case has(":null") && (has("ConnectionFailed") || strings.Contains(e.Message, "waiting for network")):
 		code = transcript.FailUnreachable
 	}

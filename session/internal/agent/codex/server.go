@@ -20,6 +20,7 @@ type server struct {
 	process *proc.Process
 	calls   agent.Calls
 	version string
+	home    string // Its CODEX_HOME, which a wrapper may have changed.
 }
 
 type message struct {
@@ -45,6 +46,7 @@ func (s *server) start(ctx context.Context, launch agent.Launch, t *thread) (err
 	go s.read(t)
 	var hello struct {
 		UserAgent string `json:"userAgent"` // "threadls/0.177.3 (Debian ..."
+		Home      string `json:"codexHome"`
 	}
 	err = s.call(ctx, "initialize", object{
 		"clientInfo":   object{"name": version.Name, "version": version.Current},
@@ -55,6 +57,7 @@ func (s *server) start(ctx context.Context, launch agent.Launch, t *thread) (err
 		return err
 	}
 	s.version, _, _ = strings.Cut(strings.TrimPrefix(hello.UserAgent, version.Name+"/"), " ")
+	s.home = hello.Home
 	s.process.Send(object{"method": "initialized"})
 	return nil
 }

@@ -96,7 +96,7 @@ func (t *thread) open(ctx context.Context, options agent.Options) error {
 	}
 	switch err := t.server.call(ctx, method, params, &reply); {
 	case err == nil:
-	case strings.Contains(err.Error(), "no rollout found"), strings.Contains(err.Error(), "failed to resolve rollout path"):
+	case strings.Contains(err.Error(), "no rollout found"), strings.Contains(err.Error(), "failed to resolve rollout path"), strings.Contains(err.Error(), "is archived"):
 		return agent.ErrConversationLost
 	case strings.Contains(err.Error(), "active writer"):
 		return &transcript.Failure{Code: transcript.FailAgentUnavailable, Message: "Another Codex has this conversation open. Close it there and prompt again; Codex's own daemon may take a minute to let go."}
