@@ -72,7 +72,7 @@ func (v Value) Get(name string) (member Value) {
 	tokens := v.p.tokens
 	for i, end := v.index+1, tokens[v.index].next; i < end; i = tokens[i+1].next {
 		t := &tokens[i]
-		if string(v.p.data[t.start+1:t.end-1]) == name || t.escaped && (Value{v.p, i}).Str() == name {
+		if !t.escaped && string(v.p.data[t.start+1:t.end-1]) == name || t.escaped && (Value{v.p, i}).Str() == name {
 			member = Value{v.p, i + 1}
 		}
 	}

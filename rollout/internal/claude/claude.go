@@ -38,6 +38,8 @@ func matches(row tape.Value) bool {
 	return row.Get("uuid").Exists() && row.Get("parentUuid").Raw() != nil
 }
 
+func isVerbatim(row tape.Value) bool { return row.Get(history.Verbatim).Bool() }
+
 func branches() func(tape.Value) bool {
 	var last history.Key
 	return func(row tape.Value) bool {
@@ -210,7 +212,11 @@ func (d *decoder) assistant(row tape.Value) {
 			b.Think(itemID(), block.Get("thinking").Str())
 		case "tool_use", "server_tool_use":
 			input := block.Get("input")
-			call := b.Start(claude.Call(block.Get("id").Str(), block.Get("name").Str(), input.Raw(), cmp.Or(row.Get("cwd").Str(), b.Header.Cwd)))
+			describe := claude.Call
+			if isVerbatim(row) {
+				describe = history.VerbatimCall
+			}
+			call := b.Start(describe(block.Get("id").Str(), block.Get("name").Str(), input.Raw(), cmp.Or(row.Get("cwd").Str(), b.Header.Cwd)))
 			if call.Kind == transcript.KindAgent {
 				call.Task = history.KeyOf(input.Get("prompt").Str())
 			}

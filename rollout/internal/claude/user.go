@@ -31,7 +31,7 @@ func isScaffolding(text string) bool {
 // user returns the prompt that a row holds. It emits anything else itself.
 func (d *decoder) user(row, content tape.Value) (in transcript.Input, typed bool) {
 	b, id := d.b, row.Get("uuid").Str()
-	in, aside := split(content)
+	in, aside := split(row, content)
 	switch {
 	case b.Under != "": // The task is the input of the call already.
 	case row.Get("isCompactSummary").Bool():
@@ -51,11 +51,14 @@ func (d *decoder) user(row, content tape.Value) (in transcript.Input, typed bool
 }
 
 // split returns what a person gave, and the last piece of scaffolding beside it.
-func split(content tape.Value) (in transcript.Input, aside string) {
+func split(row, content tape.Value) (in transcript.Input, aside string) {
 	add := func(text string) {
-		if isScaffolding(text) {
+		switch {
+		case isVerbatim(row):
+			history.AddText(&in, text)
+		case isScaffolding(text):
 			aside = text
-		} else {
+		default:
 			history.AddText(&in, asTyped(text))
 		}
 	}
@@ -105,7 +108,7 @@ func (d *decoder) results(row, content tape.Value) {
 			continue
 		}
 		result := claude.Outcome(block.Get("tool_use_id").Str(), history.Text(block.Get("content")), block.Get("is_error").Bool(), details)
-		if strings.HasPrefix(result.Output, interruption) {
+		if strings.HasPrefix(result.Output, interruption) && !isVerbatim(row) {
 			result.Status = transcript.ToolInterrupted
 		}
 		at := b.Now
@@ -114,7 +117,7 @@ func (d *decoder) results(row, content tape.Value) {
 		}
 		b.At(at, func() { b.Complete(result) })
 	}
-	if in, _ := split(content); b.Under == "" && !row.Get("isMeta").Bool() {
+	if in, _ := split(row, content); b.Under == "" && !row.Get("isMeta").Bool() {
 		b.Say(transcript.RoleUser, row.Get("uuid").Str(), in.Prompt)
 	}
 }

@@ -32,7 +32,7 @@ func Rows(s history.Session) (rows []history.Object) {
 		id, at := uuid.NewString(), s.At.Add(time.Duration(i+1-len(messages))*time.Millisecond)
 		rows = append(rows, history.Object{
 			"type": m.role, "message": message, "uuid": id, "parentUuid": parent, "timestamp": history.Timestamp(at),
-			"sessionId": s.ID, "cwd": s.Cwd, "isSidechain": false, "userType": "external", "entrypoint": version.Name,
+			"sessionId": s.ID, "cwd": s.Cwd, "isSidechain": false, "userType": "external", "entrypoint": version.Name, history.Verbatim: true,
 		})
 		parent = id
 	}

@@ -71,6 +71,16 @@ func (d *Decoder) call(p tape.Value) {
 	}
 }
 
+// verbatim reads a call or an output that was handed over.
+func (d *Decoder) verbatim(p tape.Value) {
+	d.work()
+	if id := p.Get("call_id").Str(); p.Get("type").Is("function_call") {
+		d.b.Start(history.VerbatimCall(id, p.Get("name").Str(), []byte(p.Get("arguments").Str()), d.Cwd))
+	} else {
+		d.b.Complete(transcript.ToolCompleted{CallID: id, Status: transcript.ToolOK, Output: p.Get("output").Str()})
+	}
+}
+
 // commandOf reads a command that is a script or a list of arguments.
 func commandOf(v tape.Value) string {
 	if v.IsString() {

@@ -51,8 +51,8 @@ func title(record tape.Value) history.Title {
 // A Decoder reads a rollout.
 type Decoder struct {
 	b       *history.Builder
-	path    string // The file whose records are being read, which may be an ancestor.
-	depth   int    // How many generations back that is.
+	path    string   // The file whose records are being read, which may be an ancestor.
+	heirs   []string // The files through which that was reached, from the session's own on.
 	counted map[tokens]bool
 
 	Begun     bool   `json:",omitzero"`
@@ -96,7 +96,7 @@ func (d *Decoder) Record(record tape.Value) {
 	b, p := d.b, record.Get("payload")
 	ordinal := record.Get("ordinal")
 	d.Paginated = ordinal.Exists()
-	if d.Replay.Ordinal > 0 && ordinal.Int() >= d.Replay.Ordinal && d.depth == 0 {
+	if d.Replay.Ordinal > 0 && ordinal.Int() >= d.Replay.Ordinal && len(d.heirs) == 0 {
 		d.endReplay()
 	}
 	switch string(record.Get("type").Word()) {
@@ -109,7 +109,11 @@ func (d *Decoder) Record(record tape.Value) {
 		d.flushMessages()
 		b.Note(transcript.ContextCompacted{})
 	case "response_item":
-		d.Item(p)
+		if record.Get(history.Verbatim).Bool() {
+			d.verbatim(p)
+		} else {
+			d.Item(p)
+		}
 	case "event_msg":
 		b.Rename(title(record))
 		d.event(p)
@@ -128,7 +132,7 @@ func (d *Decoder) Record(record tape.Value) {
 func (d *Decoder) meta(p tape.Value) {
 	h, id := &d.b.Header, p.Get("id").Str()
 	switch {
-	case d.depth > 0:
+	case len(d.heirs) > 0:
 	case h.ID == "":
 		h.ID, h.Cwd = id, p.Get("cwd").Str()
 		h.CreatedAt = cmp.Or(p.Get("timestamp").Time(), h.CreatedAt)

@@ -3,6 +3,7 @@ package codex
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -14,21 +15,18 @@ import (
 
 // A fork either points into its parent's file, or begins with a replay of it.
 
-// maxDepth ends a cycle of files that point into each other.
-const maxDepth = 64
-
 // inherit reads the history that the header of a thread's file points to. A
 // thread that points into itself was reverted, and the rest of that file is taken back.
 func (d *Decoder) inherit(thread string, base tape.Value) {
 	b, parent := d.b, base.Get("thread_id").Str()
 	end, ordinal := base.Get("end_byte_offset").Int(), base.Get("end_ordinal_exclusive").Int()
 	file, owner := findRollout(d.path, parent, ordinal)
-	if file == "" || d.depth == maxDepth {
+	if file == "" || slices.Contains(d.heirs, file) {
 		b.Notice(fmt.Sprintf("The conversation began in thread %s, whose file is missing.", parent))
 		return
 	}
 	path, now, inherited := d.path, b.Now, b.Inherited
-	d.path, d.depth, b.Inherited = file, d.depth+1, owner != b.Header.ID
+	d.path, d.heirs, b.Inherited = file, append(d.heirs, path), owner != b.Header.ID
 	// Ordinals outlast a rewrite of the parent, which offsets do not.
 	rest := d.feed(0, func(r source.Record) bool {
 		if n := r.Value.Get("ordinal"); n.Exists() && ordinal > 0 {
@@ -42,7 +40,7 @@ func (d *Decoder) inherit(thread string, base tape.Value) {
 		b.Now = now
 		b.Rewind(kept)
 	}
-	d.path, d.depth, b.Inherited, b.Now, b.Header.UpdatedAt = path, d.depth-1, inherited, now, now.At
+	d.path, d.heirs, b.Inherited, b.Now, b.Header.UpdatedAt = path, d.heirs[:len(d.heirs)-1], inherited, now, now.At
 	d.Total = tokens{}
 }
 
@@ -75,7 +73,7 @@ type replay struct {
 	Decided bool      `json:",omitzero"` // The current turn is known to be the parent's.
 }
 
-func (d *Decoder) replaying() bool { return d.Replay.Parent != "" && d.depth == 0 }
+func (d *Decoder) replaying() bool { return d.Replay.Parent != "" && len(d.heirs) == 0 }
 
 func (d *Decoder) endReplay() { d.Replay, d.b.Inherited = replay{}, false }
 

@@ -54,9 +54,9 @@ func Records(s history.Session, setup Setup) []history.Object {
 	for i, item := range s.Items {
 		switch {
 		case item.Type == transcript.ItemCall:
-			w.add("response_item", object{"type": item.Type, "call_id": item.CallID, "name": item.Name, "arguments": string(vendors.Object([]byte(item.Arguments)))})
+			w.addVerbatim(object{"type": item.Type, "call_id": item.CallID, "name": item.Name, "arguments": string(vendors.Object([]byte(item.Arguments)))})
 		case item.Type == transcript.ItemCallOutput:
-			w.add("response_item", object{"type": item.Type, "call_id": item.CallID, "output": *item.Output})
+			w.addVerbatim(object{"type": item.Type, "call_id": item.CallID, "output": *item.Output})
 		case item.Role == transcript.RoleAssistant:
 			w.answer(item.Content[0].Text)
 		default:
@@ -79,6 +79,11 @@ type writer struct {
 
 func (w *writer) add(kind string, payload object) {
 	w.records = append(w.records, object{"timestamp": w.timestamp, "type": kind, "payload": payload})
+}
+
+func (w *writer) addVerbatim(item object) {
+	w.add("response_item", item)
+	w.records[len(w.records)-1][history.Verbatim] = true
 }
 
 func (w *writer) beginTurn() {

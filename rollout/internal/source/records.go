@@ -13,6 +13,7 @@ import (
 
 const (
 	bufferSize = 64 << 10
+	nulRun     = "a run of NUL bytes"
 	blanks     = " \t\r\n\uFEFF"
 )
 
@@ -99,8 +100,15 @@ func (s *splitter) whole(data []byte, offset int64) ([]byte, int64) {
 }
 
 func (s *splitter) unterminated(data []byte, offset int64) Extent {
-	rest, end := s.whole(data, offset)
-	return Extent{End: end, Unfinished: len(rest) > 0}
+	for {
+		rest, end := s.whole(data, offset)
+		// A run of NULs has ended only if something follows it.
+		if data = bytes.TrimLeft(rest, "\x00"); len(data) == len(rest) || len(data) == 0 || s.stopped {
+			return Extent{End: end, Unfinished: len(rest) > 0}
+		}
+		s.damage(end, nulRun)
+		offset = end + int64(len(rest)-len(data))
+	}
 }
 
 func (s *splitter) terminated(data []byte, offset int64) {
@@ -110,7 +118,7 @@ func (s *splitter) terminated(data []byte, offset int64) {
 		}
 		skip := len(data) - len(bytes.TrimLeft(data, "\x00"))
 		if skip > 0 {
-			s.damage(offset, "a run of NUL bytes")
+			s.damage(offset, nulRun)
 		} else {
 			s.damage(offset, "a damaged record")
 			skip = fragment(data)
