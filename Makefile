@@ -20,5 +20,6 @@ cross:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/threadls
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/threadls
 
+# It needs jq and ripgrep, and 6 GB free in /var/tmp.
 bench: tools
 	CGO_ENABLED=0 go test -tags agents -run '^$$' -bench . -benchtime 31x -timeout 60m ./internal/bench

@@ -127,7 +127,7 @@ type Filter struct {
 	Cwd    string `json:"cwd,omitempty"`    // Only this folder's repository, with its subfolders and worktrees. By default the client's workspace.
 	All    bool   `json:"all,omitzero"`     // Every repository.
 	Agent  string `json:"agent,omitempty"`  // Only this agent's sessions.
-	Limit  int    `json:"limit,omitzero"`   // By default 100 sessions, or 30 hits.
+	Limit  int    `json:"limit,omitzero"`   // By default 100 sessions, or 20 hits.
 	Cursor string `json:"cursor,omitempty"` // The nextCursor of the page before.
 }
 

@@ -108,7 +108,7 @@ func (m *Manager) Search(ctx context.Context, caller Caller, search Search) (pag
 
 func (search Search) collect(results *catalog.Results, sessions []*transcript.Session, after searchCursor) (Hits, error) {
 	page := Hits{Incomplete: results.Incomplete}
-	limit := cmp.Or(search.Limit, 30)
+	limit := cmp.Or(search.Limit, 20)
 	var last searchCursor
 	for _, s := range sessions {
 		at := searchCursor{position: position(s)}

@@ -138,7 +138,7 @@ func (p *piece) finish(end ToolCompleted) {
 		output = cmp.Or(p.ending, "[The call succeeded with no output.]")
 	} else {
 		p.shortened = len(output) > maxOutput
-		if output = clip(output, maxOutput); p.ending != "" {
+		if output = clip(output, maxOutput); p.ending != "" && !strings.HasPrefix(output, "[The call ") { // An earlier hand-over may have said it.
 			output = p.ending + "\n" + output
 		}
 	}

@@ -64,7 +64,7 @@ func searchCommand() *cobra.Command {
 	flags.StringVar(&args.File, "file", "", "search only sessions that read or changed this file or folder")
 	flags.StringVar(&since, "since", "", "only from this day or time on, as in 2026-03-01, 12h or 7d")
 	flags.StringVar(&until, "until", "", "only up to this day or time")
-	flags.IntVar(&args.Limit, "limit", 0, "show at most this many hits (default 30)")
+	flags.IntVar(&args.Limit, "limit", 0, "show at most this many hits (default 20)")
 	flags.BoolVar(&asJSON, "json", false, "print the search command's result")
 	return cmd
 }

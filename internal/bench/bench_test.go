@@ -151,6 +151,6 @@ func BenchmarkLongSession(b *testing.B) {
 	measure("Append", func() {}, func(s command.Target) { h.Do(ed, command.Rename, command.RenameArgs{Target: s, Title: "A title"}) })
 	measure("ColdGet", func() {
 		w.StopDaemon()
-		_, _ = h.Try(ed, command.Get, command.Target{SessionID: "none"}) // It starts a daemon, and loads nothing.
+		_, _ = h.Try(ed, command.Delete, command.DeleteArgs{}) // It starts a daemon, and loads nothing.
 	}, func(s command.Target) { h.Do(ed, command.Get, s) })
 }

@@ -55,7 +55,7 @@ func Start(ctx context.Context, server *exec.Cmd, options Options) (*Editor, err
 
 	capabilities := json.RawMessage(`{"experimental":{"threadls":{"version":1}}}`)
 	if options.Plain {
-		capabilities = json.RawMessage(`{}`)
+		capabilities = json.RawMessage(`{"window":{"workDoneProgress":true}}`)
 	}
 	params := map[string]any{"clientInfo": protocol.ClientInfo{Name: options.Name}, "rootUri": uri.File(server.Dir), "capabilities": capabilities}
 	if err = e.peer.Call(ctx, protocol.MethodInitialize, params, nil); err == nil {

@@ -32,6 +32,7 @@ type Editor struct {
 	mu      sync.Mutex
 	changed chan struct{} // Closed and replaced with each notification.
 	methods []string
+	params  []string // Of the same notifications.
 	events  []transcript.Event
 	awaited int // Events before this index have been passed over by Await.
 	lastSeq map[string]int64
@@ -62,16 +63,15 @@ func (w *World) open(options editor.Options) *Editor {
 			w.T.Logf("the editor saw:\n%s", e.dump())
 		}
 	})
-	if !options.Plain { // It connects in the background, which must not outlast the test.
-		Do(e, command.List, command.ListArgs{Filter: session.Filter{Limit: 1}})
-	}
+	// It connects in the background, which must not outlast the test.
+	Do(e, command.List, command.ListArgs{Filter: session.Filter{Limit: 1}})
 	return e
 }
 
 func (e *Editor) notified(method string, params json.RawMessage) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.methods = append(e.methods, method)
+	e.methods, e.params = append(e.methods, method), append(e.params, text.Head(string(params), 4<<10))
 	switch method {
 	case command.NotifyEvent:
 		e.event(jsonx.Peek[transcript.Event](params))
@@ -211,6 +211,19 @@ func (e *Editor) Methods() []string {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return slices.Clone(e.methods)
+}
+
+// AwaitNotification waits until one has arrived whose parameters hold the given words.
+func (e *Editor) AwaitNotification(method, words string) {
+	e.world.T.Helper()
+	e.until(method+" with "+words, func() bool {
+		for i, params := range e.params {
+			if e.methods[i] == method && strings.Contains(params, words) {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 // AwaitLive waits until the deltas of some item spell text that holds the given words.

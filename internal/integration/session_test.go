@@ -244,7 +244,7 @@ func TestExport(t *testing.T) {
 	h.Do(ed, command.Export, command.ExportArgs{Path: "out.json", Format: command.Markdown, Overwrite: true})
 	contains(t, "the file that was replaced", w.Read("out.json"), "# Build", "Run make", "built", "It builds.")
 	h.Refused(ed, command.Export, command.ExportArgs{Path: "no/such/folder.md"}, fault.InvalidInput, "no such file")
-	h.Refused(ed, command.Export, command.ExportArgs{Format: "pdf"}, fault.InvalidInput, "markdown, json")
+	h.Refused(ed, command.Export, command.ExportArgs{Format: "pdf"}, fault.InvalidInput, "markdown, html, json")
 }
 
 func TestBadArgumentsAreRefusedAndLeaveNothing(t *testing.T) {

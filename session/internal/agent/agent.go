@@ -138,8 +138,6 @@ type Traits struct {
 
 	// ResumeArgs make the program continue a conversation in a terminal. Nil if it cannot.
 	ResumeArgs func(nativeID string) []string
-	// HasHistory says that package rollout can read the file given to [Host.Bind].
-	HasHistory bool
 }
 
 // A Report is what an installed program says of itself.

@@ -65,9 +65,10 @@ func TerminalOnlyHint(title, command string) string {
 func Failure(code transcript.FailureCode, title, loginCommand, said string) *transcript.Failure {
 	advice := map[transcript.FailureCode]string{
 		transcript.FailLoggedOut:   fmt.Sprintf("%s is not logged in. Run `%s`, or check its API key.", title, loginCommand),
-		transcript.FailOutOfQuota:  fmt.Sprintf("%s is over a usage limit. Wait for it to reset, or use another agent.", title),
+		transcript.FailOutOfQuota:  fmt.Sprintf("%s is over a usage limit. Wait for it to reset, or switch the session to another agent.", title),
 		transcript.FailUnreachable: fmt.Sprintf("%s cannot reach its model. Check the network and the provider's address.", title),
 		transcript.FailContextFull: fmt.Sprintf("The conversation no longer fits the model of %s. Compact it, or start a new session.", title),
+		transcript.FailRejected:    fmt.Sprintf("The model service refused the request of %s. Check the model and the effort, or fork the session at an earlier turn.", title),
 	}[code]
 	if advice == "" {
 		advice = fmt.Sprintf("The model call of %s failed.", title)

@@ -25,6 +25,8 @@ import (
 const version = 1
 
 const schema = `
+PRAGMA page_size = 16384;
+PRAGMA journal_mode = WAL;
 CREATE TABLE sessions (key INTEGER PRIMARY KEY, record BLOB NOT NULL, checkpoint BLOB);
 CREATE TABLE places (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, offset INTEGER NOT NULL, path TEXT NOT NULL);
 CREATE TABLE touched (key INTEGER, path TEXT, PRIMARY KEY (key, path)) WITHOUT ROWID;
@@ -38,7 +40,10 @@ const (
 )
 
 // An Index may be searched concurrently, while one goroutine writes to it.
-type Index struct{ db *sql.DB }
+type Index struct {
+	db                *sql.DB
+	matching, placing *sql.Stmt
+}
 
 // Open opens the index in a folder of its own. One that is damaged is replaced by an empty one.
 func Open(dir string) (*Index, error) {
@@ -67,7 +72,7 @@ func open(dir string) (*Index, error) {
 		return nil, err
 	}
 	_ = f.Close()
-	pragmas := url.Values{"_pragma": {"page_size(16384)", "journal_mode(WAL)", "synchronous(NORMAL)", "busy_timeout(5000)", "journal_size_limit(1048576)", "cache_size(-4000)"}}
+	pragmas := url.Values{"_pragma": {"synchronous(NORMAL)", "busy_timeout(5000)", "journal_size_limit(1048576)", "cache_size(-4000)"}}
 	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+"?"+pragmas.Encode())
 	if err != nil {
 		return nil, err
@@ -79,11 +84,18 @@ func open(dir string) (*Index, error) {
 	} else if err == nil && found != version {
 		err = fmt.Errorf("the index has version %d", found)
 	}
+	x := &Index{db: db}
+	if err == nil {
+		x.matching, err = db.Prepare("SELECT json_group_array(rowid) FROM (SELECT rowid FROM events WHERE events MATCH ? AND rowid BETWEEN ? AND ? LIMIT ?)")
+	}
+	if err == nil {
+		x.placing, err = db.Prepare("SELECT at, offset, path FROM places WHERE id = ?")
+	}
 	if err != nil {
 		_ = db.Close()
 		return nil, err
 	}
-	return &Index{db}, nil
+	return x, nil
 }
 
 // Close closes the index.
@@ -122,13 +134,14 @@ func (x *Index) each(ctx context.Context, query string, args []any, scan func(*s
 // Records returns what [Writer.Save] was given of each session, by key.
 func (x *Index) Records() (map[int64][]byte, error) {
 	records := map[int64][]byte{}
-	return records, x.each(context.Background(), "SELECT key, record FROM sessions", nil, func(rows *sql.Rows) error {
+	err := x.each(context.Background(), "SELECT key, record FROM sessions", nil, func(rows *sql.Rows) error {
 		var key int64
 		var record []byte
 		err := rows.Scan(&key, &record)
 		records[key] = record
 		return err
 	})
+	return records, err
 }
 
 // Checkpoint returns what [Writer.Save] was given, or nil.

@@ -1,12 +1,10 @@
 package index
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/threadls/threadls/internal/jsonx/tape"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -50,28 +48,27 @@ func Texts(p transcript.Payload) []string {
 // bookkeeping are the members of agents' records that hold nothing that was said.
 var bookkeeping = []string{"type", "role", "cwd", "workdir", "gitBranch", "model", "signature", "encrypted_content", "stop_reason", "userType"}
 
-// Strings returns the string values in a JSON text, as far as that is well
-// formed. A string that is itself a JSON object gives its own strings.
-func Strings(data []byte) (values []string) {
-	d := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	var name string
-	for {
-		token, err := d.ReadToken()
-		if err != nil {
-			return values
-		}
-		if token.Kind() != '"' {
-			continue
-		}
-		s := token.String()
-		switch container, length := d.StackIndex(d.StackDepth()); {
-		case container == '{' && length%2 == 1:
-			name = s
-		case container == '{' && slices.Contains(bookkeeping, name):
-		case strings.HasPrefix(s, `{"`) && jsontext.Value(s).IsValid():
-			values = append(values, Strings([]byte(s))...)
-		default:
-			values = append(values, s)
+// Strings returns the string values in a JSON text. A string that is itself a
+// JSON object gives its own strings.
+func Strings(data []byte) []string { return appendStrings(nil, tape.Parse(data)) }
+
+func appendStrings(values []string, v tape.Value) []string {
+	for name, member := range v.Members() {
+		if !member.IsString() || !slices.Contains(bookkeeping, name) {
+			values = appendStrings(values, member)
 		}
 	}
+	for item := range v.Items() {
+		values = appendStrings(values, item)
+	}
+	s := v.Str()
+	if strings.HasPrefix(s, `{"`) {
+		if inner, n := new(tape.Parser).Prefix([]byte(s)); n == len(s) {
+			return appendStrings(values, inner)
+		}
+	}
+	if s != "" {
+		values = append(values, s)
+	}
+	return values
 }

@@ -54,7 +54,6 @@ func (Driver) Traits() agent.Traits {
 		},
 		ProjectInstructions: []string{"CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules"},
 		ResumeArgs:          func(id string) []string { return []string{"--resume", id} },
-		HasHistory:          true,
 	}
 }
 

@@ -49,7 +49,6 @@ func (Driver) Traits() agent.Traits {
 		ProjectInstructions: []string{"AGENTS.md", "AGENTS.override.md"},
 		// Its shared daemon would outlive the terminal program, and keep the conversation locked.
 		ResumeArgs: func(id string) []string { return []string{"resume", "--no-daemon", id} },
-		HasHistory: true,
 	}
 }
 

@@ -1,0 +1,179 @@
+//go:build linux && agents
+
+package bench
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	h "github.com/threadls/threadls/internal/harness"
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/session"
+	"github.com/threadls/threadls/transcript"
+)
+
+// process returns a function that times a whole process, whose output goes nowhere.
+func process(w *h.World, program string, args ...string) func() time.Duration {
+	return func() time.Duration {
+		var stderr bytes.Buffer
+		cmd := w.Command(program, args...)
+		cmd.Stderr = &stderr
+		return timed(func() {
+			if err := cmd.Run(); err != nil {
+				w.T.Fatalf("%s: %v\n%s", program, err, &stderr)
+			}
+		})
+	}
+}
+
+// once runs a benchmark that is too long to repeat, and that reports figures of its own.
+func once(b *testing.B, name string, run func(*testing.B)) {
+	b.Run(name, func(b *testing.B) {
+		for b.Loop() { // Using the loop is what keeps it from being called again.
+		}
+		run(b)
+		b.ReportMetric(0, "ns/op")
+	})
+}
+
+func median(times []time.Duration) float64 {
+	slices.Sort(times)
+	return times[len(times)/2].Seconds()
+}
+
+// A firstStart is what it costs to take in a history with an empty store.
+type firstStart struct {
+	listed, searchable time.Duration
+	peakMB, indexBytes float64
+}
+
+func startFirst(w *h.World, meanwhile func()) (s firstStart) {
+	w.StopDaemon()
+	if err := os.RemoveAll(w.Store()); err != nil {
+		w.T.Fatal(err)
+	}
+	s.searchable = timed(func() {
+		s.listed = process(w, h.Binary(), "list", "--all", "--limit", "100000")()
+		meanwhile()
+		process(w, h.Binary(), "sync")()
+	})
+	s.peakMB = megabytes(w, w.DaemonPID(), "VmHWM")
+	files, _ := filepath.Glob(filepath.Join(w.Store(), "index", "*"))
+	for _, file := range files {
+		info, _ := os.Stat(file)
+		s.indexBytes += float64(info.Size())
+	}
+	return s
+}
+
+// ready waits until the daemon has nothing left to do, and checks that it finds what was planted.
+func ready(w *h.World, c *corpus) {
+	for w.CLI("sync").Stderr == "" { // It tells of the kept copies once they are made.
+		time.Sleep(time.Second)
+	}
+	for word, id := range c.planted {
+		if hits := jsonx.Peek[session.Hits]([]byte(w.CLI("search", "--all", "--json", word).Stdout)).Hits; len(hits) != 1 || hits[0].SessionID != id {
+			w.T.Fatalf("%s is in session %s, but the hits are %v", word, id, hits)
+		}
+	}
+}
+
+func search(w *h.World, word string) func() time.Duration {
+	return process(w, h.Binary(), "search", "--all", word)
+}
+
+func BenchmarkHistory(b *testing.B) {
+	w := h.NewWorld(b)
+	c := generate(w, 1000, 300e6)
+	var searchable float64
+	once(b, "FirstStart", func(b *testing.B) {
+		var listed, all, jq []time.Duration
+		var s firstStart
+		for range 5 {
+			jq = append(jq, process(w, "jq", append([]string{"-c", ".type"}, c.files...)...)())
+			s = startFirst(w, func() {})
+			listed, all = append(listed, s.listed), append(all, s.searchable)
+			ready(w, c)
+		}
+		searchable = median(all)
+		b.ReportMetric(median(jq), "baseline-s")
+		report(b, median(listed)/median(jq), 0.5, "listed-ratio")
+		report(b, searchable/median(jq), 2.5, "searchable-ratio")
+		report(b, s.peakMB, 200, "MB")
+		report(b, s.indexBytes/float64(c.bytes), 0.3, "size-ratio")
+	})
+	rg := func(word string) func() time.Duration {
+		return process(w, "rg", "-i", word, w.Path("~/.codex"), w.Path("~/.claude"))
+	}
+	b.Run("SearchRare", func(b *testing.B) { compare(b, 0.25, search(w, rareWord), rg(rareWord)) })
+	b.Run("SearchCommon", func(b *testing.B) { compare(b, 0.5, search(w, commonWord), rg(commonWord)) })
+	b.Run("ListBesideSearch", func(b *testing.B) { compare(b, 1, process(w, h.Binary(), "list", "--all"), search(w, rareWord)) })
+
+	b.Run("TenTimes", func(b *testing.B) {
+		large := h.NewWorld(b)
+		larger := generate(large, 10_000, 3e9)
+		s := startFirst(large, func() {})
+		ready(large, larger)
+		compare(b, 2, search(large, rareWord), search(w, rareWord))
+		report(b, s.searchable.Seconds()/searchable, float64(larger.bytes)/float64(c.bytes), "indexing-ratio")
+		report(b, s.peakMB, 200, "MB")
+	})
+
+	once(b, "TurnWhileIndexing", func(b *testing.B) {
+		w.Record(transcript.TurnStarted{}, transcript.ToolStarted{CallID: "1"}, transcript.ToolCompleted{CallID: "1", Status: transcript.ToolOK})
+		var ed *h.Editor
+		turns := func() (times []time.Duration) {
+			for range 31 {
+				times = append(times, timed(func() { ed.Turn("Go") }))
+				time.Sleep(100 * time.Millisecond) // To spread them over the indexing.
+			}
+			return times
+		}
+		var during []time.Duration
+		startFirst(w, func() {
+			ed = w.Editor()
+			h.Do(ed, command.Start, command.StartArgs{Settings: transcript.Settings{Mode: transcript.ModeFull}})
+			during = turns()
+		})
+		b.ReportMetric(1000*median(during), "ms")
+		b.ReportMetric(1000*slices.Max(during).Seconds(), "worst-ms")
+		b.ReportMetric(1000*median(turns()), "baseline-ms")
+	})
+}
+
+func BenchmarkExport(b *testing.B) {
+	w := h.NewWorld(b)
+	for _, agent := range []string{"codex", "claude"} {
+		file := w.NewHistory(agent, w.Workspace, time.Unix(1e9, 0))
+		newCorpus().fill(file, 10e6)
+		b.Run(agent, func(b *testing.B) {
+			compare(b, 0.3, process(w, h.Binary(), "export", file.Path), process(w, "jq", "-c", ".", file.Path))
+		})
+		once(b, agent+"Gigabyte", func(b *testing.B) {
+			newCorpus().fill(file, 1e9)
+			defer os.Remove(file.Path)
+			cmd := w.Command(h.Binary(), "export", file.Path)
+			out, _ := cmd.StdoutPipe()
+			if err := cmd.Start(); err != nil {
+				b.Fatal(err)
+			}
+			// The peak that wait reports includes ours, so it is read while the export still has output to write.
+			var peak float64
+			for n, _ := io.CopyN(io.Discard, out, 10e6); n > 0; n, _ = io.CopyN(io.Discard, out, 10e6) {
+				if n == 10e6 {
+					peak = megabytes(w, cmd.Process.Pid, "VmHWM")
+				}
+			}
+			if err := cmd.Wait(); err != nil || peak == 0 {
+				b.Fatal("the export failed: ", err)
+			}
+			report(b, peak, 150, "MB")
+		})
+	}
+}
