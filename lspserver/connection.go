@@ -213,6 +213,12 @@ func (c *connection) relay(id string, sub *session.Subscription, start socket.Po
 	}()
 }
 
+func (c *connection) follows(id string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.following[id] != nil
+}
+
 // unfollow returns once no more of the session's events will be sent.
 func (c *connection) unfollow(id string) {
 	c.mu.Lock()

@@ -41,10 +41,11 @@ func (c call) compact(s *session.Session, _ command.Target) (session.Turn, error
 
 // prompted makes a turn's session the current one. If that is a fork, the client follows it.
 func (c call) prompted(s *session.Session, turn session.Turn) error {
-	if turn.SessionID == s.ID() {
-		c.setCurrent(s.ID())
+	if turn.SessionID == "" {
+		return nil
 	}
-	if turn.SessionID == s.ID() || turn.SessionID == "" {
+	if turn.SessionID == s.ID() || c.follows(turn.SessionID) { // A repeated request must not repeat events.
+		c.setCurrent(turn.SessionID)
 		return nil
 	}
 	fork, err := c.daemon.sessions.Find(turn.SessionID)

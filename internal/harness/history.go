@@ -142,7 +142,7 @@ func (h *History) call(codexName string, codexInput object, claudeName string, c
 		if h.agent == "claude" {
 			h.claude("user", []object{{"type": "tool_result", "tool_use_id": id, "content": output}}, object{"stdout": output})
 		} else {
-			h.codex("response_item", object{"type": "function_call_output", "call_id": id, "output": "Process exited with code 0\nOutput:\n" + output})
+			h.codex("response_item", object{"type": "function_call_output", "call_id": id, "output": "Wall time: 0.1 seconds\nProcess exited with code 0\nOutput:\n" + output})
 			h.countTokens()
 		}
 		return h

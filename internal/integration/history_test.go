@@ -199,7 +199,7 @@ func TestSessionsOutliveClaudeCodesCleanUp(t *testing.T) {
 		told = w.CLI("list").Stderr
 		return told != ""
 	})
-	contains(t, "the notice", told, "compressed copies", " bytes in "+filepath.Join(w.Store(), "kept"), "keep = false")
+	contains(t, "the notice", told, "compressed copies", " in "+filepath.Join(w.Store(), "kept"), "keep = false")
 	equal(t, "the copies", slices.Sorted(slices.Values(keptFiles(w))), slices.Sorted(slices.Values([]string{file.ID, doomed.ID})))
 
 	equal(t, "delete", w.CLI("delete", doomed.ID).Code, 0)

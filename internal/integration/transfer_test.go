@@ -23,7 +23,7 @@ func TestAFileIsExportedWithNoStore(t *testing.T) {
 		markdown := w.CLI("export", file.Path)
 		contains(t, "what it says", markdown.Stderr, "1 secret redacted")
 		equal(t, "to a page", w.CLI("export", file.Path, "-o", "page.html").Code, 0)
-		contains(t, "the page", w.Read("page.html"), "<!doctype html>", "&lt;script&gt;", "1 secret redacted")
+		contains(t, "the page", w.Read("page.html"), "<!DOCTYPE html>", "&lt;script&gt;", "1 secret redacted")
 		lacks(t, "the exports", markdown.Stdout+w.Read("page.html"), key, "<script>")
 		contains(t, "when asked not to redact", w.CLI("export", file.Path, "--redact=false").Stdout, key)
 		contains(t, "JSON", w.CLI("export", file.Path, "--format", "json").Stdout, key)
