@@ -24,9 +24,10 @@ import (
 
 // A connection is the daemon's side of one client.
 type connection struct {
-	daemon *daemon
-	socket net.Conn
-	rpc    *rpc.Peer
+	daemon  *daemon
+	socket  net.Conn
+	rpc     *rpc.Peer
+	touched chan struct{} // The client has yet to hear that files may have changed.
 
 	// Set by hello, which precedes every command.
 	caller session.Caller
@@ -39,6 +40,7 @@ type connection struct {
 	serial    int
 	following map[string]*following // By session id.
 	released  map[*session.Session]struct{}
+	buffers   map[string]buffer // The unsaved ones, by real path.
 }
 
 // following is a subscription that is being relayed.
@@ -50,8 +52,8 @@ type following struct {
 
 func newConnection(d *daemon, conn net.Conn) *connection {
 	return &connection{
-		daemon: d, socket: conn, rpc: rpc.NewPeer(conn, d.logger),
-		following: map[string]*following{}, released: map[*session.Session]struct{}{},
+		daemon: d, socket: conn, rpc: rpc.NewPeer(conn, d.logger), touched: make(chan struct{}, 1),
+		following: map[string]*following{}, released: map[*session.Session]struct{}{}, buffers: map[string]buffer{},
 	}
 }
 
@@ -70,6 +72,9 @@ func (c *connection) serve() {
 
 func (c *connection) handle(ctx context.Context, r rpc.Request) (any, error) {
 	switch greeted := c.welcomed != nil; {
+	case greeted && r.Method == socket.NotifyBuffer:
+		c.noteBuffer(jsonx.Peek[socket.Buffer](r.Params))
+		return nil, nil
 	case !r.IsCall:
 		return nil, nil
 	case !greeted && r.Method == socket.MethodHello:
@@ -114,6 +119,7 @@ func (c *connection) hello(r rpc.Request) (socket.Welcome, error) {
 		}()
 		go func() {
 			<-r.Replied
+			go c.watchTouches()
 			c.watchIndexing()
 		}()
 		c.carryOn(hello.Place, r.Replied)

@@ -7,6 +7,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -39,7 +40,7 @@ func Daemon(ctx context.Context, options DaemonOptions) error {
 	// Clients take the end of their connection to mean that the store is free.
 	defer d.disconnectAll()
 	defer unlock()
-	if d.sessions, err = session.Open(options.Store, d.logger); err != nil {
+	if d.sessions, err = session.Open(options.Store, d, d.logger); err != nil {
 		return err
 	}
 	listener, err := socket.Listen(options.Store)
@@ -67,6 +68,8 @@ type daemon struct {
 	// commanding is held for reading by every command that can begin work, so
 	// that none begins between finding the daemon idle and stopping it.
 	commanding sync.RWMutex
+
+	bufferSerial atomic.Int64
 
 	mu          sync.Mutex
 	connections map[*connection]struct{}

@@ -45,6 +45,9 @@ func init() {
 	handle(command.Rules, call.rules)
 	handle(command.WithdrawRule, call.withdrawRule)
 	handle(command.Capabilities, call.capabilities)
+	handle(command.Complete, call.complete)
+	handle(command.Chat, onlyInEditor[command.Target, command.ChatResult])
+	handle(command.Act, onlyInEditor[command.ActArgs, command.Empty])
 
 	handleOn(command.Prompt, call.prompt)
 	handleOn(command.Steer, call.steer)
@@ -76,6 +79,11 @@ func handle[A, R any](cmd command.Command[A, R], run func(call, A) (R, error)) {
 		}
 		return run(c, args)
 	}
+}
+
+// onlyInEditor stands in for a command that [Serve] runs itself.
+func onlyInEditor[A, R any](call, A) (result R, err error) {
+	return result, fault.New(fault.Unsupported, "only an editor can run this command")
 }
 
 // handleOn is handle for a command whose arguments embed a [command.Target].

@@ -8,6 +8,7 @@ import (
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/session"
+	"github.com/threadls/threadls/transcript"
 )
 
 // This file has the commands that make an agent work, or stop it.
@@ -15,7 +16,7 @@ import (
 func (c call) start(args command.StartArgs) (command.SessionResult, error) {
 	options := session.StartOptions{Agent: args.Agent, Cwd: args.Cwd, Settings: args.Settings, Instructions: args.Instructions}
 	if args.Prompt != "" || len(args.Attachments) > 0 {
-		options.Prompt = &session.Prompt{Text: args.Prompt, Attachments: args.Attachments, Timeout: milliseconds(args.TimeoutMs)}
+		options.Prompt = &session.Prompt{Text: args.Prompt, Attachments: args.Attachments, Mentions: args.Mentions, Timeout: milliseconds(args.TimeoutMs)}
 	}
 	s, info, err := c.daemon.sessions.Start(c.caller, options)
 	if err == nil {
@@ -30,7 +31,7 @@ func milliseconds(n int64) time.Duration {
 }
 
 func (c call) prompt(s *session.Session, args command.PromptArgs) (session.Turn, error) {
-	turn, err := s.Prompt(c.caller, session.Prompt{Text: args.Text, Attachments: args.Attachments, RequestID: args.RequestID, Timeout: milliseconds(args.TimeoutMs)})
+	turn, err := s.Prompt(c.caller, session.Prompt{Text: args.Text, Attachments: args.Attachments, Mentions: args.Mentions, RequestID: args.RequestID, Timeout: milliseconds(args.TimeoutMs)})
 	return turn, cmp.Or(err, c.prompted(s, turn))
 }
 
@@ -128,4 +129,18 @@ func (c call) reclaim(s *session.Session, _ command.Target) (command.SessionResu
 func (c call) capabilities(args command.CapabilitiesArgs) (session.Capabilities, error) {
 	c.async()
 	return c.daemon.sessions.Capabilities(c.ctx, c.caller, args.Cwd, args.Agent)
+}
+
+func (c call) complete(args command.CompleteArgs) (command.CompleteResult, error) {
+	var info transcript.Session
+	if args.SessionID != "" {
+		s, err := c.target(args.SessionID)
+		if err != nil {
+			return command.CompleteResult{}, err
+		}
+		info = s.Info()
+	}
+	c.async()
+	items, err := c.daemon.sessions.Complete(c.ctx, c.caller, cmp.Or(info.Cwd, args.Cwd), cmp.Or(info.Agent, args.Agent), args.Word)
+	return command.CompleteResult{Items: items}, err
 }

@@ -53,7 +53,7 @@ func (s *Session) claim(parent string, call transcript.ToolStarted) (gate bool, 
 		s.record(s.scopeUnder(parent), denial)
 		return false, errors.New("denied, because " + denial.Reason)
 	}
-	return p.Mode != transcript.ModeNative, s.sync()
+	return p.Mode != transcript.ModeNative || s.unsaved(call) != nil, s.sync()
 }
 
 // ask answers a request by policy, or else puts it to the user. It returns the approval's id, if it made one.
@@ -70,15 +70,21 @@ func (s *Session) ask(r agent.Request, reply func(agent.Reply)) (approvalID stri
 	requested := transcript.ApprovalRequested{Kind: r.Kind, CallID: r.Call.CallID, Diff: r.Diff, Reason: r.Reason, Questions: r.Questions}
 	switch r.Kind {
 	case transcript.ApprovalTool:
-		p := s.policy()
-		if decided, ok := p.Decide(r.Call); ok {
+		if decided, ok := s.decide(r.Call); ok {
 			if s.commit(in, decided) == nil {
 				go reply(replyTo(decided.Decision, decided.Reason))
 			}
 			return ""
 		}
-		w.rules = p.Suggest(r.Call)
-		requested.Title, requested.Rules, requested.Detail = r.Call.Title, w.rules, r.Call.Command
+		p := s.policy()
+		delete(s.unasked, r.Call.CallID)
+		requested.Title, requested.Detail = r.Call.Title, r.Call.Command
+		if requested.Unsaved = s.unsaved(r.Call); requested.Unsaved == nil {
+			w.rules = p.Suggest(r.Call)
+			requested.Rules = w.rules
+		} else { // No rule would spare the user this question.
+			requested.Title += " (unsaved changes in " + text.Line(baseNames(requested.Unsaved), 200) + ")"
+		}
 		if r.Call.Cwd != "" && r.Call.Cwd != p.Workspace {
 			requested.Title += " (in " + text.Line(r.Call.Cwd, 200) + ")"
 		}
@@ -155,7 +161,7 @@ func (s *Session) cancelApprovals(matches func(approval) bool) {
 func (s *Session) reconsider() {
 	for _, a := range slices.Clone(s.state.Approvals) {
 		if w := s.waiters[a.ApprovalID]; w != nil && a.Kind == transcript.ApprovalTool {
-			if d, ok := s.policy().Decide(w.request.Call); ok {
+			if d, ok := s.decide(w.request.Call); ok {
 				_ = s.resolve(transcript.ApprovalResolved{ApprovalID: a.ApprovalID, Decision: d.Decision, By: d.By, Reason: d.Reason}, agent.Reply{})
 			}
 		}

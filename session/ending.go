@@ -101,6 +101,7 @@ func (s *Session) completeCall(result transcript.ToolCompleted) {
 		result.Output = s.state.draftText(result.CallID)
 	}
 	s.cancelApprovals(func(a approval) bool { return a.CallID == result.CallID })
+	defer s.noteEffects(*c, result.Status)
 	s.endItem(in, result.CallID, result)
 }
 

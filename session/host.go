@@ -84,6 +84,9 @@ func (s *Session) startCall(parent string, call transcript.ToolStarted) bool {
 		s.progressing()
 		s.steered()
 		s.record(s.scopeUnder(parent), call)
+		if paths := s.unsaved(call); paths != nil {
+			s.unasked[call.CallID] = paths
+		}
 	}
 	return s.state.call(call.CallID) != nil
 }

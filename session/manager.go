@@ -62,8 +62,12 @@ type Manager struct {
 	catalog *catalog.Catalog
 	drivers map[string]agent.Driver // By protocol.
 	owner   string                  // Tags the processes of this store.
+	editors Editors
 	logger  *zap.Logger
 	closed  atomic.Bool
+
+	files  recent[[]string] // For completion.
+	skills recent[[]Skill]
 
 	mu       sync.Mutex // Never held while taking a session's lock.
 	sessions map[string]*Session
@@ -73,7 +77,11 @@ type Manager struct {
 
 // Open takes over the store in dir, and ends any process that an earlier
 // manager of it left behind. The caller must make sure that there is no other.
-func Open(dir string, logger *zap.Logger) (*Manager, error) {
+// The editors may be nil.
+func Open(dir string, editors Editors, logger *zap.Logger) (*Manager, error) {
+	if editors == nil {
+		editors = noEditors{}
+	}
 	s, err := store.Open(dir)
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
@@ -87,6 +95,7 @@ func Open(dir string, logger *zap.Logger) (*Manager, error) {
 		ledger:   &project.Ledger{Dir: filepath.Join(dir, "projects")},
 		drivers:  builtinDrivers(),
 		owner:    hex.EncodeToString(sum[:8]),
+		editors:  editors,
 		logger:   logger,
 		sessions: map[string]*Session{},
 		watchers: map[*Watcher]struct{}{},
@@ -166,7 +175,7 @@ func (m *Manager) Start(caller Caller, o StartOptions) (*Session, transcript.Ses
 	}
 	var first checkedPrompt
 	if o.Prompt != nil {
-		if first, err = o.Prompt.check(m.drivers[launch.Config.Protocol].Traits(), cwd, caller.env()); err != nil {
+		if first, err = o.Prompt.check(m.drivers[launch.Config.Protocol].Traits(), cwd, caller.env(), m.editors); err != nil {
 			return nil, transcript.Session{}, err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/mention"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/transcript"
 )
@@ -27,6 +28,7 @@ const (
 type Prompt struct {
 	Text        string
 	Attachments []Attachment
+	Mentions    bool          // Also attach the files that the text names as @path.
 	RequestID   string        // Sending it again gives the first turn instead of a new one.
 	Timeout     time.Duration // From the turn's start, if not zero.
 }
@@ -34,7 +36,7 @@ type Prompt struct {
 // An Attachment is a file, a selection or an image to send with a prompt.
 type Attachment struct {
 	Type      transcript.AttachmentType `json:"type,omitempty"`     // Inferred from the other fields if left out.
-	Path      string                    `json:"path,omitempty"`     // Absolute, or relative to the session's cwd. Read now, unless text or data is given.
+	Path      string                    `json:"path,omitempty"`     // Absolute, or relative to the session's cwd. Unless text or data is given, it is read now, with any editor's unsaved changes.
 	Text      *string                   `json:"text,omitempty"`     // The text as the user sees it.
 	StartLine int                       `json:"startLine,omitzero"` // The first line of a selection, from 1.
 	EndLine   int                       `json:"endLine,omitzero"`   // The last line of a selection.
@@ -62,7 +64,10 @@ func checkChars(count int, traits agent.Traits) error {
 	return nil
 }
 
-func (p Prompt) check(traits agent.Traits, cwd string, env environ.Env) (checked checkedPrompt, err error) {
+func (p Prompt) check(traits agent.Traits, cwd string, env environ.Env, editors Editors) (checked checkedPrompt, err error) {
+	if p.Mentions && len(p.Text) <= maxPromptBytes {
+		p.Attachments = append(slices.Clip(p.Attachments), mentioned(p.Text, cwd, env, editors)...)
+	}
 	command, _, isCommand := agent.SlashCommand(p.Text)
 	switch {
 	case strings.TrimSpace(p.Text) == "" && len(p.Attachments) == 0:
@@ -81,7 +86,7 @@ func (p Prompt) check(traits agent.Traits, cwd string, env environ.Env) (checked
 	}
 	checked.Prompt = p
 	for _, a := range p.Attachments {
-		content, err := a.read(cwd, env)
+		content, err := a.read(cwd, env, editors)
 		if err != nil {
 			return checked, err
 		}
@@ -97,7 +102,23 @@ func (p Prompt) check(traits agent.Traits, cwd string, env environ.Env) (checked
 	return checked, checkChars(count, traits)
 }
 
-func (a Attachment) read(cwd string, env environ.Env) (read transcript.Attachment, err error) {
+// mentioned returns the files that a prompt names. Any other @word is only a word.
+func mentioned(prompt, cwd string, env environ.Env, editors Editors) (files []Attachment) {
+	for _, m := range mention.Find(prompt) {
+		a := Attachment{Path: env.Expand(cwd, m.Path), StartLine: m.StartLine, EndLine: m.EndLine}
+		_, unsaved := editors.Unsaved(a.Path)
+		info, err := os.Stat(a.Path)
+		repeated := slices.ContainsFunc(files, func(b Attachment) bool {
+			return a.Path == b.Path && a.StartLine == b.StartLine && a.EndLine == b.EndLine
+		})
+		if (unsaved || err == nil && info.Mode().IsRegular()) && !repeated {
+			files = append(files, a)
+		}
+	}
+	return files
+}
+
+func (a Attachment) read(cwd string, env environ.Env, editors Editors) (read transcript.Attachment, err error) {
 	read = transcript.Attachment{Type: transcript.AttachFile, StartLine: a.StartLine, EndLine: cmp.Or(a.EndLine, a.StartLine)}
 	if a.Path != "" {
 		read.Path = env.Expand(cwd, a.Path)
@@ -115,7 +136,7 @@ func (a Attachment) read(cwd string, env environ.Env) (read transcript.Attachmen
 	case a.Path == "":
 		return read, fault.New(fault.InvalidInput, "an attachment needs a path, text or data")
 	default:
-		if read.Data, err = readAttachment(read.Path); err != nil {
+		if read.Data, err = readAttachment(read.Path, editors); err != nil {
 			return read, err
 		}
 		if a.StartLine > 0 {
@@ -156,7 +177,10 @@ func imageType(content []byte) string {
 	return ""
 }
 
-func readAttachment(path string) ([]byte, error) {
+func readAttachment(path string, editors Editors) ([]byte, error) {
+	if text, ok := editors.Unsaved(path); ok {
+		return []byte(text), nil
+	}
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

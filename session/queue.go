@@ -35,7 +35,7 @@ func (s *Session) Prompt(caller Caller, p Prompt) (turn Turn, err error) {
 	if err != nil {
 		return turn, err
 	}
-	checked, err := p.check(driver.Traits(), launch.Cwd, caller.env())
+	checked, err := p.check(driver.Traits(), launch.Cwd, caller.env(), s.manager.editors)
 	if err != nil {
 		return turn, err
 	}

@@ -50,7 +50,8 @@ type Session struct {
 	halting  <-chan struct{} // Set while an agent is being ended in the midst of its work.
 	released bool
 	idle     *time.Timer
-	waiters  map[string]*waiter // By approval id.
+	waiters  map[string]*waiter  // By approval id.
+	unasked  map[string][]string // By call id, the files with unsaved changes that the user has not been asked about.
 
 	texts         []*liveText
 	draftTimer    *time.Timer
@@ -64,7 +65,8 @@ func newSession(m *Manager, id string) *Session {
 	close(gone)
 	return &Session{
 		id: id, manager: m, state: new(state), gone: gone,
-		envs: map[string]environ.Env{}, waiters: map[string]*waiter{}, subscriptions: map[*Subscription]struct{}{},
+		envs: map[string]environ.Env{}, waiters: map[string]*waiter{}, unasked: map[string][]string{},
+		subscriptions: map[*Subscription]struct{}{},
 	}
 }
 

@@ -60,7 +60,7 @@ func inTurn(t *testing.T, test func(*testing.T, *Session, *puppet)) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
 		config := filepath.Join(dir, "config.toml")
-		m, err := Open(filepath.Join(dir, "store"), zap.NewNop())
+		m, err := Open(filepath.Join(dir, "store"), nil, zap.NewNop())
 		if err != nil || os.WriteFile(config, []byte(`agents.puppet.protocol = "puppet"`), 0o600) != nil {
 			t.Fatal(err)
 		}

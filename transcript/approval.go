@@ -15,6 +15,7 @@ type ApprovalRequested struct {
 	Diff       string       `json:"diff,omitempty"`      // The proposed edit.
 	Reason     string       `json:"reason,omitempty"`    // Why the agent asks, in its words.
 	Rules      []Rule       `json:"rules,omitempty"`     // What allowSession and allowProject would add.
+	Unsaved    []string     `json:"unsaved,omitempty"`   // The files of the edit that have unsaved changes in an editor. No mode or rule allows that unasked.
 	Questions  []Question   `json:"questions,omitempty"` // For the answer command.
 	Digest     string       `json:"digest,omitempty"`    // Of the files to trust. A session does not ask twice about the same.
 	Overflow

@@ -15,6 +15,8 @@ const (
 
 	NotifyPlace    = "daemon/place"    // A Place, whenever a command has changed it.
 	NotifyStopping = "daemon/stopping" // The daemon is leaving on purpose, so do not restart it unasked.
+	NotifyTouched  = "daemon/touched"  // An agent may have changed files.
+	NotifyBuffer   = "daemon/buffer"   // From a client: a Buffer.
 )
 
 // Hello introduces a client.
@@ -52,4 +54,11 @@ type Welcome struct {
 	Clients  int  `json:"clients"`  // Other than this one.
 	Working  bool `json:"working"`  // A turn or a background call is running.
 	Yielding bool `json:"yielding"` // It is older than the client, and is leaving to make way.
+}
+
+// A Buffer is a file that a client's editor has open.
+type Buffer struct {
+	Path    string `json:"path"`
+	Unsaved bool   `json:"unsaved"`
+	Text    string `json:"text"` // If it is unsaved.
 }

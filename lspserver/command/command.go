@@ -55,6 +55,10 @@ var (
 	Release      = declare[Target, ReleaseResult]("release", "Stops an idle agent and returns the command that continues the conversation in its own terminal program. Prompts are refused until `reclaim`, or until the caller disconnects.")
 	Reclaim      = declare[Target, SessionResult]("reclaim", "Ends a release, and takes in the turns that another program has added. Every prompt takes those in too.")
 	Capabilities = declare[CapabilitiesArgs, session.Capabilities]("capabilities", "Asks the agents what they offer. It starts each of them briefly, and calls no model.")
+
+	Complete = declare[CompleteArgs, CompleteResult]("complete", "Offers ways to finish an `@file` or a `/command` in a prompt. Letters may be left out. The first `/` starts the agent briefly.")
+	Chat     = declare[Target, ChatResult]("chat", "Writes a session's chat file and has the editor open it. If the workspace has no session, it starts one.")
+	Act      = declare[ActArgs, Empty]("act", "Carries out a code action.")
 )
 
 // The notifications, for clients that set capabilities.experimental.threadls to {"version": 1}.
@@ -63,6 +67,8 @@ const (
 	NotifyDelta          = "threadls/delta"
 	NotifySessionChanged = "threadls/sessionChanged"
 	NotifyIndexing       = "threadls/indexing"
+	NotifyCompose        = "threadls/compose"
+	NotifyFilesChanged   = "threadls/filesChanged"
 )
 
 // A Command is a command whose argument is an A and whose result is an R.
@@ -96,5 +102,7 @@ func Notifications() []Declaration {
 		{ID: NotifyDelta, Args: reflect.TypeFor[transcript.Delta](), Doc: "Live text. The first after a pause goes at once, and later ones may merge. None comes ahead of earlier events or after its item's end. A late subscriber gets the last 64 KiB, so `offset` may lie beyond what it has."},
 		{ID: NotifySessionChanged, Args: reflect.TypeFor[SessionResult](), Doc: "Something that a list or a status line shows has changed, in any session. It needs no subscription, and a slow client gets only the latest state."},
 		{ID: NotifyIndexing, Args: reflect.TypeFor[session.Progress](), Doc: "A large amount of history is being indexed. Editors that support it also get `$/progress`."},
+		{ID: NotifyCompose, Args: reflect.TypeFor[Compose](), Doc: "The user has run one of the server's code actions in a source file. The client puts the text into its chat, and sends it with `mentions`."},
+		{ID: NotifyFilesChanged, Args: reflect.TypeFor[FilesChanged](), Doc: "An agent has changed files that the client has open with no unsaved changes, so it should read them again."},
 	}
 }

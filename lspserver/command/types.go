@@ -29,6 +29,7 @@ type StartArgs struct {
 	Instructions string               `json:"instructions,omitempty"` // Added to the agent's own.
 	Prompt       string               `json:"prompt,omitempty"`       // The first prompt.
 	Attachments  []session.Attachment `json:"attachments,omitempty"`  // For the first prompt.
+	Mentions     bool                 `json:"mentions,omitzero"`      // For the first prompt.
 	TimeoutMs    int64                `json:"timeoutMs,omitzero"`     // For the first prompt.
 }
 
@@ -37,6 +38,7 @@ type PromptArgs struct {
 	Target
 	Text        string               `json:"text"`                  // At most 2 MiB.
 	Attachments []session.Attachment `json:"attachments,omitempty"` // At most 20 MiB each.
+	Mentions    bool                 `json:"mentions,omitzero"`     // Also attach the files that the text names as @path, @path:3-9 or @"a path":3, if they exist.
 	RequestID   string               `json:"requestId,omitempty"`   // Repeating one gives the first turnId, even after a restart.
 	TimeoutMs   int64                `json:"timeoutMs,omitzero"`    // The turn is interrupted this long after its start.
 }
@@ -229,4 +231,38 @@ type ReleaseResult struct {
 type CapabilitiesArgs struct {
 	Cwd   string `json:"cwd,omitempty"`   // By default the client's workspace.
 	Agent string `json:"agent,omitempty"` // Ask only this agent.
+}
+
+// CompleteArgs are the arguments of [Complete].
+type CompleteArgs struct {
+	Word      string `json:"word"`                // What has been typed, from its @ or slash on.
+	SessionID string `json:"sessionId,omitempty"` // The session that the prompt is for.
+	Cwd       string `json:"cwd,omitempty"`       // Without a session: as for start.
+	Agent     string `json:"agent,omitempty"`     // Without a session: as for start.
+}
+
+// CompleteResult is the result of [Complete].
+type CompleteResult struct {
+	Items []session.Completion `json:"items"` // At most 100, the closest first.
+}
+
+// ChatResult is the result of [Chat].
+type ChatResult struct {
+	Path string `json:"path"` // The chat file.
+}
+
+// ActArgs are the arguments of [Act].
+type ActArgs struct {
+	ID string `json:"id,omitempty"` // From a code action.
+}
+
+// Compose is text for a client's own chat.
+type Compose struct {
+	Text string `json:"text"`          // It names files as mentions.
+	Send bool   `json:"send,omitzero"` // It is a whole prompt. Otherwise the user goes on typing.
+}
+
+// FilesChanged names files that a client has open.
+type FilesChanged struct {
+	Paths []string `json:"paths"` // Absolute.
 }

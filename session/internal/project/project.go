@@ -28,16 +28,11 @@ type Project struct {
 func Find(dir string, env environ.Env) Project {
 	dir = realPath(dir)
 	p := Project{Dir: dir, Root: dir, Key: dir, Home: realPath(env.Home())}
-	git, err := env.LookPath(dir, "git")
-	if err != nil || !filepath.IsAbs(dir) { // An agent's file may not say where it worked.
+	if !filepath.IsAbs(dir) { // An agent's file may not say where it worked.
 		return p
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, git, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir")
-	cmd.Dir, cmd.Env = dir, env.Without("GIT_DIR").Without("GIT_WORK_TREE").Without("GIT_COMMON_DIR")
-	out, err := cmd.Output()
-	lines := strings.Split(strings.TrimSuffix(string(out), "\n"), "\n")
+	out, err := git(dir, env, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir")
+	lines := strings.Split(strings.TrimSuffix(out, "\n"), "\n")
 	if err != nil || len(lines) != 2 {
 		return p
 	}
@@ -48,6 +43,19 @@ func Find(dir string, env environ.Env) Project {
 		p.Worktrees = append(p.Worktrees, p.Key)
 	}
 	return p
+}
+
+func git(dir string, env environ.Env, args ...string) (string, error) {
+	program, err := env.LookPath(dir, "git")
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.Env = dir, env.Without("GIT_DIR").Without("GIT_WORK_TREE").Without("GIT_COMMON_DIR")
+	out, err := cmd.Output()
+	return string(out), err
 }
 
 // linkedWorktrees reads what `git worktree list` would, without the cost of a second process.
