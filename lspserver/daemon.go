@@ -36,7 +36,7 @@ func Daemon(ctx context.Context, options DaemonOptions) error {
 	if err != nil {
 		return err
 	}
-	d := &daemon{logger: options.Locked(), connections: map[*connection]struct{}{}, lastActive: time.Now()}
+	d := &daemon{store: options.Store, logger: options.Locked(), connections: map[*connection]struct{}{}, lastActive: time.Now()}
 	// Clients take the end of their connection to mean that the store is free.
 	defer d.disconnectAll()
 	defer unlock()
@@ -60,6 +60,7 @@ func Daemon(ctx context.Context, options DaemonOptions) error {
 }
 
 type daemon struct {
+	store    string
 	sessions *session.Manager
 	logger   *zap.Logger
 	ctx      context.Context // Ends when the daemon is to stop.

@@ -73,12 +73,16 @@ func init() {
 
 func handle[A, R any](cmd command.Command[A, R], run func(call, A) (R, error)) {
 	handlers[cmd.ID()] = func(c call, data []byte) (any, error) {
-		var args A
-		if err := jsonx.UnmarshalStrict(data, &args); err != nil {
-			return nil, fault.New(fault.InvalidInput, "wrong argument for %s: %w", cmd.ID(), err)
-		}
-		return run(c, args)
+		return withArgs(cmd.ID(), data, func(args A) (R, error) { return run(c, args) })
 	}
+}
+
+func withArgs[A, R any](id string, data []byte, run func(A) (R, error)) (any, error) {
+	var args A
+	if err := jsonx.UnmarshalStrict(data, &args); err != nil {
+		return nil, fault.New(fault.InvalidInput, "wrong argument for %s: %w", id, err)
+	}
+	return run(args)
 }
 
 // onlyInEditor stands in for a command that [Serve] runs itself.
@@ -97,19 +101,27 @@ func handleOn[A interface{ Session() string }, R any](cmd command.Command[A, R],
 	})
 }
 
-func (c *connection) execute(ctx context.Context, r rpc.Request) (any, error) {
+// commandOf decodes the parameters of workspace/executeCommand. No argument gives "{}".
+func commandOf(data []byte) (id string, args []byte, err error) {
 	var params protocol.ExecuteCommandParams
-	if protocol.Unmarshal(r.Params, &params) != nil || len(params.Arguments) > 1 {
-		return nil, fault.New(fault.InvalidInput, `the parameters must be {"command": NAME, "arguments": [one object]}`)
+	if protocol.Unmarshal(data, &params) != nil || len(params.Arguments) > 1 {
+		return "", nil, fault.New(fault.InvalidInput, `the parameters must be {"command": NAME, "arguments": [one object]}`)
 	}
-	run, ok := handlers[params.Command]
-	if !ok {
-		return nil, fault.New(fault.Unsupported, "the daemon (threadls %s) has no command %q; docs/protocol.md lists them", version.Current, text.Line(params.Command, 80))
-	}
-	args := []byte("{}")
 	// Lua encodes an empty table as a list.
-	if len(params.Arguments) == 1 && !slices.Contains([]string{"[]", "null"}, string(bytes.TrimSpace(params.Arguments[0]))) {
-		args = params.Arguments[0]
+	if len(params.Arguments) == 0 || slices.Contains([]string{"[]", "null"}, string(bytes.TrimSpace(params.Arguments[0]))) {
+		return params.Command, []byte("{}"), nil
+	}
+	return params.Command, params.Arguments[0], nil
+}
+
+func (c *connection) execute(ctx context.Context, r rpc.Request) (any, error) {
+	id, args, err := commandOf(r.Params)
+	if err != nil {
+		return nil, err
+	}
+	run, ok := handlers[id]
+	if !ok {
+		return nil, fault.New(fault.Unsupported, "the daemon (threadls %s) has no command %q; docs/protocol.md lists them", version.Current, text.Line(id, 80))
 	}
 	c.daemon.commanding.RLock()
 	leave := c.daemon.commanding.RUnlock

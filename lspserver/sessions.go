@@ -3,6 +3,7 @@ package lspserver
 import (
 	"strings"
 
+	"github.com/threadls/threadls/internal/chat"
 	"github.com/threadls/threadls/internal/export"
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/rpc"
@@ -120,6 +121,9 @@ func (c call) delete(args command.DeleteArgs) (command.Empty, error) {
 	if err == nil {
 		c.unfollow(id)
 		c.sendPlace()
+		if err = (chat.Folder{Store: c.daemon.store}).Remove(id); err != nil {
+			err = fault.New(fault.StoreFailed, "the session is deleted, but not its chat file: %w", err)
+		}
 	}
 	return command.Empty{}, err
 }

@@ -43,11 +43,15 @@ type Client struct {
 
 	mu    sync.Mutex
 	place socket.Place
+
+	sharing  sync.Mutex               // Held while buffers are written.
+	buffers  map[string]socket.Buffer // The unsaved ones, by path.
+	informed *link                    // The link that has been sent them all.
 }
 
 // New returns a client that connects when it is first used.
 func New(options Options) *Client {
-	c := &Client{options: options}
+	c := &Client{options: options, buffers: map[string]socket.Buffer{}}
 	c.ctx, c.close = context.WithCancel(context.Background())
 	return c
 }

@@ -41,6 +41,7 @@ func (c *Client) connect(start bool) (*link, error) {
 		l, err := c.dial(ctx, store, start)
 		if err == nil {
 			c.link = l
+			c.shareBuffers(l)
 			go c.serve(l)
 			return l, nil
 		}

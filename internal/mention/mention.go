@@ -51,3 +51,11 @@ func Find(prompt string) (mentions []Mention) {
 	}
 	return mentions
 }
+
+// Escape returns text that mentions nothing, for a prompt that quotes what the user did not write.
+func Escape(s string) string {
+	if Find(s) == nil {
+		return s
+	}
+	return strings.ReplaceAll(s, "@", `\@`)
+}

@@ -25,7 +25,8 @@ type Change struct {
 	Text  string          `json:"text"`
 }
 
-func (c Change) apply(s string) string {
+// Apply returns s with the change made.
+func (c Change) Apply(s string) string {
 	if c.Range == nil {
 		return c.Text
 	}

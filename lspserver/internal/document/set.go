@@ -12,8 +12,9 @@ type entry struct {
 	Document
 	// saved is the text when it was last known to be what the file held. A buffer
 	// that still has it is not unsaved, only out of date if the file has changed.
-	saved string
-	seen  stamp // The file when the editor was last in step with it, or was told that it is not.
+	saved    string
+	expected *string
+	seen     stamp // The file when the editor was last in step with it, or was told that it is not.
 }
 
 // Open adds a document.
@@ -39,9 +40,12 @@ func (s *Set) Change(path string, version int32, changes []Change) (Document, bo
 		return Document{}, false
 	}
 	for _, c := range changes {
-		e.Text = c.apply(e.Text)
+		e.Text = c.Apply(e.Text)
 	}
 	e.Version = version
+	if e.expected != nil && alike(e.Text, *e.expected) {
+		e.saved, e.expected = e.Text, nil
+	}
 	return e.Document, true
 }
 
@@ -51,6 +55,15 @@ func (s *Set) Save(path string) {
 	defer s.mu.Unlock()
 	if e := s.open[path]; e != nil {
 		e.saved, e.seen = e.Text, stampOf(path)
+	}
+}
+
+// Expect notes that a document is being given the text of its file, which is then no change of the user's.
+func (s *Set) Expect(path, stored string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if e := s.open[path]; e != nil {
+		e.expected = &stored
 	}
 }
 

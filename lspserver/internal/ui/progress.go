@@ -1,4 +1,4 @@
-package lspserver
+package ui
 
 import (
 	"github.com/google/uuid"
@@ -13,7 +13,7 @@ type progress struct{ latest chan status }
 type status struct {
 	active     bool
 	message    string
-	percentage uint32
+	percentage *uint32
 }
 
 func newProgress(editor *rpc.Peer, title string) *progress {
@@ -22,8 +22,11 @@ func newProgress(editor *rpc.Peer, title string) *progress {
 	return p
 }
 
-// set never blocks. Only one goroutine may call it.
+// set never blocks, and is not safe for concurrent use. A nil progress shows nothing.
 func (p *progress) set(s status) {
+	if p == nil {
+		return
+	}
 	select {
 	case <-p.latest:
 	default:
@@ -40,7 +43,10 @@ func (p *progress) run(editor *rpc.Peer, title string) {
 		case <-editor.Context().Done():
 			return
 		}
-		value := map[string]any{"kind": "report", "message": s.message, "percentage": s.percentage}
+		value := map[string]any{"kind": "report", "message": s.message}
+		if s.percentage != nil {
+			value["percentage"] = *s.percentage
+		}
 		params := map[string]any{"token": token, "value": value}
 		switch {
 		case !s.active && token == "":

@@ -1,0 +1,154 @@
+package ui
+
+import (
+	"crypto/rand"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"go.lsp.dev/protocol"
+
+	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/lspserver/internal/document"
+	"github.com/threadls/threadls/transcript"
+)
+
+// actions are those that were offered lately. A code action carries only a number,
+// so that it does nothing in a later run of the server.
+type actions struct {
+	mu     sync.Mutex
+	prefix string
+	count  int
+	byID   map[string]func() error
+}
+
+func (a *actions) add(run func() error) (id string) {
+	const kept = 1000
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.byID == nil {
+		a.prefix, a.byID = rand.Text()[:6], map[string]func() error{}
+	}
+	a.count++
+	delete(a.byID, a.prefix+strconv.Itoa(a.count-kept))
+	id = a.prefix + strconv.Itoa(a.count)
+	a.byID[id] = run
+	return id
+}
+
+// Act carries out [command.Act]. It returns at once, since some editors wait.
+func (u *UI) Act(args command.ActArgs) (command.Empty, error) {
+	u.actions.mu.Lock()
+	run := u.actions.byID[args.ID]
+	u.actions.mu.Unlock()
+	if run == nil {
+		return command.Empty{}, fault.New(fault.NotFound, "this command only carries out a code action; ask the editor for those")
+	}
+	go func() { u.complain(run()) }()
+	return command.Empty{}, nil
+}
+
+// An ActionRequest is what is needed of textDocument/codeAction.
+type ActionRequest struct {
+	Range   protocol.Range `json:"range"`
+	Context struct {
+		Diagnostics []problem                      `json:"diagnostics"`
+		Only        []string                       `json:"only"`
+		TriggerKind protocol.CodeActionTriggerKind `json:"triggerKind"`
+	} `json:"context"`
+}
+
+// A CodeAction runs [command.Act].
+type CodeAction struct {
+	Title   string         `json:"title"`
+	Kind    string         `json:"kind,omitempty"`
+	Command map[string]any `json:"command"`
+}
+
+// CodeActions answers textDocument/codeAction.
+func (u *UI) CodeActions(d document.Document, r ActionRequest) (list []CodeAction) {
+	offer := func(prefix, kind string, choices []choice) {
+		if len(r.Context.Only) > 0 && !slices.Contains(r.Context.Only, kind) {
+			return
+		}
+		for _, c := range choices {
+			title, args := prefix+inert(c.title), command.ActArgs{ID: u.actions.add(c.run)}
+			list = append(list, CodeAction{title, kind, map[string]any{"title": title, "command": command.Act.ID(), "arguments": []any{args}}})
+		}
+	}
+	const prefix = "threadls: "
+	switch pending, b := u.pendingChoices(), u.chatAt(d.Path); {
+	case pending != nil && u.Owns(d.Path):
+		offer("", "", pending)
+	case b != nil:
+		offer("", "", u.chatChoices(b))
+	case u.Owns(d.Path):
+		offer("", "", u.pageChoices(d, r.Range.Start))
+	default:
+		offer(prefix, "", pending)
+		offer(prefix, "quickfix", u.fixChoices(d, r.Context.Diagnostics))
+		offer(prefix, "", u.sourceChoices(d, r.Range))
+		if u.plain() && r.Context.TriggerKind != protocol.CodeActionTriggerKindAutomatic {
+			offer(prefix, "", u.globalChoices())
+		}
+	}
+	return list
+}
+
+// globalChoices are the way in for an editor that has no palette.
+func (u *UI) globalChoices() (choices []choice) {
+	u.mu.Lock()
+	sessions := slices.SortedFunc(maps.Values(u.sessions), func(a, b transcript.Session) int { return strings.Compare(a.ID, b.ID) })
+	u.mu.Unlock()
+	for _, s := range sessions {
+		choices = append(choices, u.approvalChoices(s)...)
+	}
+	return append(choices, choice{"Open the chat", func() error {
+		_, err := u.Chat(on(u.currentID()))
+		return err
+	}})
+}
+
+func (u *UI) currentID() string {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.sessions[u.current].Status == transcript.StatusDeleted {
+		return ""
+	}
+	return u.current
+}
+
+// chatChoices puts Send first whenever it is there, so that habit never approves anything.
+func (u *UI) chatChoices(b *chatBuffer) (choices []choice) {
+	<-b.loaded
+	s, typed := u.sessionOf(b), b.draft() != ""
+	add := func(when bool, title string, run func(transcript.Session) error) {
+		if when {
+			choices = append(choices, choice{title, func() error { return run(s) }})
+		}
+	}
+	exists, busy := s.ID != "" && s.Status != transcript.StatusDeleted, s.TurnID != ""
+	said := exists && s.Totals.Turns > 0
+	add(exists && typed, "Send", u.send)
+	add(typed && busy, "Steer the running turn", u.steer)
+	choices = append(choices, u.approvalChoices(s)...)
+	add(busy, "Interrupt", run(u, command.Interrupt))
+	add(slices.ContainsFunc(s.Queue, func(q transcript.Queued) bool { return q.Held }), "Resume the held prompts", run(u, command.Resume))
+	add(len(s.Queue) > 0, "Withdraw a queued prompt…", u.withdraw)
+	add(len(s.Background) > 0, "Stop a background call…", u.stopCall)
+	add(exists, "Change the mode…", u.pickMode)
+	add(exists, "Change the model…", u.pickModel)
+	add(exists && !busy, "Switch agent…", u.pickAgent)
+	add(said, "Fork", func(s transcript.Session) error { return tell(u, command.Fork, command.ForkArgs{Target: on(s.ID)}) })
+	add(said, "Export as Markdown", func(s transcript.Session) error { return u.export(s, command.Markdown) })
+	add(said, "Export as HTML", func(s transcript.Session) error { return u.export(s, command.HTML) })
+	add(true, "Open another session", func(transcript.Session) error { return u.listSessions(false) })
+	add(true, "New session", func(transcript.Session) error { return u.start(s.Agent) })
+	add(exists && typed, "Rename the session to “"+text.Line(b.draft(), 30)+"”", u.rename)
+	add(exists, "Redraw the transcript", func(s transcript.Session) error { return b.load(s.ID) })
+	return choices
+}

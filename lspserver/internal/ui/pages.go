@@ -1,0 +1,237 @@
+package ui
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
+
+	"github.com/threadls/threadls/internal/chat"
+	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/lspserver/internal/document"
+	"github.com/threadls/threadls/session"
+	"github.com/threadls/threadls/transcript"
+)
+
+// A page shows a result that is too long for a message. Each is a new file, so
+// that no editor has to reload one, and it lasts until the server ends.
+
+const (
+	pageEnding = ".page.md"
+	searchLine = "Search for:"
+)
+
+func (u *UI) writePage(name, content string) (string, error) {
+	path, err := u.folder.Put(fmt.Sprintf("%s.%s%s", name, strings.ToLower(rand.Text()[:4]), pageEnding), content+"\n")
+	if err == nil {
+		u.mu.Lock()
+		defer u.mu.Unlock()
+		u.pages[path] = true
+	}
+	return path, err
+}
+
+func (u *UI) showPage(name, content string, line uint32) error {
+	path, err := u.writePage(name, content)
+	if err != nil {
+		return err
+	}
+	cursor := document.Position(content, document.Offset(content, protocol.Position{Line: line, Character: 1 << 20}))
+	return u.show(path, &cursor, false)
+}
+
+// Close removes our pages, and the old ones that a crash has left.
+func (u *UI) Close() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	files, _ := os.ReadDir(u.folder.Dir())
+	for _, file := range files {
+		path := filepath.Join(u.folder.Dir(), file.Name())
+		if info, err := file.Info(); err == nil && strings.HasSuffix(path, pageEnding) && (u.pages[path] || time.Since(info.ModTime()) > 24*time.Hour) {
+			_ = os.Remove(path) // The next server tries again.
+		}
+	}
+}
+
+// searchLineNumber is where sessionsPage puts the query.
+const searchLineNumber = 4
+
+func sessionsPage(title, query, body string) string {
+	return fmt.Sprintf("# %s\n\nGo to definition on a line opens it. A code action runs the search.\n\n%s %s\n%s", title, searchLine, query, body)
+}
+
+func entryLine(id, title, agent string, at time.Time) string {
+	return fmt.Sprintf("\n- %s %s · %s · %s", chat.Code(text.ShortID(id)), cmp.Or(text.Line(title, 60), "(no prompt yet)"), text.Line(agent, 20), text.Age(at))
+}
+
+func (u *UI) listSessions(all bool) error {
+	return tell(u, command.List, command.ListArgs{Filter: session.Filter{Cwd: u.workspace(), All: all}})
+}
+
+func (u *UI) showSessions(_ command.ListArgs, list session.Listing) error {
+	var body strings.Builder
+	for _, s := range list.Sessions {
+		if body.WriteString(entryLine(s.ID, cmp.Or(s.Error, s.Title), s.Agent, s.UpdatedAt)); s.Status != transcript.StatusIdle {
+			fmt.Fprintf(&body, " · **%s**", s.Status)
+		}
+	}
+	if len(list.Sessions) == 0 {
+		body.WriteString("\nThere is no session here yet. A code action starts one.")
+	} else if list.NextCursor != "" {
+		body.WriteString("\n\nThere are older ones, which a search finds.")
+	}
+	return u.showPage("sessions", sessionsPage("Sessions", "", body.String()), searchLineNumber+2)
+}
+
+func (u *UI) showHits(search session.Search, found session.Hits) error {
+	var body strings.Builder
+	for i, hit := range found.Hits {
+		if i == 0 || hit.SessionID != found.Hits[i-1].SessionID {
+			body.WriteString(entryLine(hit.SessionID, hit.Title, hit.Agent, hit.At))
+		}
+		fmt.Fprintf(&body, "\n  - `%s:%d` %s", text.ShortID(hit.SessionID), hit.Seq, text.Line(hit.Excerpt, 200))
+	}
+	if len(found.Hits) == 0 {
+		body.WriteString("\nNothing matches.")
+	} else if found.NextCursor != "" {
+		body.WriteString("\n\nThere are more. Add a word to narrow the search.")
+	}
+	if found.Incomplete {
+		body.WriteString("\n\nSome history has yet to be indexed.")
+	}
+	return u.showPage("search", sessionsPage("Search", text.Line(search.Query, 1000), body.String()), searchLineNumber+3)
+}
+
+// An entry is a session on a page, or an event of one.
+type entry struct {
+	id  string
+	seq int64
+}
+
+func entryOn(line string) (e entry, ok bool) {
+	found := regexp.MustCompile("^\\s*- `([\\w-]+)(?::(\\d+))?`").FindStringSubmatch(line)
+	if found == nil {
+		return e, false
+	}
+	e.seq, _ = strconv.ParseInt(found[2], 10, 64)
+	return entry{found[1], e.seq}, true
+}
+
+// locate writes the file that shows an entry.
+func (u *UI) locate(e entry) (*protocol.Location, error) {
+	got, err := do(u, command.Get, on(e.id))
+	if err != nil {
+		return nil, err
+	}
+	var path string
+	var at protocol.Position
+	if e.seq == 0 {
+		path, at, err = u.prepareChat(got.Session, "")
+	} else {
+		path, at, err = u.writeEvent(got.Session, e.seq)
+	}
+	return &protocol.Location{URI: uri.File(path), Range: protocol.Range{Start: at, End: at}}, err
+}
+
+// writeEvent makes a page of the events around one.
+func (u *UI) writeEvent(s transcript.Session, seq int64) (path string, at protocol.Position, err error) {
+	const before, after = 40, 40
+	page, err := do(u, command.History, command.HistoryArgs{Target: on(s.ID), AfterSeq: new(max(0, seq-before)), Limit: before + after})
+	if err != nil {
+		return "", at, err
+	}
+	r := chat.NewRenderer(s)
+	r.Whole = seq
+	content := "# Part of a session\n\nGo to definition on the next line opens its chat.\n" + entryLine(s.ID, s.Title, s.Agent, s.UpdatedAt)
+	for _, e := range page.Events {
+		r.Event(e)
+		more := r.Take()
+		if e.Seq == seq {
+			at.Line = uint32(strings.Count(content, "\n") + len(more) - len(strings.TrimLeft(more, "\n")))
+		}
+		content += more
+	}
+	path, err = u.writePage(text.ShortID(s.ID), content)
+	return path, at, err
+}
+
+func (u *UI) pageChoices(d document.Document, at protocol.Position) (choices []choice) {
+	if !u.plain() || !strings.HasSuffix(d.Path, pageEnding) {
+		return nil
+	}
+	line, _ := document.Line(d.Text, at)
+	if e, ok := entryOn(line); ok {
+		choices = append(choices, choice{"Open", func() error {
+			found, err := u.locate(e)
+			if err != nil {
+				return err
+			}
+			return u.show(found.URI.FsPath(), &found.Range.Start, false)
+		}})
+	}
+	if _, rest, ok := strings.Cut(d.Text, "\n"+searchLine); ok {
+		query, _, _ := strings.Cut(rest, "\n")
+		search := func(all bool) func() error {
+			return func() error {
+				if strings.TrimSpace(query) == "" {
+					return fault.New(fault.InvalidInput, "first type the words after “%s”", searchLine)
+				}
+				return tell(u, command.Search, session.Search{Query: query, Filter: session.Filter{Cwd: u.workspace(), All: all, Limit: 100}})
+			}
+		}
+		choices = append(choices, choice{"Search this project", search(false)}, choice{"Search all projects", search(true)})
+	}
+	return append(choices,
+		choice{"List this project's sessions", func() error { return u.listSessions(false) }},
+		choice{"List all sessions", func() error { return u.listSessions(true) }},
+		choice{"New session", func() error { return u.start("") }},
+	)
+}
+
+func (u *UI) showCapabilities(_ command.CapabilitiesArgs, c session.Capabilities) error {
+	var page strings.Builder
+	page.WriteString("# Agents")
+	for _, a := range c.Agents {
+		fmt.Fprintf(&page, "\n\n## %s\n\n%s", text.Line(a.Name, 40), text.Line(cmp.Or(a.Error, a.Title+" "+a.Version+" · "+cmp.Or(a.Login, "not logged in")), 400))
+		list := func(title string, lines []string) {
+			if len(lines) > 0 {
+				page.WriteString("\n\n" + title + ":")
+			}
+			for _, line := range lines {
+				page.WriteString("\n- " + text.Line(line, 400))
+			}
+		}
+		list("Warnings", a.Warnings)
+		list("Modes", each(a.Modes, func(m session.ModeInfo) string { return chat.Code(string(m.Mode)) + " " + m.Enforcement }))
+		list("Models", each(a.Models, func(m session.Model) string { return chat.Code(m.ID) + " " + m.Name }))
+		list("Commands", each(a.Skills, func(s session.Skill) string { return chat.Code("/"+s.Name) + " " + s.Description }))
+	}
+	return u.showPage("agents", page.String(), 0)
+}
+
+func (u *UI) showRules(_ command.Target, result command.RulesResult) error {
+	if len(result.Rules) == 0 {
+		u.say("There are no rules.")
+		return nil
+	}
+	lines := each(result.Rules, func(r session.Rule) string { return "\n- " + string(r.Source) + ": " + chat.Code(r.String()) })
+	return u.showPage("rules", "# Rules\n"+strings.Join(lines, ""), 0)
+}
+
+func each[T, U any](list []T, f func(T) U) []U {
+	mapped := make([]U, len(list))
+	for i, v := range list {
+		mapped[i] = f(v)
+	}
+	return mapped
+}

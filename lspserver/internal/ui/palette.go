@@ -1,0 +1,158 @@
+package ui
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+
+	"go.lsp.dev/protocol"
+
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/session"
+	"github.com/threadls/threadls/transcript"
+)
+
+// An editor drops the result of a command, so we show it.
+
+// Prompter returns what asks the user for the arguments of a command that came
+// with none, or nil if it needs none.
+func (u *UI) Prompter(id string) func() {
+	with := map[string]func(transcript.Session) error{
+		command.Prompt.ID():       u.send,
+		command.Steer.ID():        u.steer,
+		command.Rename.ID():       u.rename,
+		command.Approve.ID():      u.askAgain,
+		command.Answer.ID():       u.askAgain,
+		command.Configure.ID():    u.pickSetting,
+		command.SwitchAgent.ID():  u.pickAgent,
+		command.Withdraw.ID():     u.withdraw,
+		command.StopCall.ID():     u.stopCall,
+		command.WithdrawRule.ID(): u.withdrawRule,
+		command.Delete.ID():       u.confirmDelete,
+		command.Export.ID():       func(s transcript.Session) error { return u.export(s, command.Markdown) },
+		command.History.ID():      func(s transcript.Session) error { return u.open(s.ID) },
+	}[id]
+	switch {
+	case !u.plain():
+		return nil
+	case id == command.Search.ID():
+		return func() { u.complain(u.showPage("search", sessionsPage("Search", "", ""), searchLineNumber)) }
+	case with == nil:
+		return nil
+	}
+	return func() {
+		got, err := do(u, command.Get, on(u.currentID()))
+		if err == nil {
+			err = with(got.Session)
+		}
+		u.complain(err)
+	}
+}
+
+// Show shows the outcome of a command that the editor has run. Helix only logs an error.
+func (u *UI) Show(id string, args, result json.RawMessage, err error) {
+	if u.plain() && err == nil {
+		err = u.present(id, args, result)
+	}
+	if u.plain() {
+		u.complain(err)
+	}
+}
+
+// tell runs a command and shows its result.
+func tell[A, R any](u *UI, cmd command.Command[A, R], args A) error {
+	encoded := jsonx.MustMarshal(args)
+	result, err := u.daemon.Execute(u.ctx, cmd.ID(), encoded)
+	if err != nil {
+		return err
+	}
+	return u.present(cmd.ID(), encoded, result)
+}
+
+// pick returns a choice that is [tell].
+func pick[A, R any](u *UI, title string, cmd command.Command[A, R], args A) choice {
+	return choice{title, func() error { return tell(u, cmd, args) }}
+}
+
+// run returns [tell] for a command that takes only a session.
+func run[R any](u *UI, cmd command.Command[command.Target, R]) func(transcript.Session) error {
+	return func(s transcript.Session) error { return tell(u, cmd, on(s.ID)) }
+}
+
+var acknowledgements = map[string]string{
+	command.Interrupt.ID():    "Interrupting.",
+	command.Stop.ID():         "The agent is stopped. The next prompt resumes it.",
+	command.Resume.ID():       "The held prompts run.",
+	command.Withdraw.ID():     "The prompt is withdrawn.",
+	command.StopCall.ID():     "The call is stopped.",
+	command.WithdrawRule.ID(): "The rule is withdrawn.",
+	command.Delete.ID():       "The session is deleted.",
+	command.Unsubscribe.ID():  "The session is no longer followed. The code action “Redraw the transcript” follows it again.",
+}
+
+func (u *UI) present(id string, args, result json.RawMessage) error {
+	s := jsonx.Peek[command.SessionResult](result).Session
+	switch id {
+	case command.Start.ID(), command.Fork.ID(), command.Subscribe.ID():
+		if b := u.chatOf(s.ID); b != nil { // The new subscription may have left a gap.
+			u.complain(b.load(s.ID))
+		}
+		_, err := u.openChat(s, "")
+		return err
+	case command.Prompt.ID(), command.Compact.ID():
+		return u.open(jsonx.Peek[session.Turn](result).SessionID)
+	case command.Get.ID(), command.Configure.ID(), command.Rename.ID(), command.Reclaim.ID():
+		u.say("%s", describe(s))
+	case command.SwitchAgent.ID():
+		u.say("%s is on %s. %s", named(s), s.Agent, jsonx.Peek[command.SwitchAgentResult](result).Summary)
+	case command.Release.ID():
+		u.say("Continue it in a terminal with %q, and then run %s.", jsonx.Peek[command.ReleaseResult](result).Command, command.Reclaim.ID())
+	case command.Sync.ID():
+		u.say("Up to date: %s.", text.Count(jsonx.Peek[command.SyncResult](result).Sessions, "session"))
+	case command.Import.ID():
+		imported := jsonx.Peek[session.Imported](result)
+		u.say("Imported %s, and skipped %s.", text.Count(len(imported.Sessions), "session"), text.Count(len(imported.Skipped), "file"))
+	case command.Trust.ID():
+		trust := jsonx.Peek[session.Trust](result)
+		u.say("%s is %s.", trust.Project, map[bool]string{true: "trusted", false: "not trusted"}[trust.Trusted])
+	case command.List.ID():
+		return decoded(u.showSessions, args, result)
+	case command.Search.ID():
+		return decoded(u.showHits, args, result)
+	case command.Capabilities.ID():
+		return decoded(u.showCapabilities, args, result)
+	case command.Rules.ID():
+		return decoded(u.showRules, args, result)
+	case command.Export.ID():
+		return decoded(u.showExport, args, result)
+	default:
+		if words := acknowledgements[id]; words != "" {
+			u.say("%s", words)
+		}
+	}
+	return nil
+}
+
+func decoded[A, R any](show func(A, R) error, args, result json.RawMessage) error {
+	return show(jsonx.Peek[A](args), jsonx.Peek[R](result))
+}
+
+func (u *UI) showExport(_ command.ExportArgs, e command.ExportResult) error {
+	switch {
+	case e.Summary != "":
+		u.say("%s %s", e.Summary, e.ResumeCommand)
+		return nil
+	case e.Path == "":
+		return u.showPage("export", e.Content, 0)
+	}
+	err := u.show(e.Path, &protocol.Position{}, filepath.Ext(e.Path) == ".html")
+	redacted := ""
+	if e.Redacted > 0 {
+		redacted = fmt.Sprintf(", with %s redacted", text.Count(e.Redacted, "secret"))
+	}
+	u.say("Exported%s: %s", redacted, e.Path)
+	return cmp.Or(u.ctx.Err(), err)
+}

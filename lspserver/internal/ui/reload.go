@@ -1,0 +1,58 @@
+package ui
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"go.lsp.dev/protocol"
+
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/lspserver/internal/document"
+)
+
+// reloadWhenTouched has open buffers show what agents have written to their files.
+func (u *UI) reloadWhenTouched() {
+	for {
+		select {
+		case <-u.ctx.Done():
+			return
+		case <-u.touched:
+		}
+		var paths []string
+		for _, d := range u.documents.Outdated() {
+			switch {
+			case u.Owns(d.Path):
+			case d.Unsaved:
+				u.message(protocol.MessageTypeWarning, fmt.Sprintf("%s has changed on disk while you have unsaved changes. Saving would undo that.", filepath.Base(d.Path)))
+			case u.editor.Plugin:
+				paths = append(paths, d.Path)
+			case u.editor.Edits && !u.editor.Reloads && d.Stored != nil:
+				u.documents.Expect(d.Path, *d.Stored)
+				u.edit(u.ctx, d.Document, "Reload", []protocol.TextEdit{replacement(d.Text, d.Spell(*d.Stored))})
+			}
+		}
+		if paths != nil {
+			u.notify(command.NotifyFilesChanged, command.FilesChanged{Paths: paths})
+		}
+	}
+}
+
+// replacement returns the edit that makes one text of another. It leaves alone
+// the lines that they begin and end with, so that the cursor stays where it is.
+func replacement(before, after string) protocol.TextEdit {
+	start := 0
+	for line := range strings.Lines(before) {
+		if !strings.HasSuffix(line, "\n") || !strings.HasPrefix(after[start:], line) {
+			break
+		}
+		start += len(line)
+	}
+	same := 0
+	for same < min(len(before), len(after))-start && before[len(before)-1-same] == after[len(after)-1-same] {
+		same++
+	}
+	_, tail, _ := strings.Cut(text.Tail(before, same), "\n")
+	return protocol.TextEdit{Range: document.Range(before, start, len(before)-len(tail)), NewText: after[start : len(after)-len(tail)]}
+}
