@@ -90,18 +90,24 @@ func parseTime(typed string, addDays int) (time.Time, error) {
 }
 
 func printHits(found session.Hits, args session.Search) {
-	style := term.StyleFor(os.Stdout)
+	const margin = 10 // An id or a seq, and a gap.
+	style, room := term.StyleFor(os.Stdout), max(20, term.Columns(os.Stdout)-margin)
 	var out strings.Builder
 	for i, hit := range found.Hits {
 		if i == 0 || found.Hits[i-1].SessionID != hit.SessionID {
 			facts := []string{text.Line(hit.Agent, 20), age(hit.At)}
 			if args.All && hit.Cwd != "" {
-				facts = append(facts, text.Line(tilde(hit.Cwd), 60))
+				facts = append(facts, folder(hit.Cwd, min(60, room/4)))
 			}
-			title := cmp.Or(text.Line(hit.Title, 60), "(no prompt)")
-			fmt.Fprintf(&out, "\n%s  %s  %s\n", style.Yellow(text.ShortID(hit.SessionID)), style.Bold(title), style.Dim(strings.Join(facts, " · ")))
+			about := strings.Join(facts, " · ")
+			title := term.CutEnd(cmp.Or(text.Line(hit.Title, 60), "(no prompt)"), max(12, room-term.Width(about)-2))
+			fmt.Fprintf(&out, "\n%s  %s  %s\n", style.Yellow(text.ShortID(hit.SessionID)), style.Bold(title), style.Dim(about))
 		}
-		fmt.Fprintf(&out, "%s  %s\n", style.Dim(fmt.Sprintf("%8d", hit.Seq)), style.Highlight(hit.Excerpt, args.Query))
+		seq := strconv.FormatInt(hit.Seq, 10)
+		for _, line := range term.Wrap(text.Printable(hit.Excerpt), room) {
+			fmt.Fprintf(&out, "%s  %s\n", style.Dim(fmt.Sprintf("%8s", seq)), style.Highlight(line, args.Query))
+			seq = ""
+		}
 	}
 	fmt.Print(strings.TrimPrefix(out.String(), "\n"))
 	switch {

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -59,22 +58,43 @@ func listCommand() *cobra.Command {
 }
 
 func printSessions(list session.Listing, withFolder bool) {
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	row := func(id, status, agent, updated, folder, title string) {
-		if withFolder {
-			updated += "\t" + folder
-		}
-		fmt.Fprintln(table, strings.Join([]string{id, status, agent, updated, title}, "\t"))
-	}
-	row("ID", "STATUS", "AGENT", "UPDATED", "FOLDER", "TITLE")
+	const gap, leastTitle = 2, 8
+	rows := [][]string{{"ID", "STATUS", "AGENT", "UPDATED"}}
 	for _, s := range list.Sessions {
-		title := cmp.Or(text.Line(s.Error, 400), text.Line(s.Title, 60), "(no prompt yet)")
-		if s.Subagents > 0 {
-			title += " (" + text.Count(s.Subagents, "subagent") + ")"
-		}
-		row(text.ShortID(s.ID), term.Status(s), text.Line(s.Agent, 20), age(s.UpdatedAt), text.Line(tilde(s.Cwd), 60), title)
+		rows = append(rows, []string{text.Printable(text.ShortID(s.ID)), term.Status(s), text.Line(s.Agent, 20), age(s.UpdatedAt)})
 	}
-	_ = table.Flush()
+	lines, room := make([]string, len(rows)), term.Columns(os.Stdout)
+	column := func(cell func(row int) string) {
+		widest := 0
+		for i := range rows {
+			widest = max(widest, term.Width(cell(i)))
+		}
+		for i := range rows {
+			lines[i] += cell(i) + strings.Repeat(" ", widest-term.Width(cell(i))+gap)
+		}
+		room -= widest + gap
+	}
+	for c := range rows[0] {
+		column(func(row int) string { return rows[row][c] })
+	}
+	if most := min(60, max(8, room/3)); withFolder {
+		column(func(row int) string {
+			if row == 0 {
+				return "FOLDER"
+			}
+			return folder(list.Sessions[row-1].Cwd, most)
+		})
+	}
+	lines[0] += "TITLE"
+	for i, s := range list.Sessions {
+		var subagents string
+		if s.Subagents > 0 {
+			subagents = " (" + text.Count(s.Subagents, "subagent") + ")"
+		}
+		title := term.CutEnd(text.Line(s.Title, 60), max(leastTitle, room-len(subagents)))
+		lines[i+1] += cmp.Or(text.Line(s.Error, 400), title, "(no prompt yet)") + subagents
+	}
+	fmt.Println(strings.Join(lines, "\n"))
 	if list.NextCursor != "" {
 		say("There are more; raise --limit to see them.")
 	}
@@ -90,6 +110,11 @@ func age(t time.Time) string {
 		return fmt.Sprintf("%d h ago", int(since.Hours()))
 	}
 	return t.Local().Format(time.DateOnly)
+}
+
+// folder shows a workspace in some columns.
+func folder(path string, columns int) string {
+	return term.CutStart(text.Line(tilde(path), 4096), columns)
 }
 
 // tilde shortens a path in the home folder.
