@@ -38,7 +38,7 @@ type Agent struct {
 	Model         string          `toml:"model"`
 	Effort        string          `toml:"effort"`
 	Mode          transcript.Mode `toml:"mode"`
-	HistoryTokens int64           `toml:"history_tokens"`
+	HistoryTokens *int64          `toml:"history_tokens"`
 	HistoryAsText *bool           `toml:"history_as_text"`
 	Log           string          `toml:"log"` // What a replay agent plays.
 }
@@ -87,7 +87,7 @@ func (c Config) Settings(agent string) transcript.Settings {
 // Handover returns how a conversation is given to the agent. The default budget
 // leaves a model of 200,000 tokens room to work before it must compact.
 func (a Agent) Handover() transcript.HandoverOptions {
-	return transcript.HandoverOptions{Budget: cmp.Or(a.HistoryTokens, 120_000), AsText: a.HistoryAsText != nil && *a.HistoryAsText}
+	return transcript.HandoverOptions{Budget: *cmp.Or(a.HistoryTokens, new(int64(120_000))), AsText: a.HistoryAsText != nil && *a.HistoryAsText}
 }
 
 // overlay returns c with every value that top sets. Rules add up.

@@ -100,6 +100,9 @@ func (c Config) check(protocols []string) error {
 		if !filepath.IsAbs(folder) && !strings.HasPrefix(folder, "~/") {
 			return fmt.Errorf("history.exclude has %q; a folder there must be absolute, or begin with ~/", folder)
 		}
+		if strings.Contains(folder, "*") { // It would exclude nothing, and nobody would notice.
+			return fmt.Errorf("history.exclude has %q; it takes no wildcard, and a folder includes all that is in it", folder)
+		}
 	}
 	for _, r := range c.Rules() {
 		switch {
