@@ -64,7 +64,7 @@ func TestClaudeSubagentFile(t *testing.T) {
 	meta := put(t, stem+".meta.json", `{"toolUseId":"toolu_7"}`)
 	h, err := rollout.Describe(path)
 	check(t, err)
-	equal(t, "ids", []string{h.ID, h.ParentID, h.ParentCallID}, []string{"agent-a5fe2429cacc4a9a5-ac1da1ef", parent, "toolu_7"})
+	equal(t, "ids", []string{h.ID, h.ParentID, h.ParentCallID}, []string{"agent-a5fe2429cacc4a9a5-d18960c4", parent, "toolu_7"})
 	equal(t, "companions", rollout.Companions(path), []string{meta})
 }
 

@@ -28,3 +28,17 @@ func TestListsFitTheTerminal(t *testing.T) {
 		}
 	}
 }
+
+func TestEachSubagentIsFoundByTheIDThatListShows(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	parent := w.NewHistory("claude", w.Workspace, day(1)).Prompt("Survey").Answer("Surveyed.").Save()
+	parent.Subagent("a1").Prompt("Snails").Answer("Eleven.").Save()
+	parent.Subagent("a2").Prompt("Slugs").Answer("Twelve.").Save()
+	rows := strings.Split(strings.TrimSpace(w.CLI("list", "--parent", parent.ID[:8]).Stdout), "\n")[1:]
+	equal(t, "the subagents", len(rows), 2)
+	for _, row := range rows {
+		cells := strings.Fields(row)
+		contains(t, "export", w.CLI("export", cells[0]).Stdout, "# "+cells[len(cells)-1])
+	}
+}

@@ -4,6 +4,8 @@ package claude
 import (
 	"bytes"
 	"cmp"
+	"fmt"
+	"hash/crc32"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -154,9 +156,10 @@ func (d *decoder) identify(row tape.Value) {
 		h.ID = d.Session
 		return
 	}
-	// A subagent's id may be as short as seven digits, so it takes some of its parent's.
+	// A subagent's id may be as short as seven digits, so it ends in a sum of its own and its
+	// parent's. Lists show only that end, which must fit neither a sibling nor the parent.
 	agent := cmp.Or(row.Get("agentId").Str(), strings.TrimPrefix(name, "agent-"))
-	h.ID = strings.TrimSuffix("agent-"+agent+"-"+d.Session[:min(8, len(d.Session))], "-")
+	h.ID = fmt.Sprintf("agent-%s-%08x", agent, crc32.ChecksumIEEE([]byte(d.Session+agent)))
 	h.ParentID, h.ParentCallID = d.Session, spawningCall(d.path)
 }
 
