@@ -91,11 +91,21 @@ func (a *attachment) subscribe(session command.Target, at int64) error {
 func (a *attachment) showAround(seq int64) error {
 	const reach = 8
 	page, err := call(a.console, command.History, command.HistoryArgs{Target: a.target, AfterSeq: new(max(0, seq-reach-1)), BeforeSeq: new(min(a.seq, seq+reach) + 1)})
+	begun := map[string]bool{}
 	for _, e := range page.Events {
+		payload := e.Entry().Payload
+		switch p := payload.(type) {
+		case transcript.ToolStarted:
+			begun[p.CallID] = true
+		case transcript.ToolCompleted:
+			if !begun[p.CallID] && e.Seq != seq { // It would be output with no call above it.
+				continue
+			}
+		}
 		if a.out.Whole = e.Seq == seq; a.out.Whole {
 			a.out.Note("── event %d, %s ──", seq, e.At.Local().Format("2006-01-02 15:04"))
 		}
-		a.out.Event(e, e.Entry().Payload)
+		a.out.Event(e, payload)
 	}
 	if a.out.Whole = false; seq+reach < a.seq {
 		a.out.Note("%s left out; `threadls export` has them.", text.Count(a.seq-seq-reach, "later event"))

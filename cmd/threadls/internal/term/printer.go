@@ -25,7 +25,7 @@ const (
 type Printer struct {
 	// Typed is the prompt that the user has just typed, which is not printed again.
 	Typed string
-	// Whole prints prompts, arguments and output without leaving any out.
+	// Whole prints prompts, arguments and output without leaving any out, and what only a search would look for.
 	Whole bool
 
 	out     io.Writer
@@ -180,14 +180,19 @@ func (p *Printer) Event(e transcript.Event, payload transcript.Payload) {
 		} else {
 			p.prompt(e, d.Prompt)
 		}
+		if p.Whole {
+			for _, a := range d.Attachments {
+				p.line(p.style.Dim("  Attached: " + a.String()))
+			}
+		}
 	case transcript.MessageCompleted:
 		if d.Role == transcript.RoleUser {
 			p.prompt(e, d.Text)
-		} else if d.Role == transcript.RoleAssistant && e.ParentCallID == "" {
+		} else if d.Role == transcript.RoleAssistant && (e.ParentCallID == "" || p.Whole) {
 			p.endProse(d.Streamed, d.Blob, false)
 		}
 	case transcript.ThinkingCompleted:
-		if e.ParentCallID == "" {
+		if e.ParentCallID == "" || p.Whole {
 			p.endProse(d.Streamed, d.Blob, true)
 		}
 	case transcript.PlanUpdated:
@@ -204,6 +209,9 @@ func (p *Printer) Event(e transcript.Event, payload transcript.Payload) {
 		p.result(e.ParentCallID, d)
 	case transcript.ApprovalRequested:
 		p.item(d.CallID).dialog = d.Kind != transcript.ApprovalTool
+		if p.Whole && d.Kind == transcript.ApprovalPlan {
+			p.prose(d.ApprovalID, d.Detail, false)
+		}
 	case transcript.ApprovalResolved:
 		p.resolved(d)
 	case transcript.UsageUpdated:
@@ -225,6 +233,10 @@ func (p *Printer) remark(e transcript.Event, payload transcript.Payload) {
 		p.Warn("Queued prompts are held, because %s. In `threadls attach`, :resume runs them.", d.Reason)
 	case transcript.SessionConfigured:
 		p.Note("Now %s", settings(d.Agent, d.Settings))
+	case transcript.SessionRenamed:
+		if p.Whole {
+			p.Note("Title: %s", d.Title)
+		}
 	case transcript.AgentBound:
 		if d.Report != nil {
 			p.Note("Handed over to %s. %s", d.Agent, d.Report)
@@ -301,13 +313,13 @@ func splitLines(s string) []string {
 func (p *Printer) result(parent string, r transcript.ToolCompleted) {
 	it := p.item(r.CallID)
 	defer delete(p.items, r.CallID)
-	if it.dialog {
+	if it.dialog && !p.Whole {
 		return
 	}
 	p.resume(r.CallID, parent)
 	lines := splitLines(r.Output)
 	switch {
-	case r.Status == transcript.ToolDenied, it.preview && r.Status == transcript.ToolOK:
+	case r.Status == transcript.ToolDenied && !p.Whole, it.preview && r.Status == transcript.ToolOK:
 	case r.Diff != "" && !p.Whole:
 		p.diff(indent(parent), r.Diff, diffLines)
 	default:
@@ -323,7 +335,7 @@ func (p *Printer) result(parent string, r transcript.ToolCompleted) {
 			p.output(parent, lines[i])
 		}
 		if r.Blob != nil {
-			p.output(parent, fmt.Sprintf("… and more, %d bytes in all", r.Blob.Size))
+			p.output(parent, "… and more; `threadls export` has all "+text.Size(r.Blob.Size))
 		}
 	}
 	if r.Status == transcript.ToolOK {
