@@ -34,6 +34,9 @@ func exportCommand() *cobra.Command {
 			if args.Target = target(names); cmd.Flags().Changed("redact") {
 				args.Redact = &redact
 			}
+			if args.Path == "-" {
+				args.Path = ""
+			}
 			if _, err := export.FormatOf(args); err != nil {
 				return usageError{err}
 			}
@@ -55,7 +58,7 @@ func exportCommand() *cobra.Command {
 	flags.StringVarP(&args.Path, "output", "o", "", "write to this file, not to standard output")
 	flags.BoolVar(&args.Overwrite, "force", false, "overwrite the file")
 	flags.BoolVar(&redact, "redact", false, "hide keys and tokens (default in markdown and html; --redact=false keeps them)")
-	flags.StringVar(&args.Cwd, "cwd", "", "for an agent: the workspace (default: the session's)")
+	flags.StringVar(&args.Cwd, "cwd", "", "for an agent: the workspace (default: the session's, or this folder if that is gone)")
 	flags.StringVar(&args.Model, "model", "", "for an agent: the model")
 	flags.StringVar(&args.Effort, "effort", "", "for an agent: the reasoning effort")
 	flags.StringVar(&args.MultiAgent, "multi-agent", "", "for Codex: its multi_agent_version (default: as configured there)")

@@ -60,7 +60,7 @@ func searchCommand() *cobra.Command {
 	flags.BoolVar(&args.All, "all", false, "search the sessions of every folder")
 	flags.StringVar(&args.Cwd, "project", "", "search the sessions of this folder's repository")
 	flags.StringVar(&args.Agent, "agent", "", "search only this agent's sessions")
-	flags.StringVar(&args.SessionID, "session", "", "search only the session with this id, and show all its hits")
+	flags.StringVar(&args.SessionID, "session", "", "search only the session with this id; otherwise each shows its last 3 hits")
 	flags.StringVar(&args.File, "file", "", "search only sessions that read or changed this file or folder")
 	flags.StringVar(&since, "since", "", "only from this day or time on, as in 2026-03-01, 12h or 7d")
 	flags.StringVar(&until, "until", "", "only up to this day or time")
@@ -80,7 +80,7 @@ func parseTime(typed string, addDays int) (time.Time, error) {
 	if days, err := strconv.ParseUint(strings.TrimSuffix(typed, "d"), 10, 16); err == nil && strings.HasSuffix(typed, "d") {
 		return time.Now().AddDate(0, 0, -int(days)), nil
 	}
-	if age, err := time.ParseDuration(typed); err == nil {
+	if age, err := time.ParseDuration(typed); err == nil && age >= 0 {
 		return time.Now().Add(-age), nil
 	}
 	if at, err := time.Parse(time.RFC3339, typed); err == nil {
@@ -111,8 +111,12 @@ func printHits(found session.Hits, args session.Search) {
 	}
 	fmt.Print(strings.TrimPrefix(out.String(), "\n"))
 	switch {
+	case len(found.Hits) == 0 && args.Agent != "":
+		say("Nothing matches%s for an agent named %q.", map[bool]string{false: " here"}[args.All], args.Agent)
 	case len(found.Hits) == 0 && (args.All || args.SessionID != ""):
 		say("Nothing matches.")
+	case len(found.Hits) == 0 && args.Cwd != "":
+		say("Nothing matches in %s; --all searches the sessions of other folders too.", args.Cwd)
 	case len(found.Hits) == 0:
 		say("Nothing matches here; --all searches the sessions of other folders too.")
 	case found.NextCursor != "":

@@ -43,6 +43,7 @@ func main() {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, c := range commands {
 			c.GroupID = title
+			explainArgs(c)
 			root.AddCommand(c)
 		}
 	}
@@ -67,6 +68,20 @@ func main() {
 		fmt.Fprintf(os.Stderr, "threadls: %s\n", text.Printable(err.Error()))
 	}
 	os.Exit(1)
+}
+
+// explainArgs replaces cobra's "accepts 1 arg(s), received 0" with what the command takes.
+func explainArgs(c *cobra.Command) {
+	check := c.Args
+	if check == nil || c.HasSubCommands() {
+		return
+	}
+	c.Args = func(c *cobra.Command, args []string) error {
+		if check(c, args) != nil {
+			return fmt.Errorf("expected `%s`, but got %s", c.UseLine(), text.Count(len(args), "argument"))
+		}
+		return nil
+	}
 }
 
 func clientOptions() client.Options {

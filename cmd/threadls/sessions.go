@@ -41,6 +41,8 @@ func listCommand() *cobra.Command {
 				say("There are no sessions of an agent named %q here.", args.Agent)
 			case len(list.Sessions) == 0 && args.All:
 				say("There are no sessions yet. `threadls run PROMPT` starts one.")
+			case len(list.Sessions) == 0 && args.Cwd != "":
+				say("There are no sessions in %s; --all lists those of every folder.", args.Cwd)
 			case len(list.Sessions) == 0:
 				say("There are no sessions here. `threadls run PROMPT` starts one, and --all lists those of other folders.")
 			default:
@@ -50,6 +52,7 @@ func listCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&args.All, "all", false, "list the sessions of every folder")
+	cmd.Flags().StringVar(&args.Cwd, "project", "", "list the sessions of this folder's repository")
 	cmd.Flags().StringVar(&args.Agent, "agent", "", "list only this agent's sessions")
 	cmd.Flags().StringVar(&args.ParentID, "parent", "", "list the subagents of the session with this id")
 	cmd.Flags().IntVar(&args.Limit, "limit", 0, "list at most this many (default 100)")

@@ -42,3 +42,22 @@ func TestEachSubagentIsFoundByTheIDThatListShows(t *testing.T) {
 		contains(t, "export", w.CLI("export", cells[0]).Stdout, "# "+cells[len(cells)-1])
 	}
 }
+
+func TestWhatANewUserTypes(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	id := w.NewHistory("codex", w.Path("~/garden"), day(1)).Prompt("Water the basil").Answer("Watered.").Save().ID
+	w.CLI("sync")
+	for args, want := range map[string]string{
+		"export -o - " + id:                 "# Water the basil",
+		"list --project ~/garden":           "Water the basil",
+		"list --project ~/shed":             "no sessions in ~/shed",
+		"search --project ~/shed basil":     "Nothing matches in ~/shed",
+		"search --all --agent cladue basil": `an agent named "cladue"`,
+		"search --all --since -3h basil":    "an age such as 12h",
+		"switch claude " + id:               "expected `threadls switch AGENT [flags]`, but got 2 arguments",
+	} {
+		got := w.CLI(strings.Fields(args)...)
+		contains(t, args, got.Stdout+got.Stderr, want)
+	}
+}
