@@ -46,6 +46,9 @@ func TestPublishedTranscripts(t *testing.T) {
 			conversation, err := rollout.Open(path)
 			check(t, err)
 			equal(t, "rewinds", conversation.Rewinds, slices.Concat(c.Rewinds))
+			counted, err := conversation.Counted()
+			check(t, err)
+			equal(t, "totals", counted.Session.Totals, c.Totals)
 			var prompt, answer, arguments string
 			mainCalls := 0
 			_, err = transcript.Fold(conversation, func(item transcript.Item) error {

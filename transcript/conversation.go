@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"cmp"
 	"encoding/json"
 	"iter"
 	"time"
@@ -57,6 +58,42 @@ func (e Entry) Event() Event {
 	event := NewEvent(e.At, e.Payload)
 	event.Seq, event.TurnID, event.ParentCallID = e.Seq, e.TurnID, e.ParentCallID
 	return event
+}
+
+// Counted returns c with its session's totals, context and LastSeq. If LastSeq
+// is zero, which says that they are not known, that takes a pass over the entries.
+func (c Conversation) Counted() (Conversation, error) {
+	if c.Session.LastSeq > 0 {
+		return c, nil
+	}
+	c.Session.Totals = Totals{}
+	for e, err := range c.Entries {
+		if err != nil {
+			return c, err
+		}
+		c.Session.count(e)
+	}
+	return c, nil
+}
+
+func (s *Session) count(e Entry) {
+	s.LastSeq = e.Seq
+	switch p := e.Payload.(type) {
+	case TurnStarted:
+		s.Totals.Turns++
+	case ToolStarted:
+		s.Totals.ToolCalls++
+	case ToolCompleted:
+		if p.Status == ToolError {
+			s.Totals.Errors++
+		}
+	case TurnCompleted:
+		if p.Status == TurnFailed {
+			s.Totals.Errors++
+		}
+	case UsageUpdated:
+		s.Totals.Usage, s.Context = s.Totals.Usage.Add(p.Usage), cmp.Or(p.Context, s.Context)
+	}
 }
 
 // standing yields the entries that no rewind has taken back.

@@ -65,7 +65,7 @@ func TestNoTextEscapesItsPlace(t *testing.T) {
 			var page strings.Builder // As a viewer that allows HTML would show it.
 			err := goldmark.New(goldmark.WithExtensions(dialect...), goldmark.WithRendererOptions(html.WithUnsafe())).Convert(source.Bytes(), &page)
 			got := page.String()
-			if err != nil || forbidden.MatchString(got) || strings.Count(got, "<details>") != strings.Count(got, "</details>") || !strings.HasSuffix(got, "<h2>You</h2>\n<p>the end</p>\n") {
+			if err != nil || forbidden.MatchString(got) || strings.Count(got, "<details>") != strings.Count(got, "</details>") || !strings.HasSuffix(got, "<h2>You</h2>\n<p>the end</p>\n<hr>\n<p>2 turns · 6 tool calls</p>\n") {
 				t.Fatalf("the page is:\n%s", got)
 			}
 		}
@@ -82,7 +82,7 @@ func TestLongRunsFoldAndWarningsDoNot(t *testing.T) {
 	var page strings.Builder
 	_, err := WriteMarkdown(&page, c, RenderOptions{})
 	if got := page.String(); err != nil || !strings.Contains(got, "## codex\n\n<details><summary>5 tool calls: 5 commands (1 failed)</summary>") ||
-		!strings.HasSuffix(got, "</blockquote></details>\n\n<details><summary>⚠️ Run make (outcome unknown)</summary>\n\n</details>\n\n") {
+		!strings.HasSuffix(got, "</blockquote></details>\n\n<details><summary>⚠️ Run make (outcome unknown)</summary>\n\n</details>\n\n---\n\n1 turn · 6 tool calls · 1 error\n\n") {
 		t.Errorf("error %v:\n%s", err, got)
 	}
 }

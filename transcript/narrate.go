@@ -67,7 +67,9 @@ func narrate(w io.Writer, c Conversation, o RenderOptions, newLayout func(output
 	session := redact(r, c.Session)
 	n := narrator{layout: newLayout(out), agent: cmp.Or(session.Agent, "Agent"), calls: map[string]Entry{}, requests: map[string]ApprovalRequested{}}
 	n.begin(cmp.Or(session.Title, "Untitled session"), subtitle(session))
+	var counted Session // For a file, whose totals are not known until it has been read.
 	err = c.standing(func(e Entry) error {
+		counted.count(e)
 		e.Payload = redact(r, e.Payload)
 		n.entry(e)
 		return out.err()
@@ -79,7 +81,7 @@ func narrate(w io.Writer, c Conversation, o RenderOptions, newLayout func(output
 		n.add(start, callStep(start, ToolCompleted{Status: "running"}, time.Time{}))
 	}
 	n.run.flush(n.layout)
-	notes := []string{session.Totals.summary()}
+	notes := []string{cmp.Or(session.Totals, counted.Totals).summary()}
 	if o.Redact {
 		notes = append(notes, fmt.Sprintf("%s redacted.", text.Count(r.count(), "secret")))
 	}

@@ -76,6 +76,9 @@ func isPath(name string) bool {
 
 func exportFile(cmd *cobra.Command, args command.ExportArgs) (command.ExportResult, error) {
 	conversation, err := session.ReadFile(args.SessionID)
+	if format, _ := export.FormatOf(args); err == nil && format == command.JSON { // Its totals come first.
+		conversation, err = conversation.Counted()
+	}
 	if err != nil {
 		return command.ExportResult{}, err
 	}

@@ -61,3 +61,13 @@ func TestWhatANewUserTypes(t *testing.T) {
 		contains(t, args, got.Stdout+got.Stderr, want)
 	}
 }
+
+func TestAFileExportsWithItsTotals(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	file := w.NewHistory("codex", w.Workspace, day(1)).Prompt("Water").Run("hose", "wet").Answer("Watered.").Save()
+	byID := w.CLI("export", file.ID).Stdout
+	contains(t, "the session", byID, "1 turn · 1 tool call", "tokens in")
+	equal(t, "the file", w.CLI("export", file.Path).Stdout, byID)
+	contains(t, "its JSON", w.CLI("export", file.Path, "--format", "json").Stdout, `"totals":{"turns":1,"toolCalls":1,`)
+}
