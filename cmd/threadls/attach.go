@@ -202,7 +202,7 @@ func (a *attachment) line(line string) (err error) {
 		err = a.command(name, strings.TrimSpace(argument))
 	case len(a.dialogs) > 0:
 		a.answer(line)
-	case len(strings.TrimSpace(line)) == 1 && strings.Contains("ynspef", name):
+	case len(strings.TrimSpace(line)) == 1 && strings.ContainsAny(name, "ynspef"):
 		a.out.Warn("Nothing waits for an answer.")
 	case name != "":
 		if a.echoed && !a.running && len(a.joined.Queue) == 0 {
