@@ -60,7 +60,7 @@ func searchCommand() *cobra.Command {
 	flags.BoolVar(&args.All, "all", false, "search the sessions of every folder")
 	flags.StringVar(&args.Cwd, "project", "", "search the sessions of this folder's repository")
 	flags.StringVar(&args.Agent, "agent", "", "search only this agent's sessions")
-	flags.StringVar(&args.SessionID, "session", "", "search only the session with this id, and show all its hits")
+	flags.StringVar(&args.SessionID, "session", "", "search only the session with this id; otherwise each shows its last 3 hits")
 	flags.StringVar(&args.File, "file", "", "search only sessions that read or changed this file or folder")
 	flags.StringVar(&since, "since", "", "only from this day or time on, as in 2026-03-01, 12h or 7d")
 	flags.StringVar(&until, "until", "", "only up to this day or time")
@@ -80,7 +80,7 @@ func parseTime(typed string, addDays int) (time.Time, error) {
 	if days, err := strconv.ParseUint(strings.TrimSuffix(typed, "d"), 10, 16); err == nil && strings.HasSuffix(typed, "d") {
 		return time.Now().AddDate(0, 0, -int(days)), nil
 	}
-	if age, err := time.ParseDuration(typed); err == nil {
+	if age, err := time.ParseDuration(typed); err == nil && age >= 0 {
 		return time.Now().Add(-age), nil
 	}
 	if at, err := time.Parse(time.RFC3339, typed); err == nil {
@@ -90,23 +90,33 @@ func parseTime(typed string, addDays int) (time.Time, error) {
 }
 
 func printHits(found session.Hits, args session.Search) {
-	style := term.StyleFor(os.Stdout)
+	const margin = 10 // An id or a seq, and a gap.
+	style, room := term.StyleFor(os.Stdout), max(20, term.Columns(os.Stdout)-margin)
 	var out strings.Builder
 	for i, hit := range found.Hits {
 		if i == 0 || found.Hits[i-1].SessionID != hit.SessionID {
 			facts := []string{text.Line(hit.Agent, 20), age(hit.At)}
 			if args.All && hit.Cwd != "" {
-				facts = append(facts, text.Line(tilde(hit.Cwd), 60))
+				facts = append(facts, folder(hit.Cwd, min(60, room/4)))
 			}
-			title := cmp.Or(text.Line(hit.Title, 60), "(no prompt)")
-			fmt.Fprintf(&out, "\n%s  %s  %s\n", style.Yellow(text.ShortID(hit.SessionID)), style.Bold(title), style.Dim(strings.Join(facts, " · ")))
+			about := strings.Join(facts, " · ")
+			title := term.CutEnd(cmp.Or(text.Line(hit.Title, 60), "(no prompt)"), max(12, room-term.Width(about)-2))
+			fmt.Fprintf(&out, "\n%s  %s  %s\n", style.Yellow(text.ShortID(hit.SessionID)), style.Bold(title), style.Dim(about))
 		}
-		fmt.Fprintf(&out, "%s  %s\n", style.Dim(fmt.Sprintf("%8d", hit.Seq)), style.Highlight(hit.Excerpt, args.Query))
+		seq := strconv.FormatInt(hit.Seq, 10)
+		for _, line := range term.Wrap(text.Printable(hit.Excerpt), room) {
+			fmt.Fprintf(&out, "%s  %s\n", style.Dim(fmt.Sprintf("%8s", seq)), style.Highlight(line, args.Query))
+			seq = ""
+		}
 	}
 	fmt.Print(strings.TrimPrefix(out.String(), "\n"))
 	switch {
+	case len(found.Hits) == 0 && args.Agent != "":
+		say("Nothing matches%s for an agent named %q.", map[bool]string{false: " here"}[args.All], args.Agent)
 	case len(found.Hits) == 0 && (args.All || args.SessionID != ""):
 		say("Nothing matches.")
+	case len(found.Hits) == 0 && args.Cwd != "":
+		say("Nothing matches in %s; --all searches the sessions of other folders too.", args.Cwd)
 	case len(found.Hits) == 0:
 		say("Nothing matches here; --all searches the sessions of other folders too.")
 	case found.NextCursor != "":
