@@ -12,6 +12,7 @@ import (
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/rollout"
 	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/catalog"
 	"github.com/threadls/threadls/session/internal/store"
 	"github.com/threadls/threadls/transcript"
 )
@@ -27,14 +28,19 @@ type reading struct {
 	midTurn bool  // Its writer may have more to add to the last turn.
 }
 
-// read returns the entries that are ours, or those that are not. A file that is missing has nothing new.
-func (b *binding) read(ours bool) reading {
-	r := reading{end: b.Mark.Offset}
-	info, err := os.Stat(b.Path)
+// readAfterMark returns the entries that are ours, or those that are not. A file that is missing has nothing new.
+func (s *Session) readAfterMark(b binding, ours bool) reading {
+	r, path := reading{end: b.Mark.Offset}, b.Path
+	info, err := os.Stat(path)
+	if err != nil {
+		path = s.manager.catalog.Moved(b.NativeID, path)
+		info, err = os.Stat(path)
+	}
 	if err != nil {
 		return r
 	}
-	if info.Size() <= r.end { // If it is shorter, it was rewritten.
+	// If it is shorter, it was rewritten. But a mark counts unpacked bytes.
+	if info.Size() <= r.end && !catalog.IsPacked(path) {
 		return reading{end: info.Size()}
 	}
 	keep := func(e rollout.Entry) error {
@@ -44,7 +50,7 @@ func (b *binding) read(ours bool) reading {
 		return nil
 	}
 	c := rollout.From(r.end)
-	if rollout.Read(b.Path, c, keep) != nil {
+	if rollout.Read(path, c, keep) != nil {
 		return reading{end: r.end}
 	}
 	closing := c.Closing()
@@ -91,7 +97,7 @@ func withoutIdleCommands(entries []rollout.Entry) (kept []rollout.Entry) {
 func (s *Session) takeInExternalTurns(must bool) (all bool) {
 	all = true
 	for _, b := range slices.Clone(s.state.Bindings) {
-		r := b.read(false)
+		r := s.readAfterMark(b, false)
 		if all = all && (must || !r.midTurn); r.end == b.Mark.Offset || !must && (r.midTurn || len(r.entries) == 0) {
 			continue
 		}
@@ -169,7 +175,7 @@ func (s *Session) recoverUnseen() {
 	if b == nil {
 		return
 	}
-	entries := b.read(true).entries
+	entries := s.readAfterMark(*b, true).entries
 	if len(entries) == 0 {
 		return
 	}

@@ -321,3 +321,37 @@ func TestLongIndexingShowsItsProgress(t *testing.T) {
 	equal(t, "the exit status", term.Wait(), 0)
 	contains(t, "the terminal", term.Text(), "Indexing ", "░", "of 12 MB", "Up to date: 12 sessions.")
 }
+
+func TestTurnsAddedElsewhereAreTakenInOnceWhereverTheFileHasGone(t *testing.T) {
+	eachFormat(t, func(t *testing.T, w *h.World, agent string) {
+		file := w.NewHistory(agent, w.Workspace, day(1)).Prompt("One").Run("count", strings.Repeat("many ", 5000)).Answer("Yes").Prompt("Two").Answer("Yes").Save()
+		name := filepath.Base(file.Path)
+		packed, moved := file.Path+".zst", filepath.Join(filepath.Dir(file.Path), "moved", name)
+		check(t, os.Rename(file.Path, w.Path(name)))
+		file.Path = w.Path(name)
+		packer, _ := zstd.NewWriter(nil)
+		pack := func() { w.Write(packed, string(packer.EncodeAll([]byte(w.Read(file.Path)), nil))) }
+		pack()
+		ed := w.Editor()
+		h.Do(ed, command.Rename, command.RenameArgs{Target: on(file.ID), Title: "Ours now"})
+		turns := func() (list []string) {
+			synced(ed)
+			h.Do(ed, command.Reclaim, on(file.ID)) // Like a prompt, it moves the mark.
+			for _, e := range h.Do(ed, command.History, command.HistoryArgs{Target: on(file.ID)}).Events {
+				if started, ok := e.Entry().Payload.(transcript.TurnStarted); ok {
+					list = append(list, started.Prompt)
+				}
+			}
+			return list
+		}
+		equal(t, "the turns at first", turns(), []string{"One", "Two"})
+
+		file.Prompt("Three").Answer("Yes").Save()
+		pack()
+		equal(t, "the turns of a packed file", turns(), []string{"One", "Two", "Three"})
+
+		check(t, os.Remove(packed))
+		w.Write(moved, w.Read(file.Prompt("Four").Answer("Yes").Save().Path))
+		equal(t, "the turns of a moved file", turns(), []string{"One", "Two", "Three", "Four"})
+	})
+}

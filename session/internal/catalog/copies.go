@@ -101,7 +101,7 @@ func (c *Catalog) keepCopy(path string, packer *zstd.Encoder) error {
 		return err
 	}
 	err = safefile.Replace(target, func(w io.Writer) error {
-		if strings.HasSuffix(path, packed) {
+		if IsPacked(path) {
 			_, err := io.Copy(w, original)
 			return err
 		}

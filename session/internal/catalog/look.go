@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
 	"go.uber.org/zap"
@@ -42,6 +43,22 @@ func precedence(a, b *file) int {
 		return map[bool]int{false: -1, true: 1}[a.kept]
 	}
 	return cmp.Or(b.header.UpdatedAt.Compare(a.header.UpdatedAt), cmp.Compare(filepath.Base(b.path), filepath.Base(a.path)), cmp.Compare(a.path, b.path))
+}
+
+// IsPacked reports whether a history file is compressed.
+func IsPacked(path string) bool { return strings.HasSuffix(path, packed) }
+
+// Moved returns where a session's file is now that it has been moved, packed or unpacked, or "".
+func (c *Catalog) Moved(id, from string) string {
+	plain := func(path string) string { return strings.TrimSuffix(filepath.Base(path), packed) }
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, f := range c.holders[id] {
+		if !f.kept && plain(f.path) == plain(from) {
+			return f.path
+		}
+	}
+	return ""
 }
 
 // Look returns once the catalog knows the files as they were when it was called.
