@@ -176,6 +176,7 @@ func (m *Manager) each(ids []string, visit func(s *transcript.Session, projectKe
 			info = nativeInfo(n)
 		} else if m.ifLoaded(id) != nil || m.store.Has(id) {
 			info, key = m.session(id).listing()
+			info.ParentID = m.catalog.Parent(id, info.ParentID)
 		} else {
 			continue
 		}

@@ -355,3 +355,16 @@ func TestTurnsAddedElsewhereAreTakenInOnceWhereverTheFileHasGone(t *testing.T) {
 		equal(t, "the turns of a moved file", turns(), []string{"One", "Two", "Three", "Four"})
 	})
 }
+
+func TestASubagentInTheStoreIsListedWhenItsParentIsNot(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	parent := w.NewHistory("claude", w.Workspace, day(1)).Prompt("Survey the garden").Answer("Surveyed.").Save()
+	parent.Subagent("a1").Prompt("Count the snails").Answer("Eleven snails.").Save()
+	ed := w.Editor()
+	child := only(t, h.Do(ed, command.List, command.ListArgs{ParentID: parent.ID}).Sessions)
+	h.Do(ed, command.Rename, command.RenameArgs{Target: on(child.ID), Title: "Snails"})
+	equal(t, "the parent's subagents", titles(ed, command.ListArgs{ParentID: parent.ID}), []string{"Snails"})
+	h.Do(ed, command.Delete, command.DeleteArgs{SessionID: parent.ID})
+	equal(t, "the list without the parent", titles(ed, command.ListArgs{}), []string{"Snails"})
+}

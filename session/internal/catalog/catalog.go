@@ -235,11 +235,23 @@ func (c *Catalog) native(id string) (Native, bool) {
 			n.UpdatedAt = f.header.UpdatedAt
 		}
 	}
-	n.ParentID = cmp.Or(c.owners[n.ParentID], n.ParentID)
-	if _, own := c.own[n.ParentID]; !own && !c.isNative(n.ParentID) || n.ParentID == id {
-		n.ParentID = ""
-	}
+	n.ParentID = c.parent(id, n.ParentID)
 	return n, true
+}
+
+// Parent returns the session that stands for the parent that a session names, or "" if none is here.
+func (c *Catalog) Parent(id, named string) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.parent(id, named)
+}
+
+func (c *Catalog) parent(id, named string) string {
+	parent := cmp.Or(c.owners[named], named)
+	if _, own := c.own[parent]; !own && !c.isNative(parent) || parent == id {
+		return ""
+	}
+	return parent
 }
 
 func (c *Catalog) excluded(paths ...string) bool {
