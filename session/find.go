@@ -10,6 +10,7 @@ import (
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/rollout"
+	"github.com/threadls/threadls/session/internal/catalog"
 	"github.com/threadls/threadls/session/internal/project"
 	"github.com/threadls/threadls/transcript"
 )
@@ -160,27 +161,37 @@ func (f Filter) matcher(caller Caller) (func(s *transcript.Session, key string) 
 
 // each visits the sessions with the given ids, or with nil all. The session is valid only during the visit.
 func (m *Manager) each(ids []string, visit func(s *transcript.Session, projectKey string)) (err error) {
-	var info transcript.Session
+	var natives []catalog.Native
 	if ids == nil {
-		for _, n := range m.catalog.Natives() {
-			info = nativeInfo(n)
-			visit(&info, "")
-		}
+		// In this order, one that is being adopted is in either or both.
+		natives = m.catalog.Natives()
 		if ids, err = m.store.IDs(); err != nil {
 			return storeFault(err)
 		}
+	} else {
+		ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
+			n, ok := m.catalog.Lookup(id)
+			if ok {
+				natives = append(natives, n)
+			}
+			return ok
+		})
 	}
+	var info transcript.Session
+	stored := map[string]bool{}
 	for _, id := range ids {
-		var key string
-		if n, ok := m.catalog.Lookup(id); ok {
-			info = nativeInfo(n)
-		} else if m.ifLoaded(id) != nil || m.store.Has(id) {
+		if m.ifLoaded(id) != nil || m.store.Has(id) {
+			var key string
 			info, key = m.session(id).listing()
-			info.ParentID = m.catalog.Parent(id, info.ParentID)
-		} else {
-			continue
+			info.ParentID, stored[id] = m.catalog.Parent(id, info.ParentID), true
+			visit(&info, key)
 		}
-		visit(&info, key)
+	}
+	for _, n := range natives {
+		if !stored[n.ID] {
+			info = nativeInfo(n)
+			visit(&info, "")
+		}
 	}
 	return nil
 }

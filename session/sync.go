@@ -41,7 +41,8 @@ func (m *Manager) Sync(ctx context.Context, caller Caller) (sessions int, err er
 			return 0, storeFault(err)
 		}
 	}
-	return sessions, m.each(nil, func(*transcript.Session, string) { sessions++ })
+	err = m.each(nil, func(*transcript.Session, string) { sessions++ })
+	return sessions, err
 }
 
 // Progress is how far the indexing of a large amount of history has come.

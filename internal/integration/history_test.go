@@ -368,3 +368,18 @@ func TestASubagentInTheStoreIsListedWhenItsParentIsNot(t *testing.T) {
 	h.Do(ed, command.Delete, command.DeleteArgs{SessionID: parent.ID})
 	equal(t, "the list without the parent", titles(ed, command.ListArgs{}), []string{"Snails"})
 }
+
+func TestASessionInBothTheStoreAndAnAgentsFileIsListedOnce(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	file := w.NewHistory("codex", w.Workspace, day(1)).Prompt("Plant basil").Answer("Planted.").Save()
+	ed := w.Editor()
+	h.Do(ed, command.Rename, command.RenameArgs{Target: on(file.ID), Title: "Herbs"})
+	w.StopDaemon()
+	folder := filepath.Dir(w.LogFile(file.ID))
+	check(t, os.Rename(folder, w.Path("~/backup")))
+	equal(t, "the list without our log", titles(ed, command.ListArgs{}), []string{"Plant basil"})
+	// The catalog has not heard of it, as in the midst of an adoption.
+	check(t, os.Rename(w.Path("~/backup"), folder))
+	equal(t, "the list with it", titles(ed, command.ListArgs{}), []string{"Herbs"})
+}
