@@ -156,7 +156,11 @@ func TestATurnThatWasTakenForOverGoesOnInANewEpoch(t *testing.T) {
 		}
 		equal(t, "a call with no result", outcome(), "interrupted in epoch 1")
 		finish("built").Answer("Done.").Save()
+		synced(ed)
 		equal(t, "with its late result", outcome(), "ok in epoch 2")
+		synced(ed)
+		w.StopDaemon()
+		equal(t, "after a restart", outcome(), "ok in epoch 2")
 		file.Prompt("Again").Answer("Done again.").Save()
 		equal(t, "after a further turn", outcome(), "ok in epoch 2")
 	})

@@ -274,6 +274,7 @@ func (c *Catalog) Rewritten(id, path string) int {
 	defer c.mu.Unlock()
 	if c.rewrites[id].stamp != now {
 		c.rewrites[id] = rewrite{c.epoch(id) + 1, now}
+		c.reconsider(name{id, false}, false) // The index is what remembers an epoch.
 	}
 	return c.epoch(id)
 }

@@ -96,7 +96,7 @@ func (c *Catalog) jobFor(n name) job {
 	f := c.holders[n.ID][0]
 	j.owner = c.owners[n.ID]
 	if indexed := c.isNative(n.ID) && !c.excluded(f.header.Cwd, f.path); indexed || j.owner != "" {
-		j.want = &record{Name: n, Indexed: indexed, Root: f.root, Path: f.path, Stamp: f.stamp, Header: f.header}
+		j.want = &record{Name: n, Indexed: indexed, Root: f.root, Path: f.path, Stamp: f.stamp, Epoch: c.epoch(n.ID), Header: f.header}
 	}
 	return j
 }
@@ -110,7 +110,7 @@ func (j job) isDone() bool {
 	case want.Name.Own:
 		return old.LastSeq == want.LastSeq
 	default:
-		return old.Path == want.Path && old.Stamp == want.Stamp
+		return old.Path == want.Path && old.Stamp == want.Stamp && old.Epoch == want.Epoch
 	}
 }
 
