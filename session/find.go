@@ -106,18 +106,20 @@ func (m *Manager) Delete(part string) (id string, err error) {
 		return "", err
 	}
 	m.catalog.Look()
-	if n, ok := m.catalog.Lookup(id); ok {
-		m.dropView(id)
-		info := nativeInfo(n)
-		info.Status = transcript.StatusDeleted
-		defer m.announce(info)
-	}
+	m.dropView(id) // First, or it could be adopted meanwhile.
 	if m.store.Has(id) {
 		if err := m.session(id).remove(); err != nil {
 			return "", err
 		}
 	}
-	if err := m.catalog.Delete(id); err != nil {
+	gone, err := m.catalog.Delete(id)
+	for _, n := range gone {
+		m.dropView(n.ID)
+		info := nativeInfo(n)
+		info.Status = transcript.StatusDeleted
+		m.announce(info)
+	}
+	if err != nil {
 		return "", storeFault(err)
 	}
 	return id, nil

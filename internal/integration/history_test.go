@@ -176,7 +176,14 @@ func TestSubagentsSitUnderTheirParent(t *testing.T) {
 	child := only(t, h.Do(ed, command.List, command.ListArgs{ParentID: parent.ID}).Sessions)
 	equal(t, "the subagent", child.Title+" "+child.ParentID, "Count the snails "+parent.ID)
 	equal(t, "the hit", only(t, h.Do(ed, command.Search, session.Search{Query: "eleven"}).Hits).SessionID, child.ID)
+	h.Do(ed, command.Get, on(child.ID))
+	staged := func() []string {
+		logs, _ := filepath.Glob(filepath.Join(w.Store(), "scratch", "*", "events.jsonl"))
+		return logs
+	}
+	contains(t, "the view of the subagent", w.Read(only(t, staged())), "Eleven snails.")
 	h.Do(ed, command.Delete, command.DeleteArgs{SessionID: parent.ID})
+	equal(t, "the views that are left", staged(), nil)
 	equal(t, "what is left", append(titles(ed, command.ListArgs{}), excerpts(ed, session.Search{Query: "eleven"})...), nil)
 }
 

@@ -27,9 +27,15 @@ func (c *Catalog) readDeleted() error {
 
 // Delete forgets a session for good, with the files that it was bound to and
 // those of its subagents. Their kept copies are removed; the agents' files stay.
-func (c *Catalog) Delete(id string) error {
+// Even if it fails, it returns those of [Catalog.Natives] that are no longer listed.
+func (c *Catalog) Delete(id string) (gone []Native, err error) {
 	c.mu.Lock()
 	ids := c.family(id)
+	for _, id := range ids {
+		if n, ok := c.native(id); ok {
+			gone = append(gone, n)
+		}
+	}
 	var copies []string
 	for _, id := range ids {
 		c.deleted[id] = true
@@ -52,11 +58,10 @@ func (c *Catalog) Delete(id string) error {
 	c.reconsider(name{id, true}, false)
 	c.mu.Unlock()
 
-	var err error
 	for _, path := range copies { // First, since that makes room on a full disk.
 		err = errors.Join(err, c.removeCopy(path))
 	}
-	return errors.Join(err, c.noteDeleted(ids))
+	return gone, errors.Join(err, c.noteDeleted(ids))
 }
 
 // family returns the native ids that go with a session.
