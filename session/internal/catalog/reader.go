@@ -56,12 +56,17 @@ func (r *reader) readOwn(j job) error {
 		after = j.old.LastSeq
 	}
 	for e, err := range r.catalog.store.Entries(j.want.Name.ID, after) {
-		if err != nil || e.Seq > j.want.LastSeq {
+		if err != nil {
+			j.want.LastSeq = after // The next reading goes on from here.
 			return err
+		}
+		if e.Seq > j.want.LastSeq {
+			break
 		}
 		if err := r.add(e, index.Place{}); err != nil {
 			return err
 		}
+		after = e.Seq
 	}
 	return nil
 }
