@@ -100,20 +100,28 @@ func (s *Session) handOver(ctx context.Context, turnID string, driver agent.Driv
 	if err != nil {
 		return err
 	}
-	file, err := os.Stat(native.Path)
-	if err != nil {
-		return err
-	}
+	bound := transcript.AgentBound{Agent: c.Session.Agent, Protocol: launch.Config.Protocol, NativeID: native.ID, Path: native.Path, Report: &report}
 	s.mu.Lock()
 	defer s.unlock()
-	if s.state.Info.Agent != c.Session.Agent { // The turn was interrupted, and the session switched meanwhile.
+	if err = s.bindTo(bound); s.state.binding(native.ID) == nil {
+		_ = os.Remove(native.Path) // It would be listed as a session of its own.
+	}
+	return err
+}
+
+// bindTo ties the session to the file that a hand-over has written.
+func (s *Session) bindTo(bound transcript.AgentBound) error {
+	if s.state.Info.Agent != bound.Agent || !s.state.Unbound { // The turn was interrupted, and the session has gone on.
 		return context.Canceled
 	}
-	bound := transcript.AgentBound{Agent: c.Session.Agent, Protocol: launch.Config.Protocol, NativeID: native.ID, Path: native.Path, Report: &report}
 	if err := s.readable(); err != nil {
 		return err
 	}
-	s.append(eventRecord(time.Now(), s.scopeUnder(""), bound), store.Record{Mark: &store.Mark{NativeID: native.ID, Seq: s.log.LastSeq() + 1, Offset: file.Size()}})
+	file, err := os.Stat(bound.Path)
+	if err != nil {
+		return err
+	}
+	s.append(eventRecord(time.Now(), s.scopeUnder(""), bound), store.Record{Mark: &store.Mark{NativeID: bound.NativeID, Seq: s.log.LastSeq() + 1, Offset: file.Size()}})
 	return s.sync()
 }
 
