@@ -101,6 +101,13 @@ func (s *Session) takeInExternalTurns(must bool) (all bool) {
 		if all = all && (must || !r.midTurn); r.end == b.Mark.Offset || !must && (r.midTurn || len(r.entries) == 0) {
 			continue
 		}
+		for i, e := range r.entries {
+			var err error
+			if r.entries[i].Payload, err = s.log.Blobs().PutAttachments(e.Payload); err != nil {
+				s.checkWrite(err)
+				return false
+			}
+		}
 		records := externalTurns(r.entries)
 		switch current := s.state.Info.NativeID; {
 		case len(records) == 0:
@@ -153,7 +160,7 @@ func externalTurns(entries []rollout.Entry) (records []store.Record) {
 		if isPrompt || turnID == "" {
 			endTurn()
 			turnID, at = newID(), cmp.Or(e.At, at, time.Now())
-			add(transcript.TurnStarted{Input: transcript.Input{Prompt: started.Prompt}, Origin: cmp.Or(started.Origin, transcript.OriginAgent), External: true})
+			add(transcript.TurnStarted{Input: transcript.Input{Prompt: started.Prompt, Attachments: started.Attachments}, Origin: cmp.Or(started.Origin, transcript.OriginAgent), External: true})
 		}
 		switch at = cmp.Or(e.At, at); p := e.Payload.(type) {
 		case transcript.TurnStarted:

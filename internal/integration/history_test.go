@@ -394,3 +394,18 @@ func TestASessionInBothTheStoreAndAnAgentsFileIsListedOnce(t *testing.T) {
 	check(t, os.Rename(w.Path("~/backup"), folder))
 	equal(t, "the list with it", titles(ed, command.ListArgs{}), []string{"Herbs"})
 }
+
+func TestATurnAddedElsewhereKeepsItsImage(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	file := w.NewHistory("claude", w.Workspace, day(1)).Prompt("Plant basil").Answer("Planted.").Save()
+	ed := w.Editor()
+	h.Do(ed, command.Rename, command.RenameArgs{Target: on(file.ID), Title: "Herbs"})
+	w.StopDaemon()
+	const image = "iVBORw0KGgpsZWFm"
+	file.Prompt("PICTURE").Answer("A leaf.").Save()
+	blocks := `[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"` + image + `"}},{"type":"text","text":"What is this?"}]`
+	w.Write(file.Path, strings.Replace(w.Read(file.Path), `"PICTURE"`, blocks, 1))
+	synced(ed)
+	contains(t, "the export", w.CLI("export", file.ID, "--format", "html").Stdout, "What is this?", image, "A leaf.")
+}

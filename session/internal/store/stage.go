@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -72,18 +71,27 @@ func (l *Log) Copy(e transcript.Entry) (err error) {
 	if e.Seq != l.lastSeq+1 {
 		return ErrOutOfOrder
 	}
-	if p, ok := e.Payload.(transcript.TurnStarted); ok {
-		p.Attachments = slices.Clone(p.Attachments)
-		for i, a := range p.Attachments {
-			if a.Data != nil || a.Blob.ID == "" {
-				blob, putErr := l.Blobs().Put(a.Data)
-				p.Attachments[i].Blob, p.Attachments[i].Data, err = blob, nil, cmp.Or(err, putErr)
-			}
-		}
-		e.Payload = p
-	}
-	if err != nil {
+	if e.Payload, err = l.Blobs().PutAttachments(e.Payload); err != nil {
 		return err
 	}
 	return l.Append(Record{Event: new(e.Event())})
+}
+
+// PutAttachments returns a payload with the content of its attachments, if it has any, moved to blobs.
+func (b Blobs) PutAttachments(p transcript.Payload) (transcript.Payload, error) {
+	started, ok := p.(transcript.TurnStarted)
+	if !ok {
+		return p, nil
+	}
+	started.Attachments = slices.Clone(started.Attachments)
+	for i, a := range started.Attachments {
+		if a.Data != nil || a.Blob.ID == "" {
+			blob, err := b.Put(a.Data)
+			if err != nil {
+				return nil, err
+			}
+			started.Attachments[i].Blob, started.Attachments[i].Data = blob, nil
+		}
+	}
+	return started, nil
 }
