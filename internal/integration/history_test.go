@@ -185,6 +185,8 @@ func TestSubagentsSitUnderTheirParent(t *testing.T) {
 	h.Do(ed, command.Delete, command.DeleteArgs{SessionID: parent.ID})
 	equal(t, "the views that are left", staged(), nil)
 	equal(t, "what is left", append(titles(ed, command.ListArgs{}), excerpts(ed, session.Search{Query: "eleven"})...), nil)
+	parent.Subagent("a2").Prompt("Count the slugs").Answer("Twelve slugs.").Save()
+	equal(t, "the sessions once it has had another subagent", synced(ed).Sessions, 0)
 }
 
 func keptFiles(w *h.World) (names []string) {

@@ -220,7 +220,8 @@ func (c *Catalog) Lookup(id string) (Native, bool) {
 
 func (c *Catalog) isNative(id string) bool {
 	_, own := c.own[id]
-	return len(c.holders[id]) > 0 && !own && c.owners[id] == "" && !c.deleted[id]
+	holders := c.holders[id]
+	return len(holders) > 0 && !own && c.owners[id] == "" && !c.deleted[id] && !c.deleted[holders[0].header.ParentID]
 }
 
 func (c *Catalog) native(id string) (Native, bool) {
