@@ -411,3 +411,17 @@ func TestATurnAddedElsewhereKeepsItsImage(t *testing.T) {
 	synced(ed)
 	contains(t, "the export", w.CLI("export", file.ID, "--format", "html").Stdout, "What is this?", image, "A leaf.")
 }
+
+func TestAKeptCopyStandsInForAnEmptiedFile(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	file := w.NewHistory("claude", w.Workspace, day(1)).Prompt("Plant basil").Answer("Planted.").Save()
+	ed := w.Editor()
+	w.Eventually("there is a copy", func() bool { return keptFiles(w) != nil })
+	w.Write(file.Path, "")
+	w.Eventually("the copy is listed", func() bool {
+		list := h.Do(ed, command.List, command.ListArgs{}).Sessions
+		return len(list) == 1 && strings.HasPrefix(list[0].File, filepath.Join(w.Store(), "kept"))
+	})
+	equal(t, "the hits", excerpts(ed, session.Search{Query: "basil"}), []string{"Plant basil"})
+}

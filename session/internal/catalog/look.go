@@ -143,7 +143,7 @@ func (c *Catalog) touch(path string) {
 	}
 }
 
-// lookAt brings a file, or all in a folder, up to date. It reports whether any has gone.
+// lookAt brings a file, or all in a folder, up to date. It reports whether any has gone, or been emptied.
 func (c *Catalog) lookAt(path string, news bool) (lost bool) {
 	known, root := c.under(path)
 	if root == "" {
@@ -171,12 +171,16 @@ func (c *Catalog) lookAt(path string, news bool) (lost bool) {
 		c.stale[filepath.Dir(path)] = true // It may have been packed, with a plain file as the only one known.
 		c.stale[filepath.Dir(c.copyOf(path))] = true
 	}
+	lost = len(known) > 0
 	for _, f := range changed {
+		if old := c.files[f.path]; old != nil && old.header.ID != "" && f.header.ID == "" {
+			c.stale[filepath.Dir(c.copyOf(f.path))], lost = true, true
+		}
 		if c.put(f.path, f); f.header.ID != "" {
 			c.reconsider(name{f.header.ID, false}, news)
 		}
 	}
-	return len(known) > 0
+	return lost
 }
 
 // under returns the known files at or below a path, and the root that holds it.
@@ -213,7 +217,7 @@ func (c *Catalog) find(dir string, kept bool) []string {
 	defer c.mu.Unlock()
 	shadowed := map[string]bool{}
 	for _, f := range c.files {
-		if !f.kept && len(paths) > 0 {
+		if !f.kept && f.header.ID != "" && len(paths) > 0 {
 			shadowed[c.copyOf(f.path)] = true
 		}
 	}
