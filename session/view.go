@@ -220,6 +220,9 @@ func (s *Session) adopt(caller Caller) error {
 	if err := s.readable(); err != nil || s.view == nil {
 		return err
 	}
+	if calls := s.state.Calls; len(calls) > 0 { // We would close it as interrupted, and lose its result.
+		return fault.New(fault.Conflict, "%s is running %q in this session; wait for that, or fork the session", info.Agent, calls[0].Title)
+	}
 	m := s.manager
 	m.mu.Lock()
 	m.sessions[s.id] = s // Before the store has it, or it would be loaded a second time.

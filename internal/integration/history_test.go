@@ -425,3 +425,17 @@ func TestAKeptCopyStandsInForAnEmptiedFile(t *testing.T) {
 	})
 	equal(t, "the hits", excerpts(ed, session.Search{Query: "basil"}), []string{"Plant basil"})
 }
+
+func TestASessionIsNotAdoptedWhileItsAgentRunsACall(t *testing.T) {
+	eachFormat(t, func(t *testing.T, w *h.World, agent string) {
+		file := w.NewHistory(agent, w.Workspace, time.Now()).Prompt("Build")
+		finish := file.Begin("make")
+		file.Save()
+		ed := w.Editor()
+		rename := command.RenameArgs{Target: on(file.ID), Title: "Ours now"}
+		h.Refused(ed, command.Rename, rename, fault.Conflict, "is running")
+		finish("all built").Answer("Done.").Save()
+		h.Do(ed, command.Rename, rename)
+		contains(t, "the export", w.CLI("export", file.ID).Stdout, "Ours now", "all built", "Done.")
+	})
+}
