@@ -145,11 +145,13 @@ func (s *Session) refresh() {
 		s.discard(nil)
 		err = s.readOn()
 	}
-	if err == nil && catalog.Abandoned(v.at.Header) {
+	switch {
+	case err != nil:
+	case catalog.Abandoned(v.at.Header):
 		err = s.closeView()
-	} else if err == nil && v.timer == nil {
+	case v.timer == nil:
 		v.timer = time.AfterFunc(catalog.Quiet, s.refresh)
-	} else if err == nil {
+	default:
 		v.timer.Reset(catalog.Quiet)
 	}
 	if err != nil && fault.CodeOf(err) == "" {

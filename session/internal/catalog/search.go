@@ -113,8 +113,8 @@ func (c *Catalog) texts(r *record, m index.Match) []string {
 	} else {
 		return nil
 	}
-	for e := range entries {
-		if e.Seq == m.Seq {
+	for e, err := range entries {
+		if err == nil && e.Seq == m.Seq {
 			return index.Texts(e.Payload)
 		}
 	}
