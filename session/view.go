@@ -145,11 +145,13 @@ func (s *Session) refresh() {
 		s.discard(nil)
 		err = s.readOn()
 	}
-	if err == nil && catalog.Abandoned(v.at.Header) {
+	switch {
+	case err != nil:
+	case catalog.Abandoned(v.at.Header):
 		err = s.closeView()
-	} else if err == nil && v.timer == nil {
+	case v.timer == nil:
 		v.timer = time.AfterFunc(catalog.Quiet, s.refresh)
-	} else if err == nil {
+	default:
 		v.timer.Reset(catalog.Quiet)
 	}
 	if err != nil && fault.CodeOf(err) == "" {
@@ -219,6 +221,9 @@ func (s *Session) adopt(caller Caller) error {
 	defer s.unlock()
 	if err := s.readable(); err != nil || s.view == nil {
 		return err
+	}
+	if calls := s.state.Calls; len(calls) > 0 { // We would close it as interrupted, and lose its result.
+		return fault.New(fault.Conflict, "%s is running %q in this session; wait for that, or fork the session", info.Agent, calls[0].Title)
 	}
 	m := s.manager
 	m.mu.Lock()

@@ -220,7 +220,8 @@ func (c *Catalog) Lookup(id string) (Native, bool) {
 
 func (c *Catalog) isNative(id string) bool {
 	_, own := c.own[id]
-	return len(c.holders[id]) > 0 && !own && c.owners[id] == "" && !c.deleted[id]
+	holders := c.holders[id]
+	return len(holders) > 0 && !own && c.owners[id] == "" && !c.deleted[id] && !c.deleted[holders[0].header.ParentID]
 }
 
 func (c *Catalog) native(id string) (Native, bool) {
@@ -235,11 +236,23 @@ func (c *Catalog) native(id string) (Native, bool) {
 			n.UpdatedAt = f.header.UpdatedAt
 		}
 	}
-	n.ParentID = cmp.Or(c.owners[n.ParentID], n.ParentID)
-	if _, own := c.own[n.ParentID]; !own && !c.isNative(n.ParentID) || n.ParentID == id {
-		n.ParentID = ""
-	}
+	n.ParentID = c.parent(id, n.ParentID)
 	return n, true
+}
+
+// Parent returns the session that stands for the parent that a session names, or "" if none is here.
+func (c *Catalog) Parent(id, named string) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.parent(id, named)
+}
+
+func (c *Catalog) parent(id, named string) string {
+	parent := cmp.Or(c.owners[named], named)
+	if _, own := c.own[parent]; !own && !c.isNative(parent) || parent == id {
+		return ""
+	}
+	return parent
 }
 
 func (c *Catalog) excluded(paths ...string) bool {
@@ -262,6 +275,7 @@ func (c *Catalog) Rewritten(id, path string) int {
 	defer c.mu.Unlock()
 	if c.rewrites[id].stamp != now {
 		c.rewrites[id] = rewrite{c.epoch(id) + 1, now}
+		c.reconsider(name{id, false}, false) // The index is what remembers an epoch.
 	}
 	return c.epoch(id)
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 
 	"go.uber.org/zap"
@@ -42,6 +43,22 @@ func precedence(a, b *file) int {
 		return map[bool]int{false: -1, true: 1}[a.kept]
 	}
 	return cmp.Or(b.header.UpdatedAt.Compare(a.header.UpdatedAt), cmp.Compare(filepath.Base(b.path), filepath.Base(a.path)), cmp.Compare(a.path, b.path))
+}
+
+// IsPacked reports whether a history file is compressed.
+func IsPacked(path string) bool { return strings.HasSuffix(path, packed) }
+
+// Moved returns where a session's file is now that it has been moved, packed or unpacked, or "".
+func (c *Catalog) Moved(id, from string) string {
+	plain := func(path string) string { return strings.TrimSuffix(filepath.Base(path), packed) }
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, f := range c.holders[id] {
+		if !f.kept && plain(f.path) == plain(from) {
+			return f.path
+		}
+	}
+	return ""
 }
 
 // Look returns once the catalog knows the files as they were when it was called.
@@ -126,7 +143,7 @@ func (c *Catalog) touch(path string) {
 	}
 }
 
-// lookAt brings a file, or all in a folder, up to date. It reports whether any has gone.
+// lookAt brings a file, or all in a folder, up to date. It reports whether any has gone, or been emptied.
 func (c *Catalog) lookAt(path string, news bool) (lost bool) {
 	known, root := c.under(path)
 	if root == "" {
@@ -154,12 +171,16 @@ func (c *Catalog) lookAt(path string, news bool) (lost bool) {
 		c.stale[filepath.Dir(path)] = true // It may have been packed, with a plain file as the only one known.
 		c.stale[filepath.Dir(c.copyOf(path))] = true
 	}
+	lost = len(known) > 0
 	for _, f := range changed {
+		if old := c.files[f.path]; old != nil && old.header.ID != "" && f.header.ID == "" {
+			c.stale[filepath.Dir(c.copyOf(f.path))], lost = true, true
+		}
 		if c.put(f.path, f); f.header.ID != "" {
 			c.reconsider(name{f.header.ID, false}, news)
 		}
 	}
-	return len(known) > 0
+	return lost
 }
 
 // under returns the known files at or below a path, and the root that holds it.
@@ -196,7 +217,7 @@ func (c *Catalog) find(dir string, kept bool) []string {
 	defer c.mu.Unlock()
 	shadowed := map[string]bool{}
 	for _, f := range c.files {
-		if !f.kept && len(paths) > 0 {
+		if !f.kept && f.header.ID != "" && len(paths) > 0 {
 			shadowed[c.copyOf(f.path)] = true
 		}
 	}
