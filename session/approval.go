@@ -83,7 +83,7 @@ func (s *Session) ask(r agent.Request, reply func(agent.Reply)) (approvalID stri
 			w.rules = p.Suggest(r.Call)
 			requested.Rules = w.rules
 		} else { // No rule would spare the user this question.
-			requested.Title += " (unsaved changes in " + text.Line(baseNames(requested.Unsaved), 200) + ")"
+			requested.Title += unsavedNote(r.Call, requested.Unsaved)
 		}
 		if r.Call.Cwd != "" && r.Call.Cwd != p.Workspace {
 			requested.Title += " (in " + text.Line(r.Call.Cwd, 200) + ")"

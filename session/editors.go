@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -51,6 +52,13 @@ func (s *Session) noteEffects(c call, status transcript.ToolStatus) {
 	if c.Kind != transcript.KindRead && c.Kind != transcript.KindSearch && c.Kind != transcript.KindFetch {
 		s.manager.editors.Touched()
 	}
+}
+
+func unsavedNote(call transcript.ToolStarted, paths []string) string {
+	if len(call.Locations) == 1 {
+		return " (it has unsaved changes)"
+	}
+	return " (unsaved changes in " + text.Line(baseNames(paths), 200) + ")"
 }
 
 func baseNames(paths []string) string {

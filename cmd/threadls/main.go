@@ -50,7 +50,7 @@ func main() {
 	group("Work with an agent", runCommand(), attachCommand(), switchCommand(), forkCommand(), openCommand(), stopCommand())
 	group("Keep sessions", listCommand(), searchCommand(), exportCommand(), importCommand(), syncCommand(), renameCommand(), deleteCommand())
 	group("Set up", demoCommand(), doctorCommand(), trustCommand(), rulesCommand())
-	group("For editors and scripts", serveCommand(), callCommand(), daemonCommand())
+	group("For editors and scripts", serveCommand(), chatCommand(), callCommand(), daemonCommand())
 
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

@@ -117,7 +117,7 @@ func (r *Renderer) endCall(e transcript.Event, result transcript.ToolCompleted) 
 		if len(lines) > diffLines && lines[diffLines] != "" {
 			lines[diffLines] = "…"
 		}
-		r.under(c, fenced("diff", strings.Join(lines, "")))
+		r.under(c, r.diff(strings.Join(lines, "")))
 	case !quiet:
 		r.restOfOutput(c, result)
 	}
@@ -133,6 +133,12 @@ func (r *Renderer) endCall(e transcript.Event, result transcript.ToolCompleted) 
 	} else {
 		r.write(" " + outcome)
 	}
+}
+
+// diff names files from the workspace on.
+func (r *Renderer) diff(diff string) string {
+	headers := strings.NewReplacer("\n--- "+r.cwd+"/", "\n--- ", "\n+++ "+r.cwd+"/", "\n+++ ")
+	return fenced("diff", headers.Replace("\n" + diff)[1:])
 }
 
 func (r *Renderer) restOfOutput(c *call, result transcript.ToolCompleted) {
@@ -174,7 +180,7 @@ func (r *Renderer) request(a transcript.ApprovalRequested) {
 		body += fenced(map[transcript.ApprovalKind]string{transcript.ApprovalPlan: "markdown"}[a.Kind], a.Detail)
 	}
 	if a.Diff != "" {
-		body += fenced("diff", a.Diff)
+		body += r.diff(a.Diff)
 	}
 	if a.Blob != nil {
 		body += "\n**This is only the start of it.** An export has the rest."

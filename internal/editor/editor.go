@@ -29,6 +29,8 @@ type Options struct {
 	Name   string
 	Plain  bool // It does not ask for the threadls/* notifications.
 	Notify func(method string, params json.RawMessage)
+	// Answer, if set, answers the server's requests, and makes this an editor that applies edits.
+	Answer func(method string, params json.RawMessage) (any, error)
 }
 
 // Start runs server, whose Dir is the workspace, and initializes it.
@@ -49,13 +51,17 @@ func Start(ctx context.Context, server *exec.Cmd, options Options) (*Editor, err
 		io.WriteCloser
 	}{stdout, stdin}, zap.NewNop())}
 	e.peer.Go(func(_ context.Context, r rpc.Request) (any, error) {
-		options.Notify(r.Method, r.Params)
+		if options.Notify(r.Method, r.Params); r.IsCall && options.Answer != nil {
+			return options.Answer(r.Method, r.Params)
+		}
 		return nil, nil
 	})
 
-	capabilities := json.RawMessage(`{"experimental":{"threadls":{"version":1}}}`)
+	capabilities := map[string]any{"workspace": map[string]bool{"applyEdit": options.Answer != nil}}
 	if options.Plain {
-		capabilities = json.RawMessage(`{"window":{"workDoneProgress":true}}`)
+		capabilities["window"] = json.RawMessage(`{"workDoneProgress":true}`)
+	} else {
+		capabilities["experimental"] = json.RawMessage(`{"threadls":{"version":1}}`)
 	}
 	params := map[string]any{"clientInfo": protocol.ClientInfo{Name: options.Name}, "rootUri": uri.File(server.Dir), "capabilities": capabilities}
 	if err = e.peer.Call(ctx, protocol.MethodInitialize, params, nil); err == nil {
@@ -71,9 +77,17 @@ func Start(ctx context.Context, server *exec.Cmd, options Options) (*Editor, err
 // Execute runs a command by its id.
 func (e *Editor) Execute(ctx context.Context, id string, args json.RawMessage) (result json.RawMessage, err error) {
 	params := protocol.ExecuteCommandParams{Command: id, Arguments: []protocol.LSPAny{protocol.LSPAny(args)}}
-	err = e.peer.Call(ctx, protocol.MethodWorkspaceExecuteCommand, json.RawMessage(jsonx.MustMarshal(params)), &result)
+	return e.Call(ctx, protocol.MethodWorkspaceExecuteCommand, json.RawMessage(jsonx.MustMarshal(params)))
+}
+
+// Call makes any request.
+func (e *Editor) Call(ctx context.Context, method string, params any) (result json.RawMessage, err error) {
+	err = e.peer.Call(ctx, method, params, &result)
 	return result, err
 }
+
+// Notify sends any notification.
+func (e *Editor) Notify(method string, params any) error { return e.peer.Notify(method, params) }
 
 // Quit leaves as an editor should, and returns how the server exited.
 func (e *Editor) Quit(ctx context.Context) error {

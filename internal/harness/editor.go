@@ -64,7 +64,11 @@ func (w *World) open(options editor.Options) *Editor {
 		}
 	})
 	// It connects in the background, which must not outlast the test.
-	Do(e, command.List, command.ListArgs{Filter: session.Filter{Limit: 1}})
+	if options.Answer == nil {
+		Do(e, command.List, command.ListArgs{Filter: session.Filter{Limit: 1}})
+	} else { // That would open a page.
+		Do(e, command.Complete, command.CompleteArgs{})
+	}
 	return e
 }
 
@@ -146,6 +150,14 @@ func Try[A, R any](e *Editor, cmd command.Command[A, R], args A) (R, error) {
 	ctx, cancel := context.WithTimeout(e.world.T.Context(), Patience)
 	defer cancel()
 	return client.Do(ctx, e, cmd, args)
+}
+
+// AwaitDaemon waits until the editor has found the successor of a daemon that was killed.
+func (e *Editor) AwaitDaemon() {
+	e.world.Eventually("the editor has a daemon", func() bool {
+		_, err := Try(e, command.Complete, command.CompleteArgs{})
+		return err == nil
+	})
 }
 
 // Do runs a command that must succeed.

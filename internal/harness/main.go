@@ -95,7 +95,7 @@ func inCI() bool { return os.Getenv("CI") == "true" }
 // toolFolders are where `make tools` installs the pinned agents and editors.
 func toolFolders() []string {
 	tools := filepath.Join(moduleRoot(), ".tools")
-	return []string{filepath.Join(tools, "npm", "node_modules", ".bin"), filepath.Join(tools, "conda", "bin")}
+	return []string{filepath.Join(tools, "npm", "node_modules", ".bin"), filepath.Join(tools, "conda", "bin"), filepath.Join(tools, "emacs", "bin")}
 }
 
 // Need returns the path of a pinned program. Without it the test is skipped, or in CI fails.

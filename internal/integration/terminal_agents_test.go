@@ -38,24 +38,6 @@ func TestStockNeovim(t *testing.T) {
 	})
 }
 
-func TestTheManualsNeovimExample(t *testing.T) {
-	t.Parallel()
-	w := h.NewWorld(t)
-	w.Record(turn("Build", append(gated("make", ""), say("It builds."))...)...)
-	manual, _ := filepath.Abs("../../docs/editors.md")
-	_, example, _ := strings.Cut(w.Read(manual), "```lua\n")
-	example, _, _ = strings.Cut(example, "```")
-	w.Write("~/init.lua", example+`
-local shown = {}
-vim.notify = function(text) table.insert(shown, text) end
-vim.ui.select = function(_, options, choose) table.insert(shown, options.prompt .. '?') choose('allow') end
-vim.cmd('Ask Build')
-vim.wait(60000, function() return #shown == 3 end)
-io.stdout:write(table.concat(shown, ' | '))`)
-	w.Env = w.Env.With("PATH", filepath.Dir(h.Binary())+":"+w.Env.Get("PATH"))
-	equal(t, "what Neovim showed", w.Run(w.Command(h.Need(t, "nvim"), "--clean", "-l", w.Path("~/init.lua"))), h.Result{Stdout: "Run make | Run make\nmake? | It builds."})
-}
-
 func TestRunInATerminal(t *testing.T) {
 	h.EachAgent(t, func(t *testing.T, w *h.World, agent string) {
 		latch := w.NewLatch()

@@ -177,7 +177,7 @@ func (x exchange) streamBlock(index int, step Step) {
 	if kind == "tool_use" {
 		delta("input_json_delta", "partial_json", string(jsonx.MustMarshal(step.claude.Args)))
 	} else {
-		for _, word := range words(step.text + step.thinking) {
+		for word := range step.words() {
 			delta(kind+"_delta", kind, word)
 		}
 	}

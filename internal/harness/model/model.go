@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/threadls/threadls/internal/jsonx"
 )
@@ -30,6 +32,7 @@ type Step struct {
 	codex, claude   *Tool
 	hold            *Hold
 	cut             bool
+	pace            time.Duration
 	status          int
 	kind, complaint string
 }
@@ -203,6 +206,15 @@ var serial atomic.Int64
 
 func newID(prefix string) string { return fmt.Sprintf("%s_%d", prefix, serial.Add(1)) }
 
-func words(text string) []string { return strings.SplitAfter(text, " ") }
+// words yields a message in the pieces in which it is streamed.
+func (s Step) words() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for word := range strings.SplitAfterSeq(s.text+s.thinking, " ") {
+			if time.Sleep(s.pace); !yield(word) {
+				return
+			}
+		}
+	}
+}
 
 func isObject(data json.RawMessage) bool { return len(data) > 0 && data[0] == '{' }

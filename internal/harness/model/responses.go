@@ -83,7 +83,7 @@ func (x exchange) responsesItem(step Step) object {
 		list, part, delta = "summary", "summary_text", "response.reasoning_summary_text.delta"
 	}
 	x.event("response.output_item.added", object{"item": item})
-	for _, word := range words(step.text + step.thinking) {
+	for word := range step.words() {
 		x.event(delta, object{"item_id": item["id"], "summary_index": 0, "delta": word})
 	}
 	x.pause(step)

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Every model call reports these counts.
@@ -106,6 +107,12 @@ func Reject(message string) Step {
 // Until keeps a message unfinished, after its last word, until h is released.
 func (s Step) Until(h *Hold) Step {
 	s.hold = h
+	return s
+}
+
+// Slowly leaves a moment between a message's words, so that a user can act while it streams.
+func (s Step) Slowly() Step {
+	s.pace = 8 * time.Millisecond
 	return s
 }
 

@@ -48,6 +48,7 @@ func (u *UI) Act(args command.ActArgs) (command.Empty, error) {
 	if run == nil {
 		return command.Empty{}, fault.New(fault.NotFound, "this command only carries out a code action; ask the editor for those")
 	}
+	u.stopTyping()
 	go func() { u.complain(run()) }()
 	return command.Empty{}, nil
 }

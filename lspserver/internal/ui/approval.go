@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"go.lsp.dev/protocol"
 
@@ -45,12 +46,15 @@ func (u *UI) trackApprovals(s transcript.Session) {
 
 func (u *UI) putApproval(ctx context.Context, s transcript.Session, a transcript.ApprovalRequested) error {
 	u.chatOf(s.ID).await(ctx, s.LastSeq) // A prompt may hold the editor, and the user must see what it is about.
-	if ctx.Err() != nil {
+	if u.awaitPause(ctx); ctx.Err() != nil {
 		return nil
 	}
 	q := u.questionOf(s, a)
 	if u.chatOf(s.ID) == nil {
 		q.choices = append(q.choices, choice{"Show it in the chat", func() error { return u.open(s.ID) }})
+	}
+	if u.editor.isEglot() { // Return picks the first.
+		q.choices = slices.Insert(q.choices, 0, choice{"Later", func() error { return nil }})
 	}
 	err := u.put(ctx, q)
 	if errors.Is(err, errNoPrompts) {
@@ -58,6 +62,25 @@ func (u *UI) putApproval(ctx context.Context, s transcript.Session, a transcript
 		return nil
 	}
 	return err
+}
+
+func (u *UI) stopTyping() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.typedAt = time.Time{}
+}
+
+// awaitPause waits until the user has stopped typing, since a prompt would take their keys for an answer.
+func (u *UI) awaitPause(ctx context.Context) {
+	for ctx.Err() == nil {
+		u.mu.Lock()
+		rest, harmless := pauseFor-time.Since(u.typedAt), u.noPrompts
+		u.mu.Unlock()
+		if rest <= 0 || harmless {
+			return
+		}
+		time.Sleep(rest)
+	}
 }
 
 // unanswered returns the first of an approval's questions that has no answer yet.

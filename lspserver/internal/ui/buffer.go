@@ -71,20 +71,26 @@ func (b *chatBuffer) run(id string) {
 		b.ui.complain(err)
 		return
 	}
+	stuckAt := int32(-1) // Eglot may count a version and not report it, and then refuses the one before.
 	for b.ctx.Err() == nil {
 		d, edits, pause := b.next()
 		if edits == nil {
 			b.wait(pause, func() bool { return true })
 			continue
 		}
-		began := time.Now()
-		applied := b.ui.edit(b.ctx, d, "threadls chat", edits)
+		began, version := time.Now(), &d.Version
+		if d.Version == stuckAt {
+			version = nil
+		}
+		applied := b.ui.edit(b.ctx, d.URI, version, "threadls chat", edits)
 		superseded := func() bool { return b.snapshot().Version != d.Version }
-		switch {
+		switch eglot := b.ui.editor.isEglot(); {
 		case superseded():
 		case !applied:
-			b.wait(retryAfter, superseded)
-		case b.ui.editor.Name == "Eglot": // It reports no change until the user's next key.
+			if b.wait(retryAfter, superseded); eglot {
+				stuckAt = d.Version
+			}
+		case eglot:
 			b.assume(d, edits)
 		default:
 			b.wait(0, superseded)
@@ -172,10 +178,15 @@ func (b *chatBuffer) snapshot() document.Document {
 	return b.document
 }
 
-// report takes the editor's new version.
-func (b *chatBuffer) report(d document.Document) {
-	b.update(func() { b.reconcile(d) })
+// report takes the editor's new version, and tells whether the user has typed in it.
+func (b *chatBuffer) report(d document.Document) (typed bool) {
+	b.update(func() {
+		draft, pause, ours := b.text[b.draftStart():], b.resumeAt, b.sent+b.added != ""
+		b.reconcile(d)
+		typed = !ours && draft != b.text[b.draftStart():] || pause != b.resumeAt
+	})
 	b.ui.publishDiagnostics(b)
+	return typed
 }
 
 // assume takes it that the editor has applied edits to a version, unless it has sent a later one.

@@ -43,6 +43,7 @@ func (u *UI) Prompter(id string) func() {
 	case with == nil:
 		return nil
 	}
+	u.stopTyping()
 	return func() {
 		got, err := do(u, command.Get, on(u.currentID()))
 		if err == nil {

@@ -30,7 +30,7 @@ func (u *UI) reloadWhenTouched() {
 				paths = append(paths, d.Path)
 			case u.editor.Edits && !u.editor.Reloads && d.Stored != nil:
 				u.documents.Expect(d.Path, *d.Stored)
-				u.edit(u.ctx, d.Document, "Reload", []protocol.TextEdit{replacement(d.Text, d.Spell(*d.Stored))})
+				u.edit(u.ctx, d.URI, &d.Version, "Reload", []protocol.TextEdit{replacement(d.Text, d.Spell(*d.Stored))})
 			}
 		}
 		if paths != nil {

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
@@ -40,6 +41,9 @@ type Editor struct {
 	Reloads   bool // It reads changed files again by itself.
 }
 
+// isEglot is true of Emacs, which reports changes only when it falls idle after a key.
+func (e Editor) isEglot() bool { return e.Name == "Eglot" }
+
 // A UI is safe for concurrent use. The methods that take notifications never
 // wait for an answer from the editor or the daemon.
 type UI struct {
@@ -60,6 +64,7 @@ type UI struct {
 	sessions  map[string]transcript.Session // Those that were opened or prompted here, by id.
 	current   string                        // The id of the latest of them.
 	asked     map[string]*asking            // By approval id.
+	typedAt   time.Time                     // The user's last change to any document.
 	noPrompts bool                          // The editor lacks showMessageRequest.
 	pending   *question                     // What waits in the code actions instead.
 	pages     map[string]bool               // The paths of those that we have written.
@@ -98,8 +103,10 @@ func (u *UI) Opened(d document.Document) {
 
 // Changed takes a new version of a document.
 func (u *UI) Changed(d document.Document) {
-	if b := u.chatAt(d.Path); b != nil {
-		b.report(d)
+	if b := u.chatAt(d.Path); b == nil || b.report(d) {
+		u.mu.Lock()
+		defer u.mu.Unlock()
+		u.typedAt = time.Now()
 	}
 }
 
@@ -207,9 +214,9 @@ func (u *UI) show(path string, at *protocol.Position, external bool) error {
 	return nil
 }
 
-// edit asks the editor to change one version of a document.
-func (u *UI) edit(ctx context.Context, d document.Document, label string, edits []protocol.TextEdit) (applied bool) {
-	change := map[string]any{"textDocument": map[string]any{"uri": d.URI, "version": d.Version}, "edits": edits}
+// edit asks the editor to change a version of a document, or with nil whichever it has.
+func (u *UI) edit(ctx context.Context, location string, version *int32, label string, edits []protocol.TextEdit) (applied bool) {
+	change := map[string]any{"textDocument": map[string]any{"uri": location, "version": version}, "edits": edits}
 	var result struct {
 		Applied bool `json:"applied"`
 	}

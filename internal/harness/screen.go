@@ -1,0 +1,101 @@
+//go:build unix
+
+package harness
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// A Screen is a full-screen program under tmux, which tells what a user would see.
+type Screen struct {
+	world  *World
+	socket string
+}
+
+// Screen runs a pinned editor in the workspace, with threadls on its PATH.
+func (w *World) Screen(columns, rows int, program string, args ...string) *Screen {
+	w.T.Helper()
+	if !w.Exists("~/bin/threadls") {
+		w.must(os.Symlink(Binary(), w.Path("~/bin/threadls")))
+	}
+	dir, err := os.MkdirTemp(w.Home, "")
+	w.must(err)
+	s := &Screen{w, filepath.Join(dir, "tmux")}
+	w.Write("~/tmux.conf", "set -g status off\nset -s escape-time 0\nset -g default-terminal xterm-256color\nset-environment -g COLORTERM truecolor\n")
+	s.tmux(append([]string{"-f", w.Path("~/tmux.conf"), "new-session", "-d", "-x", fmt.Sprint(columns), "-y", fmt.Sprint(rows), "env", Need(w.T, program)}, args...)...)
+	w.T.Cleanup(func() {
+		if w.T.Failed() {
+			w.T.Logf("%s showed:\n%s", program, s.Text())
+		}
+		var server, pane int
+		_, _ = fmt.Sscan(s.tmux("display-message", "-p", "#{pid} #{pane_pid}"), &server, &pane)
+		if pane != 0 {
+			_ = syscall.Kill(-pane, syscall.SIGKILL)
+		}
+		s.tmux("kill-server")
+		w.Eventually(program+" has ended", func() bool {
+			return !slices.ContainsFunc(w.Processes(), func(p Process) bool { return p.PID == server || p.PID == pane || p.Parent == pane })
+		})
+	})
+	return s
+}
+
+func (s *Screen) tmux(args ...string) string {
+	cmd := exec.Command(Need(s.world.T, "tmux"), append([]string{"-u", "-S", s.socket}, args...)...)
+	cmd.Dir, cmd.Env = s.world.Workspace, s.world.Env
+	out, _ := cmd.CombinedOutput() // What is wrong shows in place of the screen.
+	return string(out)
+}
+
+// Text returns what is on the screen.
+func (s *Screen) Text() string { return s.tmux("capture-pane", "-p") }
+
+// Keys presses keys, named as tmux names them.
+func (s *Screen) Keys(keys ...string) {
+	for _, key := range keys {
+		s.tmux("send-keys", key)
+	}
+}
+
+// Type types text.
+func (s *Screen) Type(text string) { s.tmux("send-keys", "-l", "--", text) }
+
+// Expect waits until the screen shows the words, in that order.
+func (s *Screen) Expect(words ...string) {
+	s.world.T.Helper()
+	s.world.Eventually(fmt.Sprintf("the screen shows %q", words), func() bool { return inOrder(s.Text(), words) })
+}
+
+// Retry presses keys again and again, until the screen shows some words.
+func (s *Screen) Retry(words string, keys ...string) {
+	s.world.T.Helper()
+	var pressed time.Time
+	s.world.Eventually("the screen shows "+words, func() bool {
+		shown := strings.Contains(s.Text(), words)
+		if !shown && time.Since(pressed) > time.Second {
+			s.Keys(keys...)
+			pressed = time.Now()
+		}
+		return shown
+	})
+}
+
+// ExpectGone waits until the screen no longer shows some words.
+func (s *Screen) ExpectGone(words string) {
+	s.world.T.Helper()
+	s.world.Eventually(fmt.Sprintf("%q has left the screen", words), func() bool { return !strings.Contains(s.Text(), words) })
+}
+
+// Photograph saves the screen with its colours, if THREADLS_TEST_SCREENS names a folder.
+func (s *Screen) Photograph(name string) {
+	if dir := os.Getenv("THREADLS_TEST_SCREENS"); dir != "" {
+		s.world.must(os.WriteFile(filepath.Join(dir, name+".ansi"), []byte(s.tmux("capture-pane", "-epN")), 0o600))
+	}
+}

@@ -1,0 +1,267 @@
+//go:build unix && agents
+
+package integration
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	h "github.com/threadls/threadls/internal/harness"
+	"github.com/threadls/threadls/internal/harness/model"
+)
+
+// A plainEditor is a real editor with nothing but the configuration that the manual gives.
+type plainEditor interface {
+	screen() *h.Screen
+	openChat()
+	// write types at the cursor, a key at a time, and returns to where commands are taken.
+	write(text string)
+	// act runs a code action. first is the one at the top of the menu.
+	act(first, title string)
+	allow(title string)
+	// showsFile checks that a file's buffer has the words, and returns to the chat.
+	showsFile(name, words string)
+}
+
+func shipped(w *h.World, path string) string {
+	abs, _ := filepath.Abs(filepath.Join("..", "..", path))
+	return w.Read(abs)
+}
+
+func typeKeys(s *h.Screen, text string) {
+	for _, key := range text {
+		s.Type(string(key))
+	}
+}
+
+type helix struct{ *h.Screen }
+
+func startHelix(w *h.World, columns int, file string) plainEditor {
+	w.Write("~/.config/helix/languages.toml", shipped(w, "editors/helix/languages.toml"))
+	w.Write("~/.config/helix/config.toml", shipped(w, "editors/helix/config.toml"))
+	s := w.Screen(columns, 45, "hx", file)
+	s.Expect("NOR")
+	return helix{s}
+}
+
+func (e helix) screen() *h.Screen { return e.Screen }
+
+func (e helix) openChat() {
+	e.Retry("Open the chat", "Escape", "Space", "a") // The server starts in the background.
+	e.Keys("Enter")
+}
+
+func (e helix) write(text string) {
+	e.Keys("i")
+	e.Expect("INS")
+	typeKeys(e.Screen, text)
+	e.Keys("Escape")
+	e.Expect("NOR")
+}
+
+func (e helix) act(first, title string) {
+	e.Keys("Space", "a")
+	e.Expect(first)
+	e.Expect("Redraw the transcript")
+	lines := strings.Split(e.Text(), "\n")
+	row := func(words string) int { // The menu is below anything else with the same words.
+		return slices.IndexFunc(lines, func(line string) bool {
+			return regexp.MustCompile(`\s` + regexp.QuoteMeta(words) + `\s*(▐|$)`).MatchString(line)
+		})
+	}
+	for range row(title) - row(first) {
+		e.Keys("Down")
+	}
+	e.Keys("Enter")
+}
+
+func (e helix) allow(title string) {
+	e.Expect("Answer with a code action", title)
+	e.Photograph("helix-approval")
+	e.act("Send", "Allow: "+title)
+}
+
+func (e helix) showsFile(name, words string) {
+	e.Type(":open " + name + "\r")
+	e.Expect(words, name)
+	e.Keys("g", "a")
+}
+
+type neovim struct {
+	*h.Screen
+	world *h.World
+}
+
+func startNeovim(w *h.World, columns int, file string) plainEditor {
+	_, config, _ := strings.Cut(shipped(w, "docs/editors.md"), "```lua\n")
+	config, _, _ = strings.Cut(config, "```")
+	w.Write("~/.config/nvim/init.lua", config+"vim.o.statusline = '%t %{v:lua.Clients()} clients'\nfunction Clients() return #vim.lsp.get_clients({bufnr = 0}) end\n"+
+		"vim.api.nvim_create_autocmd('LspAttach', {command = 'redrawstatus'})")
+	s := w.Screen(columns, 45, "nvim", file)
+	s.Expect("1 clients")
+	return neovim{s, w}
+}
+
+func (e neovim) screen() *h.Screen { return e.Screen }
+func (e neovim) openChat()         { e.act("", "threadls: Open the chat") }
+
+func (e neovim) write(text string) {
+	e.Keys("A")
+	e.Expect("-- INSERT --")
+	typeKeys(e.Screen, text)
+	e.Keys("Escape")
+	e.ExpectGone("-- INSERT --")
+}
+
+func (e neovim) pick(title string) {
+	e.Expect(": "+title, "Type number")
+	e.Type(regexp.MustCompile(`(\d+): ` + regexp.QuoteMeta(title)).FindStringSubmatch(e.Text())[1] + "\r")
+	e.ExpectGone(": " + title)
+}
+
+func (e neovim) act(_, title string) {
+	e.Type("gra")
+	e.pick(title)
+}
+
+func (e neovim) allow(title string) {
+	e.Expect("asks: " + title)
+	e.Photograph("neovim-approval")
+	e.pick("Allow")
+}
+
+func (e neovim) showsFile(name, words string) {
+	e.Type(":buffer " + name + "\r")
+	e.Expect(words, name)
+	e.Type(":buffer #\r")
+}
+
+type emacs struct{ *h.Screen }
+
+func startEmacs(w *h.World, columns int, file string) plainEditor {
+	w.Write("~/threadls.el", shipped(w, "editors/emacs/threadls.el"))
+	const settings = `(progn (setq auto-revert-interval 0.2) (global-auto-revert-mode))`
+	s := w.Screen(columns, 70, "emacs", "-nw", "-Q", "--eval", "(setq native-comp-jit-compilation nil)", "-l", w.Path("~/threadls.el"), "--eval", settings, file)
+	s.Expect("package")
+	return emacs{s}
+}
+
+func (e emacs) screen() *h.Screen { return e.Screen }
+
+func (e emacs) openChat() {
+	e.Keys("M-x")
+	e.Type("threadls-chat\r")
+	e.Expect("[eglot:")
+}
+
+func (e emacs) write(text string) { typeKeys(e.Screen, text) }
+
+func (e emacs) act(_, title string) {
+	if title == "Send" {
+		e.Keys("C-c", "C-c")
+		return
+	}
+	e.Keys("C-c", "C-a")
+	e.Expect("Pick an action")
+	e.Keys("C-q")
+	e.Type(strings.ReplaceAll(title, " ", "\x11 ") + "\r")
+}
+
+func (e emacs) allow(title string) {
+	e.Expect("asks: "+title, "Later")
+	e.Photograph("emacs-approval")
+	e.Keys("C-a", "C-k")
+	e.Type("Allow\r")
+}
+
+func (e emacs) showsFile(_, words string) { e.Expect(words) }
+
+func TestTheWholeLoopWithNoPlugin(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		start func(*h.World, int, string) plainEditor
+		agent string
+	}{"Helix": {startHelix, "claude"}, "Neovim": {startNeovim, "codex"}, "Emacs": {startEmacs, "claude"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := h.NewWorld(t)
+			w.Install(c.agent)
+			w.Write("plan.go", "package plan\r\n\r\n// 🌹 roses\r\nvar bed = 1\r\n")
+			hold, path := model.NewHold(), w.Path("plan.go")
+			words := strings.Repeat("grow 🌱 ", 150)
+			w.Model.Script(
+				model.Reply{model.Say("I will look.\r\n" + words + "there").Slowly().Until(hold), model.Read(path)},
+				model.Reply{model.Edit(path, "var bed = 1", "var bed = 2")},
+				model.Reply{model.Say("The bed is moved.")},
+				model.Reply{model.Say("You are welcome.")},
+			)
+			ed := c.start(w, 80, "plan.go")
+			s := ed.screen()
+			ed.openChat()
+			s.Expect("# New session", "## Your message")
+			ed.write("Tend 🌹 it")
+			ed.act("Send", "Send")
+			s.Expect("## You", "Tend 🌹", "I will look.", "grow")
+			const typed = "typed 🌻 while the answer came in 0123456789"
+			ed.write(typed)
+			s.Expect("there", "## Your message", "0123456789")
+			hold.Release()
+			s.Expect("+var bed = 2")
+			ed.allow("Edit plan.go")
+			s.Expect("The bed is moved.", "Done", "## Your message")
+			contains(t, "the file", w.Read(path), "roses\r\n", "var bed = 2")
+			s.Photograph(strings.ToLower(name) + "-80")
+			ed.showsFile("plan.go", "var bed = 2")
+
+			ed.act("Send", "Send")
+			s.Expect("You are welcome.", "Done")
+			equal(t, "the prompts", promptsOf(w), []string{"Tend 🌹 it", typed})
+			ed.act("Change the mode…", "Export as Markdown")
+			s.Expect("<details>")
+			exports, _ := filepath.Glob(filepath.Join(w.Store(), "chats", "*", "*.*.md"))
+			contains(t, "the export", w.Read(only(t, exports)), "Tend 🌹 it", words, "+var bed = 2", typed)
+		})
+	}
+}
+
+func promptsOf(w *h.World) []string {
+	ed := w.Editor()
+	ed.Join("")
+	for range ed.Get().Totals.Turns {
+		ed.AwaitEnd("completed")
+	}
+	return prompts(ed)
+}
+
+func TestNeovimAndHelixFollowOneSession(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.Install("codex")
+	w.Write("plan.go", "package plan\n")
+	hold := model.NewHold()
+	w.Model.Script(
+		model.Reply{model.Think("The tests come first."), model.Say("I will run the tests in `plan.go`").Until(hold), model.Run("printf 'ok  plan 0.2s\\n' | tee log")},
+		model.Reply{model.Say("They pass:\n\n```go\nfunc TestBed(t *testing.T)\n```")},
+	)
+	first, second := startNeovim(w, 160, "plan.go"), startHelix(w, 160, "plan.go")
+	first.openChat()
+	first.screen().Expect("# New session")
+	first.write("Do the tests pass?")
+	first.act("Send", "Send")
+	first.screen().Expect("I will run the tests")
+	second.openChat()
+	second.screen().Expect("Do the tests pass?", "I will run the tests")
+	second.write("Thanks")
+	hold.Release()
+	first.screen().Expect("asks: Run printf")
+	second.allow("Run printf 'ok plan 0.2s\\n' | tee log")
+	first.screen().Keys("Escape")
+	for name, ed := range map[string]plainEditor{"neovim": first, "helix": second} {
+		ed.screen().Expect("Allowed", "ok  plan 0.2s", "func TestBed", "Done")
+		equal(t, "how often "+name+" shows the answer", strings.Count(ed.screen().Text(), "I will run the tests"), 1)
+		ed.screen().Photograph(name + "-160")
+	}
+}
