@@ -163,7 +163,7 @@ func Load(ctx context.Context, daemon client.Executor, s transcript.Session) (*R
 		return nil, err
 	}
 	r := NewRenderer(s)
-	r.write(fmt.Sprintf("# %s\n\n%s\n\nType under the last heading, and run the code action Send.", cmp.Or(text.Line(s.Title, 76), "New session"), Facts(s)))
+	r.write(fmt.Sprintf("# %s\n\n%s\n\nType under the last heading, and run the code action Send.", cmp.Or(text.Line(s.Title, 76), "Chat"), Facts(s)))
 	if page.HasMore {
 		r.remark("Earlier events are left out here. An export has them all.")
 	}

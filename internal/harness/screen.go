@@ -73,13 +73,13 @@ func (s *Screen) Expect(words ...string) {
 	s.world.Eventually(fmt.Sprintf("the screen shows %q", words), func() bool { return inOrder(s.Text(), words) })
 }
 
-// Retry presses keys again and again, until the screen shows some words.
-func (s *Screen) Retry(words string, keys ...string) {
+// Retry presses keys again and again, until the screen shows the words in that order.
+func (s *Screen) Retry(keys []string, words ...string) {
 	s.world.T.Helper()
 	var pressed time.Time
-	s.world.Eventually("the screen shows "+words, func() bool {
-		shown := strings.Contains(s.Text(), words)
-		if !shown && time.Since(pressed) > time.Second {
+	s.world.Eventually(fmt.Sprintf("the screen shows %q", words), func() bool {
+		shown := inOrder(s.Text(), words)
+		if !shown && time.Since(pressed) > 500*time.Millisecond {
 			s.Keys(keys...)
 			pressed = time.Now()
 		}

@@ -30,7 +30,7 @@ func chatting(w *h.World, prompt string) *h.TextEditor {
 	w.T.Helper()
 	ed := w.TextEditor(false)
 	ed.Palette("start")
-	ed.Expect("# New session", inputHeading)
+	ed.Expect("# Chat", inputHeading)
 	ed.Type(prompt)
 	ed.Act("Send")
 	return ed

@@ -17,6 +17,8 @@ import (
 type plainEditor interface {
 	screen() *h.Screen
 	openChat()
+	// follow waits until the end of the chat shows the words.
+	follow(words ...string)
 	// write types at the cursor, a key at a time, and returns to where commands are taken.
 	write(text string)
 	// act runs a code action. first is the one at the top of the menu.
@@ -37,22 +39,28 @@ func typeKeys(s *h.Screen, text string) {
 	}
 }
 
-type helix struct{ *h.Screen }
+type helix struct {
+	*h.Screen
+	world *h.World
+}
 
 func startHelix(w *h.World, columns int, file string) plainEditor {
 	w.Write("~/.config/helix/languages.toml", shipped(w, "editors/helix/languages.toml"))
 	w.Write("~/.config/helix/config.toml", shipped(w, "editors/helix/config.toml"))
 	s := w.Screen(columns, 45, "hx", file)
 	s.Expect("NOR")
-	return helix{s}
+	return helix{s, w}
 }
 
 func (e helix) screen() *h.Screen { return e.Screen }
 
 func (e helix) openChat() {
-	e.Retry("Open the chat", "Escape", "Space", "a") // The server starts in the background.
+	e.Retry([]string{"Escape", "Space", "a"}, "Open the chat") // The server starts in the background.
 	e.Keys("Enter")
 }
+
+// Helix scrolls to its cursor only after a key.
+func (e helix) follow(words ...string) { e.Retry([]string{"Escape"}, words...) }
 
 func (e helix) write(text string) {
 	e.Keys("i")
@@ -64,14 +72,11 @@ func (e helix) write(text string) {
 
 func (e helix) act(first, title string) {
 	e.Keys("Space", "a")
-	e.Expect(first)
-	e.Expect("Redraw the transcript")
-	lines := strings.Split(e.Text(), "\n")
-	row := func(words string) int { // The menu is below anything else with the same words.
-		return slices.IndexFunc(lines, func(line string) bool {
-			return regexp.MustCompile(`\s` + regexp.QuoteMeta(words) + `\s*(▐|$)`).MatchString(line)
-		})
+	row := func(words string) int {
+		item := regexp.MustCompile(`  ` + regexp.QuoteMeta(words) + ` *(▐|$)`)
+		return slices.IndexFunc(strings.Split(e.Text(), "\n"), item.MatchString)
 	}
+	e.world.Eventually("the menu has "+title, func() bool { return row(first) >= 0 && row(title) >= 0 })
 	for range row(title) - row(first) {
 		e.Keys("Down")
 	}
@@ -107,6 +112,8 @@ func startNeovim(w *h.World, columns int, file string) plainEditor {
 
 func (e neovim) screen() *h.Screen { return e.Screen }
 func (e neovim) openChat()         { e.act("", "threadls: Open the chat") }
+
+func (e neovim) follow(words ...string) { e.Expect(words...) }
 
 func (e neovim) write(text string) {
 	e.Keys("A")
@@ -154,10 +161,11 @@ func (e emacs) screen() *h.Screen { return e.Screen }
 func (e emacs) openChat() {
 	e.Keys("M-x")
 	e.Type("threadls-chat\r")
-	e.Expect("[eglot:")
+	e.Expect("Connected!")
 }
 
-func (e emacs) write(text string) { typeKeys(e.Screen, text) }
+func (e emacs) follow(words ...string) { e.Expect(words...) }
+func (e emacs) write(text string)      { typeKeys(e.Screen, text) }
 
 func (e emacs) act(_, title string) {
 	if title == "Send" {
@@ -201,23 +209,23 @@ func TestTheWholeLoopWithNoPlugin(t *testing.T) {
 			ed := c.start(w, 80, "plan.go")
 			s := ed.screen()
 			ed.openChat()
-			s.Expect("# New session", "## Your message")
+			s.Expect("# Chat", "## Your message")
 			ed.write("Tend 🌹 it")
 			ed.act("Send", "Send")
 			s.Expect("## You", "Tend 🌹", "I will look.", "grow")
 			const typed = "typed 🌻 while the answer came in 0123456789"
 			ed.write(typed)
-			s.Expect("there", "## Your message", "0123456789")
+			ed.follow("there", "## Your message", "0123456789")
 			hold.Release()
-			s.Expect("+var bed = 2")
+			ed.follow("+var bed = 2")
 			ed.allow("Edit plan.go")
-			s.Expect("The bed is moved.", "Done", "## Your message")
+			ed.follow("The bed is moved.", "Done", "## Your message")
 			contains(t, "the file", w.Read(path), "roses\r\n", "var bed = 2")
 			s.Photograph(strings.ToLower(name) + "-80")
 			ed.showsFile("plan.go", "var bed = 2")
 
 			ed.act("Send", "Send")
-			s.Expect("You are welcome.", "Done")
+			ed.follow("You are welcome.", "Done")
 			equal(t, "the prompts", promptsOf(w), []string{"Tend 🌹 it", typed})
 			ed.act("Change the mode…", "Export as Markdown")
 			s.Expect("<details>")
@@ -248,7 +256,7 @@ func TestNeovimAndHelixFollowOneSession(t *testing.T) {
 	)
 	first, second := startNeovim(w, 160, "plan.go"), startHelix(w, 160, "plan.go")
 	first.openChat()
-	first.screen().Expect("# New session")
+	first.screen().Expect("# Chat")
 	first.write("Do the tests pass?")
 	first.act("Send", "Send")
 	first.screen().Expect("I will run the tests")

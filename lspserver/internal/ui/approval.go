@@ -116,7 +116,7 @@ func (u *UI) questionOf(s transcript.Session, a transcript.ApprovalRequested) qu
 		decide("Accept the plan, and allow edits", transcript.Allow, transcript.ModeEdits)
 		decide("Reject the plan", transcript.Deny, "")
 	default:
-		if a.Kind == transcript.ApprovalTool && a.Detail != "" && !strings.HasSuffix(a.Title, " "+a.Detail) {
+		if a.Kind == transcript.ApprovalTool && a.Detail != "" && !strings.HasSuffix(a.Title, " "+text.Line(a.Detail, 600)) {
 			q.text += " — " + text.Line(a.Detail, 600)
 		}
 		decide("Allow", transcript.Allow, "")

@@ -10,6 +10,7 @@ import (
 	"go.lsp.dev/protocol"
 
 	"github.com/threadls/threadls/internal/chat"
+	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/lspserver/internal/document"
@@ -34,7 +35,7 @@ type chatBuffer struct {
 	ctx       context.Context
 	close     context.CancelFunc
 	wake      chan struct{}
-	sessionID string        // Guarded by the UI's lock. Empty until it is loaded.
+	sessionID string        // Guarded by the UI's lock. Only its end until it is loaded.
 	loaded    chan struct{} // Closed when the first load has ended, well or not.
 	using     sync.Mutex    // Held while the draft is being sent.
 
@@ -56,8 +57,11 @@ type chatBuffer struct {
 	idle     chan struct{} // Closed and replaced whenever nothing is left to write.
 }
 
-func newChatBuffer(u *UI, d document.Document) *chatBuffer {
-	b := &chatBuffer{ui: u, wake: make(chan struct{}, 1), loaded: make(chan struct{}), idle: make(chan struct{}), document: d, text: document.Unix(d.Text)}
+func newChatBuffer(u *UI, d document.Document, sessionID string) *chatBuffer {
+	b := &chatBuffer{
+		ui: u, sessionID: sessionID, wake: make(chan struct{}, 1), loaded: make(chan struct{}), idle: make(chan struct{}),
+		document: d, text: document.Unix(d.Text),
+	}
 	b.ctx, b.close = context.WithCancel(u.ctx)
 	end, _, _ := chat.Split(b.text)
 	b.shown = b.text[:end]
@@ -65,12 +69,14 @@ func newChatBuffer(u *UI, d document.Document) *chatBuffer {
 }
 
 // run returns when the file is closed.
-func (b *chatBuffer) run(id string) {
-	err := b.load(id)
-	if close(b.loaded); err != nil {
-		b.ui.complain(err)
-		return
+func (b *chatBuffer) run() {
+	err := b.load(b.sessionID)
+	for tries := 1; fault.CodeOf(err) == fault.StoreFailed && tries < 3; tries++ { // The daemon may have been replaced just now.
+		b.wait(retryAfter, func() bool { return false })
+		err = b.load(b.sessionID)
 	}
+	b.ui.complain(err)
+	close(b.loaded)
 	stuckAt := int32(-1) // Eglot may count a version and not report it, and then refuses the one before.
 	for b.ctx.Err() == nil {
 		d, edits, pause := b.next()
@@ -153,8 +159,10 @@ func (b *chatBuffer) load(id string) error {
 func (b *chatBuffer) render(add func(*chat.Renderer)) {
 	if b != nil {
 		b.update(func() {
-			add(b.renderer)
-			b.backlog += b.renderer.Take()
+			if b.renderer != nil {
+				add(b.renderer)
+				b.backlog += b.renderer.Take()
+			}
 		})
 	}
 }
@@ -168,7 +176,7 @@ func (b *chatBuffer) update(change func()) {
 
 // enter notes a session's epoch, and reports whether that is a new one.
 func (b *chatBuffer) enter(s transcript.Session) (isNew bool) {
-	b.update(func() { isNew, b.epoch = s.Epoch > b.epoch, max(s.Epoch, b.epoch) })
+	b.update(func() { isNew, b.epoch = b.renderer != nil && s.Epoch > b.epoch, max(s.Epoch, b.epoch) })
 	return isNew
 }
 
@@ -299,7 +307,7 @@ func (b *chatBuffer) next() (d document.Document, edits []protocol.TextEdit, pau
 func (b *chatBuffer) await(ctx context.Context, seq int64) {
 	for timeout, done := time.After(2*pauseFor), b == nil; !done; {
 		var idle chan struct{}
-		b.update(func() { idle, done = b.idle, b.renderer.LastSeq >= seq })
+		b.update(func() { idle, done = b.idle, seq == 0 || b.renderer != nil && b.renderer.LastSeq >= seq })
 		select {
 		case <-idle:
 		case <-ctx.Done():

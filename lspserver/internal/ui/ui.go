@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -93,11 +94,11 @@ func (u *UI) Owns(path string) bool { return u.folder.Holds(path) }
 func (u *UI) Opened(d document.Document) {
 	if id := u.folder.SessionOf(d.Path); id != "" && u.plain() {
 		u.Closed(d)
-		b := newChatBuffer(u, d)
+		b := newChatBuffer(u, d, id)
 		u.mu.Lock()
 		u.chats[d.Path] = b
 		u.mu.Unlock()
-		go b.run(id)
+		go b.run()
 	}
 }
 
@@ -160,7 +161,7 @@ func (u *UI) chatOf(sessionID string) *chatBuffer {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	for _, b := range u.chats {
-		if b.sessionID == sessionID && sessionID != "" {
+		if strings.HasSuffix(sessionID, b.sessionID) {
 			return b
 		}
 	}
