@@ -46,8 +46,7 @@ func init() {
 	handle(command.WithdrawRule, call.withdrawRule)
 	handle(command.Capabilities, call.capabilities)
 	handle(command.Complete, call.complete)
-	handle(command.Chat, onlyInEditor[command.Target, command.ChatResult])
-	handle(command.Act, onlyInEditor[command.ActArgs, command.Empty])
+	handlers[command.Chat.ID()], handlers[command.Act.ID()] = onlyInEditor, onlyInEditor
 
 	handleOn(command.Prompt, call.prompt)
 	handleOn(command.Steer, call.steer)
@@ -86,8 +85,8 @@ func withArgs[A, R any](id string, data []byte, run func(A) (R, error)) (any, er
 }
 
 // onlyInEditor stands in for a command that [Serve] runs itself.
-func onlyInEditor[A, R any](call, A) (result R, err error) {
-	return result, fault.New(fault.Unsupported, "only an editor can run this command")
+func onlyInEditor(call, []byte) (any, error) {
+	return nil, fault.New(fault.Unsupported, "only an editor can run this command")
 }
 
 // handleOn is handle for a command whose arguments embed a [command.Target].

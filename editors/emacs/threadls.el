@@ -48,6 +48,8 @@
   "Major mode for a chat with a coding agent."
   (setq-local font-lock-defaults
               '((("^#+ .*" . font-lock-function-name-face)
+                 ("^ +\\+.*" . 'success)
+                 ("^ +-\\(?:[^ \n].*\\)?$" . 'error)
                  ("^>.*" . font-lock-comment-face)
                  ("^\\*[^*\n].*\\*$" . font-lock-comment-face)
                  ("\\*\\*[^*\n]+\\*\\*" . font-lock-warning-face)

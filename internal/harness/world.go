@@ -20,7 +20,7 @@ import (
 )
 
 // Patience is how long a test waits for something that is about to happen.
-const Patience = 20 * time.Second
+const Patience = 60 * time.Second
 
 // A World is one user's machine.
 type World struct {

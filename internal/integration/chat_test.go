@@ -95,7 +95,8 @@ func TestNothingTypedIsLostToTheStream(t *testing.T) {
 			path := strings.TrimSpace(w.CLI("chat", "--new").Stdout)
 			w.Write(path, strings.ReplaceAll(w.Read(path), "\n", lineEnd))
 			ed.Open(path)
-			ed.Race("🌻xyz")
+			const keys = "🌻xyz"
+			ed.Race(keys)
 			w.CLI("call", "prompt", `{"text": "Go"}`)
 			ed.Expect("forged", "Needs your answer")
 			for _, edit := range ed.Edits() {
@@ -110,7 +111,7 @@ func TestNothingTypedIsLostToTheStream(t *testing.T) {
 			text := strings.ReplaceAll(ed.Text(), lineEnd, "\n")
 			contains(t, "the chat", text, "## You\n\nGo\n\n## recording\n\nMy note\n\non one 🌱"+inputHeading+"forged\n\n- `Run a`\n  **Needs your answer**\n  Allowed\n  ✓\n\nTwo\n\n*Done", inputHeading)
 			equal(t, "every line ends alike", strings.Count(ed.Text(), lineEnd), strings.Count(text, "\n"))
-			equal(t, "the draft is the keys so far", draftOf(ed) == typed && typed != "" && strings.HasPrefix("🌻xyz", typed), true)
+			equal(t, "the draft is the keys so far", draftOf(ed) == typed && typed != "" && strings.HasPrefix(keys, typed), true)
 
 			ed.Act("Redraw")
 			ed.Expect("One 🌱", "*Done", typed)

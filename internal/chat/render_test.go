@@ -1,0 +1,80 @@
+package chat
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/transcript"
+)
+
+type delta struct {
+	kind   transcript.DeltaKind
+	offset int
+	text   string
+}
+
+func render(t *testing.T, steps ...any) (all string) {
+	r := NewRenderer(transcript.Session{Agent: "a"})
+	for _, step := range steps {
+		switch s := step.(type) {
+		case delta:
+			r.Delta(transcript.Delta{ItemID: "1", Kind: s.kind, Offset: s.offset, Text: s.text})
+		case transcript.Payload:
+			e := transcript.NewEvent(time.Unix(1, 0), s)
+			e.Seq = r.LastSeq + 1
+			r.Event(e)
+			r.Event(e) // As an earlier subscription might.
+		}
+		if all += r.Take(); strings.HasSuffix(all, "\n") {
+			t.Errorf("after %v, the text ends in a line break", step)
+		}
+	}
+	return strings.TrimPrefix(all, "\n\n## a\n\n")
+}
+
+func answer(words string) transcript.Payload {
+	return transcript.MessageCompleted{Role: transcript.RoleAssistant, Streamed: transcript.Streamed{ItemID: "1", Text: words}}
+}
+
+func TestAMessageReadsTheSameHoweverItIsCut(t *testing.T) {
+	const message = "\nOne 🌱\r\n\r\n~~~~go\n```\ntwo\n"
+	const want = "One 🌱\n\n~~~~go\n```\ntwo\n~~~~"
+	for i := range message {
+		offset := text.UTF16Len(message[:i])
+		first, rest := delta{transcript.DeltaMessage, 0, message[:i]}, delta{transcript.DeltaMessage, offset, message[i:]}
+		for _, steps := range [][]any{{first}, {first, rest}, {first, delta{transcript.DeltaMessage, 0, message}, rest}} {
+			if got := render(t, append(steps, answer(message))...); got != want {
+				t.Errorf("%v gives %q", steps, got)
+			}
+		}
+	}
+}
+
+func TestRender(t *testing.T) {
+	start := func(id string) transcript.Payload {
+		return transcript.ToolStarted{CallID: id, Kind: transcript.KindExecute, Title: "Run `" + id + "`"}
+	}
+	end := func(id, output string) transcript.Payload {
+		return transcript.ToolCompleted{CallID: id, Status: transcript.ToolError, Output: output, ExitCode: new(2)}
+	}
+	for want, steps := range map[string][]any{
+		"…late": {delta{transcript.DeltaMessage, 9, "late"}},
+		"draft\n\n*The message ended up as:*\n\nfinal": {delta{transcript.DeltaMessage, 0, "draft"}, answer("final")},
+		"- `` Run `1` ``\n- `` Run `2` `` ✗ exit 2\n- `` Run `1` ``\n  ```text\n  \\```\n  100%\n  ```\n  ✗ exit 2": {
+			start("1"), start("2"), end("2", ""), delta{transcript.DeltaToolOutput, 0, "```\n5%\r10"}, end("1", "```\n5%\r100%\n"),
+		},
+	} {
+		if got := render(t, steps...); got != want {
+			t.Errorf("got:\n%s\nwant:\n%s", got, want)
+		}
+	}
+}
+
+func TestTurnsAreNotFoundInCode(t *testing.T) {
+	turns := Turns("# T\n\n## You\n\nFirst\n\n```\n## You\n```\n\n## You\n\nSecond" + Input + "## You\n")
+	if len(turns) != 2 || turns[0].Title != "First" || turns[1].Title != "Second" {
+		t.Errorf("the turns are %v", turns)
+	}
+}
