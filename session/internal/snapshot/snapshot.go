@@ -1,0 +1,193 @@
+// Package snapshot keeps exact copies of workspaces, as trees in a private git
+// directory for each project.
+//
+// Git says which files are ignored, and reads objects. Files are read, and objects
+// written, here: no filter or line-ending rule touches them, and nothing writes
+// to the user's repository. A tree records each file's permissions, and marks
+// what it left out.
+package snapshot
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/threadls/threadls/internal/environ"
+	"github.com/threadls/threadls/internal/safefile"
+)
+
+// A Store holds the snapshots of all projects. It is safe for concurrent use.
+type Store struct {
+	dir string // The whole store, which is in no snapshot.
+
+	mu    sync.Mutex
+	repos map[string]*repo // By folder.
+}
+
+// NewStore returns the snapshots of the store in dir.
+func NewStore(dir string) *Store { return &Store{dir: dir, repos: map[string]*repo{}} }
+
+func (s *Store) top() string { return filepath.Join(s.dir, "snapshots") }
+
+// A repo is a private git directory.
+type repo struct {
+	dir  string
+	lock chan struct{} // Full while it is in use, and guards the rest.
+
+	workspaces map[string]*workspace // By folder.
+	stored     map[ID]bool           // Objects that are known to be there.
+	unsynced   []string              // Files that may not be on disk yet.
+}
+
+func (s *Store) repo(dir string) *repo {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.repos[dir] == nil {
+		s.repos[dir] = &repo{dir: dir, lock: make(chan struct{}, 1)}
+		s.repos[dir].forget()
+	}
+	return s.repos[dir]
+}
+
+func (r *repo) forget() {
+	r.workspaces, r.stored, r.unsynced = map[string]*workspace{}, map[ID]bool{}, nil
+}
+
+func (r *repo) acquire(ctx context.Context) error {
+	select {
+	case r.lock <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (r *repo) release() { <-r.lock }
+
+func shortHash(s string) string {
+	sum := sha256.Sum256([]byte(s))
+	return hex.EncodeToString(sum[:8])
+}
+
+// Limits bound a snapshot.
+type Limits struct {
+	FileBytes int64 // A larger file is left out.
+	NewBytes  int64 // A snapshot that would store more fails.
+}
+
+// A Vault is the sole use of a project's snapshots, until it is closed.
+type Vault struct {
+	*repo
+	store   *Store
+	ctx     context.Context
+	git     string
+	env     environ.Env
+	limits  Limits
+	objects *objectReader
+
+	mu sync.Mutex // Guards the repo while files are stored side by side.
+}
+
+// Open waits for a project's snapshots. ctx bounds all that is done with them.
+func (s *Store) Open(ctx context.Context, project string, env environ.Env, limits Limits) (*Vault, error) {
+	git, err := env.LookPath(project, "git")
+	if err != nil {
+		return nil, err
+	}
+	r := s.repo(filepath.Join(s.top(), shortHash(project)))
+	if err := r.acquire(ctx); err != nil {
+		return nil, err
+	}
+	if _, err := os.Lstat(filepath.Join(r.dir, "HEAD")); err != nil {
+		r.forget()
+		err := errors.Join(safefile.MkdirAll(s.dir, filepath.Join(r.dir, "objects", "pack")), safefile.Mkdir(filepath.Join(r.dir, "refs")))
+		if err == nil {
+			err = safefile.Write(filepath.Join(r.dir, "HEAD"), []byte("ref: refs/heads/none\n"))
+		}
+		if err != nil {
+			r.release()
+			return nil, err
+		}
+	}
+	return &Vault{repo: r, store: s, ctx: ctx, git: git, env: env, limits: limits}, nil
+}
+
+// Close ends the use.
+func (v *Vault) Close() {
+	v.objects.close()
+	v.release()
+}
+
+// Keep saves a tree from being pruned, until it is too old or its owner is released.
+// An owner is a session's id.
+func (v *Vault) Keep(owner string, tree ID) error {
+	dir := filepath.Join(v.dir, "refs", "owners", shortHash(owner))
+	if err := safefile.MkdirAll(v.dir, dir); err != nil {
+		return err
+	}
+	path := filepath.Join(dir, tree.String())
+	if now := time.Now(); os.Chtimes(path, now, now) == nil {
+		return nil
+	}
+	return v.writeFile(path, fmt.Appendln(nil, tree))
+}
+
+// Has reports whether a tree is still kept, for any owner.
+func (v *Vault) Has(tree ID) bool {
+	owners, _ := os.ReadDir(filepath.Join(v.dir, "refs", "owners"))
+	for _, owner := range owners {
+		if _, err := os.Lstat(filepath.Join(v.dir, "refs", "owners", owner.Name(), tree.String())); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// writeFile is atomic, but durable only after [Vault.Sync].
+func (v *Vault) writeFile(path string, data []byte) error {
+	f, err := os.CreateTemp(filepath.Join(v.dir, "objects"), "tmp_") // Pruning removes such leftovers.
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(f.Name())
+		return err
+	}
+	const most = 10_000 // The system has long written those before.
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.unsynced = append(v.unsynced[max(0, len(v.unsynced)-most):], path)
+	return nil
+}
+
+// Sync makes all that is stored survive a loss of power.
+func (v *Vault) Sync() error {
+	dirs := map[string]bool{}
+	for _, path := range v.unsynced {
+		f, err := os.OpenFile(path, os.O_RDWR, 0)
+		if errors.Is(err, os.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		if err := errors.Join(f.Sync(), f.Close()); err != nil {
+			return err
+		}
+		dirs[filepath.Dir(path)], dirs[filepath.Dir(filepath.Dir(path))] = true, true
+	}
+	for dir := range dirs {
+		safefile.SyncDir(dir)
+	}
+	v.unsynced = nil
+	return nil
+}
