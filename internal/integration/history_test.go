@@ -299,7 +299,7 @@ func TestADamagedIndexIsBuiltAnew(t *testing.T) {
 	t.Parallel()
 	w := h.NewWorld(t)
 	w.NewHistory("codex", w.Workspace, day(1)).Prompt("Plant basil").Answer("Planted.").Save()
-	path := filepath.Join(w.Store(), "index", "index.db")
+	path := filepath.Join(w.Store(), "index", "0.db")
 	for name, damage := range map[string]func(string) string{
 		"garbage":   func(string) string { return "garbage" },
 		"cut short": func(whole string) string { return whole[:len(whole)/2] },

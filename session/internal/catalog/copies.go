@@ -35,7 +35,7 @@ func (c *Catalog) copyOf(path string) string {
 func (c *Catalog) keepCopies() {
 	var packer *zstd.Encoder
 	for _, f := range c.uncopied() {
-		if c.ctx.Err() != nil || len(c.hurry) > 0 {
+		if c.isCalledAway() {
 			return
 		}
 		if packer == nil {

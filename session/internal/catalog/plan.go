@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/threadls/threadls/rollout"
+	"github.com/threadls/threadls/session/internal/index"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -43,9 +44,11 @@ func (j job) size() int64 {
 	return max(0, j.want.Stamp.Size-old.Stamp.Size, (j.want.LastSeq-old.LastSeq)*perEvent)
 }
 
-// plan turns what is pending into jobs, in the order of their keys. New
-// sessions get theirs newest first, so that those are searchable soonest.
-func (c *Catalog) plan() (jobs []job) {
+// plan turns what is pending into each shard's jobs, in the order of their keys. New
+// sessions get theirs newest first, so that those are searchable soonest, and
+// in the shard that has least to do.
+func (c *Catalog) plan() (shards [index.Shards][]job, size int64) {
+	var jobs []job
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for n, news := range c.pending {
@@ -68,21 +71,34 @@ func (c *Catalog) plan() (jobs []job) {
 		bKey, bAge := order(b)
 		return cmp.Or(cmp.Compare(aKey, bKey), cmp.Compare(aAge, bAge))
 	})
-	var last int64
+	var next, load [index.Shards]int64
 	if len(jobs) > 0 && jobs[len(jobs)-1].old == nil {
-		for _, r := range c.records {
-			last = max(last, r.Key)
-		}
+		next = c.freeKeys()
 	}
 	for _, j := range jobs {
 		if j.old == nil {
-			last++
-			j.want.Key = last
+			lightest := slices.Index(load[:], slices.Min(load[:]))
+			j.want.Key = next[lightest]
+			next[lightest] += index.Shards
 		} else if j.want != nil {
 			j.want.Key = j.old.Key
 		}
+		shard := index.ShardOf(j.key())
+		shards[shard], load[shard], size = append(shards[shard], j), load[shard]+j.size(), size+j.size()
 	}
-	return jobs
+	return shards, size
+}
+
+// freeKeys returns the key of each shard that follows all those in use.
+func (c *Catalog) freeKeys() (next [index.Shards]int64) {
+	for key := range int64(index.Shards) {
+		next[index.ShardOf(key)] = key
+	}
+	for _, r := range c.records {
+		shard := index.ShardOf(r.Key)
+		next[shard] = max(next[shard], r.Key+index.Shards)
+	}
+	return next
 }
 
 func (c *Catalog) jobFor(n name) job {

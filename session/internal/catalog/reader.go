@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"errors"
 
 	"go.uber.org/zap"
@@ -11,43 +12,43 @@ import (
 	"github.com/threadls/threadls/transcript"
 )
 
-// A reader turns jobs into pieces.
+// A reader reads sessions into a transaction.
 type reader struct {
-	catalog  *Catalog
-	pieces   chan<- piece
-	failed   <-chan struct{}
-	splitter index.Splitter
-	piece    piece
-	size     int
+	catalog *Catalog
+	writer  *index.Writer
 }
 
-var errStopped = errors.New("indexing was stopped")
+// stopped returns why the transaction must be abandoned, or nil.
+func (r *reader) stopped() error { return cmp.Or(r.writer.Err(), r.catalog.ctx.Err()) }
 
-// read fails only with errStopped. A session that cannot be read is tried again when it changes.
-func (r *reader) read(j job) (err error) {
-	r.piece = piece{job: j, restart: j.old != nil && !j.extends()}
+// read returns false if it has left the session's record as it was. A session
+// that cannot be read is tried again when it changes.
+func (r *reader) read(j job) bool {
+	if j.want != nil && j.owner != "" && !r.catalog.store.TakeIn(j.owner) {
+		r.catalog.postpone(j)
+		if j.want.Stamp = (stamp{}); j.old != nil && !j.old.Indexed {
+			return false
+		}
+	}
+	if j.old != nil && !j.extends() {
+		r.writer.Remove(j.key())
+	}
+	var checkpoint []byte
+	var err error
 	switch {
 	case j.want == nil:
+		return true
 	case j.owner != "":
-		if !r.catalog.store.TakeIn(j.owner) {
-			r.catalog.postpone(j)
-			j.want.Stamp = stamp{}
-			if j.old != nil && !j.old.Indexed {
-				return nil
-			}
-		}
 	case j.want.Name.Own:
 		err = r.readOwn(j)
 	default:
-		err = r.readNative(j)
+		checkpoint, err = r.readNative(j)
 	}
-	if errors.Is(err, errStopped) {
-		return err
-	} else if err != nil {
+	if err != nil && r.stopped() == nil {
 		r.catalog.logger.Warn("cannot index a session", zap.String("session", j.name().ID), zap.Error(err))
 	}
-	r.piece.last = true
-	return r.send()
+	r.writer.Save(j.key(), jsonx.MustMarshal(j.want), checkpoint)
+	return true
 }
 
 func (r *reader) readOwn(j job) error {
@@ -63,7 +64,7 @@ func (r *reader) readOwn(j job) error {
 		if e.Seq > j.want.LastSeq {
 			break
 		}
-		if err := r.add(e, index.Place{}); err != nil {
+		if err := r.add(j, e, index.Place{}); err != nil {
 			return err
 		}
 		after = e.Seq
@@ -71,24 +72,26 @@ func (r *reader) readOwn(j job) error {
 	return nil
 }
 
-func (r *reader) readNative(j job) error {
+func (r *reader) readNative(j job) (checkpoint []byte, err error) {
 	c, want := r.catalog, j.want
 	var at rollout.Checkpoint
 	if j.extends() {
 		saved, err := c.index.Checkpoint(want.Key)
 		if err != nil || jsonx.Unmarshal(saved, &at) != nil {
-			at, r.piece.restart = rollout.Checkpoint{}, true
+			at = rollout.Checkpoint{}
+			r.writer.Remove(want.Key)
 		}
 	}
-	add := func(e rollout.Entry) error { return r.add(e.Entry, index.Place(e.Place)) }
-	err := rollout.Read(want.Path, &at, add)
+	add := func(e rollout.Entry) error { return r.add(j, e.Entry, index.Place(e.Place)) }
+	err = rollout.Read(want.Path, &at, add)
 	if errors.Is(err, rollout.ErrRewritten) {
 		c.Rewritten(want.Name.ID, want.Path)
-		at, r.piece.restart = rollout.Checkpoint{}, true
+		at = rollout.Checkpoint{}
+		r.writer.Remove(want.Key)
 		err = rollout.Read(want.Path, &at, add)
 	}
 	if err != nil { // With no checkpoint, the next reading starts over.
-		return err
+		return nil, err
 	}
 	c.mu.Lock()
 	want.Epoch = c.epoch(want.Name.ID)
@@ -97,30 +100,10 @@ func (r *reader) readNative(j job) error {
 	if Abandoned(at.Header) {
 		want.LastSeq += int64(len(at.Closing()))
 	}
-	r.piece.checkpoint = jsonx.MustMarshal(at)
-	return nil
+	return jsonx.MustMarshal(at), nil
 }
 
-func (r *reader) add(e transcript.Entry, place index.Place) error {
-	const perPiece = 256 << 10
-	if d, ok := r.splitter.Document(e, place); ok {
-		r.piece.documents, r.size = append(r.piece.documents, d), r.size+d.Size()
-	}
-	if r.size < perPiece {
-		return nil
-	}
-	return r.send()
-}
-
-func (r *reader) send() error {
-	if r.catalog.ctx.Err() != nil {
-		return errStopped
-	}
-	select {
-	case r.pieces <- r.piece:
-		r.piece, r.size = piece{job: r.piece.job}, 0
-		return nil
-	case <-r.failed:
-		return errStopped
-	}
+func (r *reader) add(j job, e transcript.Entry, place index.Place) error {
+	r.writer.Add(j.key(), e, place)
+	return r.stopped()
 }

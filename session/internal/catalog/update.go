@@ -1,9 +1,12 @@
 package catalog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"sync"
 
 	"go.uber.org/zap"
@@ -77,18 +80,45 @@ func (c *Catalog) tryUpdate() (size int64, err error) {
 		c.reconsiderAll()
 		c.mu.Unlock()
 	}
-	jobs := c.plan()
-	for _, j := range jobs {
-		size += j.size()
-	}
+	shards, size := c.plan()
 	if size >= notable {
 		c.updateRound(func(r *round) { r.progress = Progress{Total: size} })
 		defer c.index.Rest()
+		// With every processor busy, the runtime polls for input only each 10 ms, which a live turn would feel.
+		if runtime.GOMAXPROCS(0) <= index.Shards {
+			runtime.GOMAXPROCS(index.Shards + 1)
+			defer runtime.SetDefaultGOMAXPROCS()
+		}
 	}
-	if err = c.run(jobs); err != nil {
-		c.postpone(jobs...)
+	var writing sync.WaitGroup
+	var failures [index.Shards]error
+	for shard, jobs := range shards {
+		if len(jobs) > 0 {
+			writing.Go(func() { failures[shard] = c.write(shard, jobs) })
+		}
 	}
-	return size, err
+	writing.Wait()
+	if i := slices.IndexFunc(failures[:], index.Damaged); i >= 0 {
+		return size, failures[i]
+	}
+	return size, cmp.Or(failures[:]...)
+}
+
+// tidyIndex makes searches faster, until there is something else to do.
+func (c *Catalog) tidyIndex() {
+	c.indexing.RLock()
+	var err error
+	steps := 0
+	for more := c.index != nil; more && err == nil && !c.isCalledAway(); steps++ {
+		more, err = c.index.Tidy()
+	}
+	if steps > 4*index.Shards {
+		c.index.Rest()
+	}
+	c.indexing.RUnlock()
+	if index.Damaged(err) { // Any other failure is met again, and reported, by the next write.
+		c.dropIndex(err)
+	}
 }
 
 // postpone leaves jobs for the next round, without causing one.
@@ -100,70 +130,31 @@ func (c *Catalog) postpone(jobs ...job) {
 	}
 }
 
-// A piece is part of a job, read and ready to be written.
-type piece struct {
-	job        job
-	restart    bool // What the index has of the session goes first.
-	documents  []index.Document
-	last       bool
-	checkpoint []byte
-}
-
-// run reads on one goroutine while it writes on another.
-func (c *Catalog) run(jobs []job) error {
-	pieces, failed := make(chan piece, 8), make(chan struct{})
-	var reading sync.WaitGroup
-	reading.Go(func() {
-		defer close(pieces)
-		r := reader{catalog: c, pieces: pieces, failed: failed}
-		for _, j := range jobs {
-			if r.read(j) != nil {
-				return
-			}
-		}
-	})
-	err := c.write(pieces)
-	close(failed)
-	reading.Wait()
-	return errors.Join(err, c.ctx.Err())
-}
-
-// write commits whole sessions only, so that each matches its checkpoint.
-func (c *Catalog) write(pieces <-chan piece) error {
+// write does a shard's jobs, and postpones those that it cannot. It commits
+// whole sessions only, so that each matches its checkpoint.
+func (c *Catalog) write(shard int, jobs []job) error {
 	const perTransaction = 24 << 20
-	var w *index.Writer
-	var done []job
-	written, whole := 0, true
-	for p := range pieces {
-		if w == nil {
-			w, done, written = c.index.Begin(), nil, 0
-		}
-		key := p.job.key()
-		if p.restart {
-			w.Remove(key)
-		}
-		for _, d := range p.documents {
-			w.Add(key, d)
-			written += d.Size()
-		}
-		if whole = p.last; !whole {
-			continue
-		}
-		if p.job.want != nil {
-			w.Save(key, jsonx.MustMarshal(p.job.want), p.checkpoint)
-		}
-		c.updateRound(func(r *round) { r.progress.Done = min(r.progress.Total, r.progress.Done+p.job.size()) })
-		if done = append(done, p.job); written >= perTransaction {
-			if err := c.commit(w, done); err != nil {
-				return err
+	for len(jobs) > 0 {
+		r := reader{c, c.index.Begin(shard)}
+		n := 0
+		var done []job
+		for ; n < len(jobs) && r.writer.Size() < perTransaction && r.stopped() == nil; n++ {
+			if r.read(jobs[n]) {
+				done = append(done, jobs[n])
 			}
-			w = nil
+			c.updateRound(func(r *round) { r.progress.Done = min(r.progress.Total, r.progress.Done+jobs[n].size()) })
 		}
-	}
-	if w != nil && !whole {
-		w.Abandon()
-	} else if w != nil {
-		return c.commit(w, done)
+		err := r.stopped()
+		if err == nil {
+			err = c.commit(r.writer, done)
+		} else {
+			r.writer.Abandon()
+		}
+		if err != nil {
+			c.postpone(jobs...)
+			return err
+		}
+		jobs = jobs[n:]
 	}
 	return nil
 }

@@ -63,9 +63,13 @@ func (c *Catalog) work() {
 			}
 		}
 		c.runRound()
+		c.tidyIndex()
 		c.keepCopies()
 	}
 }
+
+// isCalledAway reports whether the worker should leave what can wait.
+func (c *Catalog) isCalledAway() bool { return c.ctx.Err() != nil || len(c.hurry) > 0 }
 
 func (c *Catalog) runRound() {
 	c.mu.Lock()

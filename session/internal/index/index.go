@@ -2,7 +2,8 @@
 //
 // It is a cache, and holds no text: only which words each event has, and where
 // the event can be read again. A session is known by a number, its key, and an
-// event's row id is that key followed by the event's seq.
+// event's row id is that key followed by the event's seq. The key also says which
+// shard has all that is known of the session.
 package index
 
 import (
@@ -22,7 +23,7 @@ import (
 
 // version changes with the schema, the splitting of words, or the way in which
 // files are read as events. An index of another version is built anew.
-const version = 1
+const version = 2
 
 const schema = `
 PRAGMA page_size = 16384;
@@ -31,7 +32,7 @@ CREATE TABLE sessions (key INTEGER PRIMARY KEY, record BLOB NOT NULL, checkpoint
 CREATE TABLE places (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, offset INTEGER NOT NULL, path TEXT NOT NULL);
 CREATE TABLE touched (key INTEGER, path TEXT, PRIMARY KEY (key, path)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE events USING fts5(words, content='', contentless_delete=1, tokenize="ascii tokenchars '+#'");
-INSERT INTO events(events, rank) VALUES ('hashsize', 16777216), ('automerge', 16), ('crisismerge', 32), ('pgsz', 16300);
+INSERT INTO events(events, rank) VALUES ('hashsize', 8388608), ('automerge', 0), ('usermerge', 4), ('crisismerge', 256), ('pgsz', 16300);
 `
 
 const (
@@ -39,10 +40,20 @@ const (
 	maxSeq  = 1<<seqBits - 1 // Later events of a session are not indexed.
 )
 
-// An Index may be searched concurrently, while one goroutine writes to it.
-type Index struct {
+// Shards is the number of files in an index. SQLite lets a file have one
+// writer, and that takes most of the time of indexing.
+const Shards = 2
+
+// ShardOf returns the shard that holds a session.
+func ShardOf(key int64) int { return int(key % Shards) }
+
+// An Index may be searched concurrently, while one goroutine writes to each shard.
+type Index struct{ shards []*shard }
+
+type shard struct {
 	db                *sql.DB
 	matching, placing *sql.Stmt
+	untidy            bool // It may have segments to merge. Only its writer uses this.
 }
 
 // Open opens the index in a folder of its own. One that is damaged is replaced by an empty one.
@@ -63,10 +74,22 @@ func Reset(dir string) (*Index, error) {
 }
 
 func open(dir string) (*Index, error) {
-	path := filepath.Join(dir, "index.db")
 	if err := safefile.Mkdir(dir); err != nil {
 		return nil, err
 	}
+	x := new(Index)
+	for i := range Shards {
+		s, err := openShard(filepath.Join(dir, fmt.Sprint(i, ".db")))
+		if err != nil {
+			x.Close()
+			return nil, err
+		}
+		x.shards = append(x.shards, s)
+	}
+	return x, nil
+}
+
+func openShard(path string) (*shard, error) {
 	f, err := safefile.Open(path, os.O_RDWR|os.O_CREATE) // SQLite gives its other files the mode of this one.
 	if err != nil {
 		return nil, err
@@ -84,26 +107,32 @@ func open(dir string) (*Index, error) {
 	} else if err == nil && found != version {
 		err = fmt.Errorf("the index has version %d", found)
 	}
-	x := &Index{db: db}
+	s := &shard{db: db, untidy: true}
 	if err == nil {
-		x.matching, err = db.Prepare("SELECT json_group_array(rowid) FROM (SELECT rowid FROM events WHERE events MATCH ? AND rowid BETWEEN ? AND ? LIMIT ?)")
+		s.matching, err = db.Prepare("SELECT json_group_array(rowid) FROM (SELECT rowid FROM events WHERE events MATCH ? AND rowid BETWEEN ? AND ? LIMIT ?)")
 	}
 	if err == nil {
-		x.placing, err = db.Prepare("SELECT at, offset, path FROM places WHERE id = ?")
+		s.placing, err = db.Prepare("SELECT at, offset, path FROM places WHERE id = ?")
 	}
 	if err != nil {
 		_ = db.Close()
 		return nil, err
 	}
-	return x, nil
+	return s, nil
 }
 
 // Close closes the index.
-func (x *Index) Close() { _ = x.db.Close() }
+func (x *Index) Close() {
+	for _, s := range x.shards {
+		_ = s.db.Close()
+	}
+}
 
 // Rest gives back the memory and the disk space that writing has taken.
 func (x *Index) Rest() {
-	_, _ = x.db.Exec("PRAGMA wal_checkpoint(TRUNCATE); PRAGMA shrink_memory")
+	for _, s := range x.shards {
+		_, _ = s.db.Exec("PRAGMA wal_checkpoint(TRUNCATE); PRAGMA shrink_memory")
+	}
 }
 
 // Damaged reports whether an error means that the index must be [Reset].
@@ -116,9 +145,18 @@ func Damaged(err error) bool {
 	return code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB || code == sqlite3.SQLITE_CANTOPEN || code == sqlite3.SQLITE_ERROR
 }
 
-// each calls scan for every row of a query.
+// each calls scan for every row that a query gives in any shard.
 func (x *Index) each(ctx context.Context, query string, args []any, scan func(*sql.Rows) error) error {
-	rows, err := x.db.QueryContext(ctx, query, args...)
+	for _, s := range x.shards {
+		if err := s.each(ctx, query, args, scan); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *shard) each(ctx context.Context, query string, args []any, scan func(*sql.Rows) error) error {
+	rows, err := s.db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return err
 	}
@@ -146,7 +184,7 @@ func (x *Index) Records() (map[int64][]byte, error) {
 
 // Checkpoint returns what [Writer.Save] was given, or nil.
 func (x *Index) Checkpoint(key int64) (checkpoint []byte, err error) {
-	err = x.db.QueryRow("SELECT checkpoint FROM sessions WHERE key = ?", key).Scan(&checkpoint)
+	err = x.shards[ShardOf(key)].db.QueryRow("SELECT checkpoint FROM sessions WHERE key = ?", key).Scan(&checkpoint)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = nil
 	}

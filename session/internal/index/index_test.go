@@ -17,10 +17,9 @@ func filled(t testing.TB, dir string, texts ...string) *Index {
 		t.Fatal(err)
 	}
 	t.Cleanup(x.Close)
-	w := x.Begin()
+	w := x.Begin(ShardOf(1))
 	for i, text := range texts {
-		d, _ := new(Splitter).Document(transcript.Entry{Seq: int64(i + 1), At: time.Unix(int64(i+1), 0), Payload: transcript.ToolCompleted{Output: text}}, Place{})
-		w.Add(1, d)
+		w.Add(1, transcript.Entry{Seq: int64(i + 1), At: time.Unix(int64(i+1), 0), Payload: transcript.ToolCompleted{Output: text}}, Place{})
 	}
 	if err := w.Commit(); err != nil {
 		t.Fatal(err)
@@ -84,6 +83,69 @@ func TestRareAndCommonWordsPageAlike(t *testing.T) {
 	}
 }
 
+func TestAWordIsRareUnlessMostSessionsHaveIt(t *testing.T) {
+	const sessions = 600
+	x := filled(t, t.TempDir())
+	counts := map[string]func(key int64) int64{
+		"scattered": func(key int64) int64 { return 20 * max(0, 1-key%5) },
+		"clustered": func(key int64) int64 { return 1200 * max(0, 1-key/4) },
+		"common":    func(int64) int64 { return 3 },
+	}
+	for shard := range Shards {
+		w := x.Begin(shard)
+		for key := int64(shard); key < sessions; key += Shards {
+			var seq int64
+			for word, count := range counts {
+				for range count(key) {
+					seq++
+					w.Add(key, transcript.Entry{Seq: seq, Payload: transcript.ToolCompleted{Output: word}}, Place{})
+				}
+			}
+		}
+		if err := w.Commit(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for word, count := range counts {
+		q, _ := ParseQuery(word)
+		search, err := x.Search(t.Context(), q, time.Time{}, time.Time{})
+		if err != nil || search.IsRare() != (word != "common") {
+			t.Fatalf("%s: IsRare = %v, with error %v", word, search.IsRare(), err)
+		}
+		for key := range int64(sessions) {
+			matches, err := search.In(t.Context(), key, 0, 2000)
+			if err != nil || int64(len(matches)) != count(key) || search.IsRare() && search.Has(key) != (count(key) > 0) {
+				t.Fatalf("%s has %d matches in session %d, want %d; Has = %v, error %v", word, len(matches), key, count(key), search.Has(key), err)
+			}
+		}
+	}
+}
+
+func TestTidyingMergesSegmentsAndEnds(t *testing.T) {
+	const commits = 20
+	x := filled(t, t.TempDir())
+	for seq := range int64(commits) {
+		w := x.Begin(ShardOf(1))
+		w.Add(1, transcript.Entry{Seq: seq + 1, Payload: transcript.ToolCompleted{Output: "word"}}, Place{})
+		if err := w.Commit(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for merged, err := true, error(nil); merged; {
+		if merged, err = x.Tidy(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var segments int
+	if err := x.shards[ShardOf(1)].db.QueryRow("SELECT count(DISTINCT segid) FROM events_idx").Scan(&segments); err != nil || segments != 1 {
+		t.Errorf("%d segments are left (%v)", segments, err)
+	}
+	q, _ := ParseQuery("word")
+	if got := seqs(t, x, q, time.Time{}, 0, 99); len(got) != commits {
+		t.Errorf("the merged index finds %v", got)
+	}
+}
+
 func TestAnExcerptShowsTheMatchOnOneLine(t *testing.T) {
 	q, _ := ParseQuery("needle")
 	record := `{"cwd": "/needle", "needle": 1, "arguments": "{\"cmd\": \"first line\\n` + strings.Repeat("hay ", 30) + `a Needle\\u001b[2J\\nnext\"}"}`
@@ -94,7 +156,7 @@ func TestAnExcerptShowsTheMatchOnOneLine(t *testing.T) {
 
 func TestADamagedIndexIsReplaced(t *testing.T) {
 	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "index.db"), []byte(strings.Repeat("junk", 999)), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "1.db"), []byte(strings.Repeat("junk", 999)), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	q, _ := ParseQuery("word")

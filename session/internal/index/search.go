@@ -23,37 +23,56 @@ type Search struct {
 	index        *Index
 	match        string
 	since, until int64
-	// If the query is rare, these are the row ids of all its matches, by key. Then
-	// a session without any costs nothing.
-	rare map[int64][]int64
+	// found has the sessions that are known to match, with all their row ids or with none.
+	found  map[int64][]int64
+	common bool // Others may match too.
 }
 
 // Search begins a search among the events from since to until. Either may be zero.
 func (x *Index) Search(ctx context.Context, q Query, since, until time.Time) (*Search, error) {
-	s := &Search{index: x, match: q.match(), since: since.Unix(), until: math.MaxInt64, rare: map[int64][]int64{}}
+	s := &Search{index: x, match: q.match(), since: since.Unix(), until: math.MaxInt64, found: map[int64][]int64{}}
 	if !until.IsZero() {
 		s.until = until.Unix()
 	}
-	most := 300
+	batch := 500
 	if q.hasPrefix() { // Expanding a prefix costs so much that it is done only once.
-		most = math.MaxInt32
+		batch = math.MaxInt32
 	}
-	ids, err := s.ids(ctx, 0, math.MaxInt64, most)
-	if len(ids) == most {
-		s.rare = nil
-		return s, err
+	for _, shard := range x.shards {
+		if err := s.survey(ctx, shard, batch); err != nil || s.common {
+			return s, err
+		}
 	}
-	for _, id := range ids {
-		s.rare[id>>seqBits] = append(s.rare[id>>seqBits], id)
+	return s, nil
+}
+
+// survey finds the sessions of a shard that match. It gives up only if most do,
+// for then asking them one by one soon fills a page. The number of matches does
+// not tell that: it grows with the history, and one session may have them all.
+func (s *Search) survey(ctx context.Context, shard *shard, batch int) error {
+	const sample = 24
+	before := len(s.found)
+	for key := int64(0); !s.common; key++ {
+		ids, err := s.ids(ctx, shard, key<<seqBits, math.MaxInt64, batch)
+		for _, id := range ids {
+			key = id >> seqBits
+			s.found[key] = append(s.found[key], id)
+		}
+		if len(ids) < batch {
+			return err
+		}
+		s.found[key] = nil // The rest of its matches are skipped.
+		matching, passed := int64(len(s.found)-before), key/Shards
+		s.common = matching >= sample && 2*matching > passed
 	}
-	return s, err
+	return nil
 }
 
 // ids returns the first row ids in a range that match. It asks for them in
 // ascending order and as one value, since either other way is several times slower.
-func (s *Search) ids(ctx context.Context, first, last int64, limit int) (ids []int64, err error) {
+func (s *Search) ids(ctx context.Context, shard *shard, first, last int64, limit int) (ids []int64, err error) {
 	var list []byte
-	if err := s.index.matching.QueryRowContext(ctx, s.match, first, last, limit).Scan(&list); err != nil {
+	if err := shard.matching.QueryRowContext(ctx, s.match, first, last, limit).Scan(&list); err != nil {
 		return nil, err
 	}
 	err = jsonx.Unmarshal(list, &ids)
@@ -62,9 +81,10 @@ func (s *Search) ids(ctx context.Context, first, last int64, limit int) (ids []i
 
 // In returns at most limit matches in a session, the latest first, from before a seq if that is not zero.
 func (s *Search) In(ctx context.Context, key, before int64, limit int) (matches []Match, err error) {
-	ids := s.rare[key]
-	if s.rare == nil && limit > 0 {
-		if ids, err = s.ids(ctx, key<<seqBits, key<<seqBits|maxSeq, -1); err != nil {
+	shard := s.index.shards[ShardOf(key)]
+	ids, found := s.found[key]
+	if ids == nil && (found || s.common) && limit > 0 {
+		if ids, err = s.ids(ctx, shard, key<<seqBits, key<<seqBits|maxSeq, -1); err != nil {
 			return nil, err
 		}
 	}
@@ -76,7 +96,7 @@ func (s *Search) In(ctx context.Context, key, before int64, limit int) (matches 
 			continue
 		}
 		var at int64
-		if err := s.index.placing.QueryRowContext(ctx, id).Scan(&at, &m.Place.Offset, &m.Place.Path); err != nil && !errors.Is(err, sql.ErrNoRows) {
+		if err := shard.placing.QueryRowContext(ctx, id).Scan(&at, &m.Place.Offset, &m.Place.Path); err != nil && !errors.Is(err, sql.ErrNoRows) {
 			return nil, err
 		} else if m.At = time.Unix(at, 0).UTC(); err == nil && s.since <= at && at < s.until {
 			matches = append(matches, m)
@@ -85,11 +105,14 @@ func (s *Search) In(ctx context.Context, key, before int64, limit int) (matches 
 	return matches, nil
 }
 
-// IsRare reports whether the matches are so few that [Search.Has] knows them all.
-func (s *Search) IsRare() bool { return s.rare != nil }
+// IsRare reports whether [Search.Has] knows all the sessions that match.
+func (s *Search) IsRare() bool { return !s.common }
 
 // Has reports whether a session has a match of a rare query.
-func (s *Search) Has(key int64) bool { return s.rare[key] != nil }
+func (s *Search) Has(key int64) bool {
+	_, found := s.found[key]
+	return found
+}
 
 // Touching returns the keys of the sessions that read or changed a file whose
 // path is the given one, ends with it, or lies in a folder that does.

@@ -13,48 +13,28 @@ type Place struct {
 	Offset int64
 }
 
-// A Document is an event, made ready for a [Writer]. Making one needs no
-// index, so that can run beside the writing.
-type Document struct {
-	seq, at int64
-	place   Place
-	words   string
-	touched []string
-}
-
-// A Splitter makes documents. It reuses its buffer.
-type Splitter struct{ buffer []byte }
-
-// Document returns false for an event in which there is nothing to find.
-func (s *Splitter) Document(e transcript.Entry, place Place) (Document, bool) {
-	s.buffer = s.buffer[:0]
-	for _, text := range Texts(e.Payload) {
-		s.buffer = appendWords(s.buffer, text)
-	}
-	d := Document{seq: e.Seq, at: e.At.Unix(), place: place, words: string(s.buffer)}
-	if call, ok := e.Payload.(transcript.ToolStarted); ok && call.Kind != transcript.KindSearch {
-		for _, l := range call.Locations {
-			d.touched = append(d.touched, filepath.ToSlash(filepath.Clean(l.Path)))
-		}
-	}
-	return d, (d.words != "" || d.touched != nil) && e.Seq <= maxSeq
-}
-
-// Size is about how many bytes the document holds.
-func (d Document) Size() int { return len(d.words) + 64 }
-
-// A Writer is a transaction. It keeps its first error for Commit.
+// A Writer is a transaction on one shard. It keeps its first error.
 type Writer struct {
 	tx         *sql.Tx
 	statements map[string]*sql.Stmt
+	words      []byte
+	size       int
 	err        error
 }
 
-// Begin starts a transaction, which must end with [Writer.Commit].
-func (x *Index) Begin() *Writer {
-	tx, err := x.db.Begin()
-	return &Writer{tx, map[string]*sql.Stmt{}, err}
+// Begin starts a transaction, which must end with [Writer.Commit] or [Writer.Abandon].
+func (x *Index) Begin(shard int) *Writer {
+	s := x.shards[shard]
+	s.untidy = true
+	tx, err := s.db.Begin()
+	return &Writer{tx: tx, statements: map[string]*sql.Stmt{}, err: err}
 }
+
+// Size is about how many bytes have been added.
+func (w *Writer) Size() int { return w.size }
+
+// Err returns the error with which Commit will fail, if there has been one.
+func (w *Writer) Err() error { return w.err }
 
 func (w *Writer) exec(query string, args ...any) {
 	if w.err == nil && w.statements[query] == nil {
@@ -66,13 +46,23 @@ func (w *Writer) exec(query string, args ...any) {
 }
 
 // Add indexes an event. It is fastest in the order of keys and seqs.
-func (w *Writer) Add(key int64, d Document) {
-	id := key<<seqBits | d.seq
-	w.exec("INSERT INTO events (rowid, words) VALUES (?, ?)", id, d.words)
-	w.exec("INSERT OR REPLACE INTO places VALUES (?, ?, ?, ?)", id, d.at, d.place.Offset, d.place.Path)
-	for _, path := range d.touched {
-		w.exec("INSERT OR IGNORE INTO touched VALUES (?, ?)", key, path)
+func (w *Writer) Add(key int64, e transcript.Entry, place Place) {
+	if call, ok := e.Payload.(transcript.ToolStarted); ok && call.Kind != transcript.KindSearch {
+		for _, l := range call.Locations {
+			w.exec("INSERT OR IGNORE INTO touched VALUES (?, ?)", key, filepath.ToSlash(filepath.Clean(l.Path)))
+		}
 	}
+	w.words = w.words[:0]
+	for _, text := range Texts(e.Payload) {
+		w.words = appendWords(w.words, text)
+	}
+	if len(w.words) == 0 || e.Seq > maxSeq {
+		return
+	}
+	id := key<<seqBits | e.Seq
+	w.exec("INSERT INTO events (rowid, words) VALUES (?, ?)", id, w.words)
+	w.exec("INSERT OR REPLACE INTO places VALUES (?, ?, ?, ?)", id, e.At.Unix(), place.Offset, place.Path)
+	w.size += len(w.words) + 64
 }
 
 // Save stores what the caller needs to know of a session, and to read on in it.
@@ -103,4 +93,39 @@ func (w *Writer) Abandon() {
 	if w.tx != nil {
 		_ = w.tx.Rollback()
 	}
+}
+
+// Tidy merges some of the segments that commits leave behind, each of which slows
+// a search a little, and reports whether it found any. Writers leave this for later so
+// that their time grows only in proportion to the text. None may be open.
+func (x *Index) Tidy() (merged bool, err error) {
+	for _, s := range x.shards {
+		if s.untidy {
+			if s.untidy, err = s.merge(); s.untidy || err != nil {
+				return s.untidy, err
+			}
+		}
+	}
+	return false, nil
+}
+
+func (s *shard) merge() (merged bool, err error) {
+	const pages = 32 // A few milliseconds of work.
+	tx, err := s.db.Begin()
+	if err != nil {
+		return false, err
+	}
+	var before, after int64
+	err = tx.QueryRow("SELECT total_changes()").Scan(&before)
+	if err == nil {
+		_, err = tx.Exec("INSERT INTO events (events, rank) VALUES ('merge', ?)", pages)
+	}
+	if err == nil {
+		err = tx.QueryRow("SELECT total_changes()").Scan(&after)
+	}
+	if err != nil {
+		_ = tx.Rollback()
+		return false, err
+	}
+	return after-before > 1, tx.Commit() // The command itself counts as one change.
 }
