@@ -63,7 +63,7 @@ func TestQueriesAsProgrammersTypeThem(t *testing.T) {
 			t.Errorf("%s finds %v, want %v", typed, got, want)
 		}
 		for _, seq := range got {
-			if q[0].find(texts[seq-1]) < 0 {
+			if q[0].find(texts[seq-1], 0) == len(texts[seq-1]) {
 				t.Errorf("%s has no place in %q", typed, texts[seq-1])
 			}
 		}
@@ -151,6 +151,22 @@ func TestAnExcerptShowsTheMatchOnOneLine(t *testing.T) {
 	record := `{"cwd": "/needle", "needle": 1, "arguments": "{\"cmd\": \"first line\\n` + strings.Repeat("hay ", 30) + `a Needle\\u001b[2J\\nnext\"}"}`
 	if got, want := q.Excerpt(Strings([]byte(record))), "…"+strings.Repeat("hay ", 11)+"a Needle␛[2J next"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAnExcerptShowsTheMostTerms(t *testing.T) {
+	hay := strings.Repeat("hay ", 50) + "\n"
+	texts := []string{"a connection", "connection pool " + hay + "refused entry " + hay + "then connection was refused " + hay + "late"}
+	for typed, want := range map[string]string{
+		"connection":              "a connection",
+		"refused connection":      "then connection was refused hay",
+		"late connection refused": "then connection was refused hay",
+		"late entry":              "refused entry hay",
+	} {
+		q, _ := ParseQuery(typed)
+		if got := q.Excerpt(texts); !strings.HasPrefix(got, want) {
+			t.Errorf("%s gives %q, want it to begin %q", typed, got, want)
+		}
 	}
 }
 

@@ -59,30 +59,64 @@ func (q Query) hasPrefix() bool {
 	return slices.ContainsFunc(q, func(t term) bool { return t.prefix })
 }
 
-// Excerpt returns one line around the first term of q that the texts hold.
+// An excerpt has this many characters, some of which come before its first term.
+const excerptLength, excerptLead = 160, 50
+
+// Excerpt returns one line around the first place in the texts that shows the most terms of q.
 func (q Query) Excerpt(texts []string) string {
-	const before, length = 50, 160
-	for _, t := range q {
-		for _, s := range texts {
-			at := t.find(s)
-			if at < 0 {
-				continue
-			}
-			lead := text.Tail(s[strings.LastIndexByte(s[:at], '\n')+1:at], before)
-			if len(lead) >= before-3 {
-				_, lead, _ = strings.Cut(lead, " ")
-				lead = "…" + lead
-			}
-			return text.Line(lead+text.Head(s[at:], 8*length), length)
+	var s string
+	at, most := 0, 0
+	for _, candidate := range texts {
+		if start, terms := q.densest(candidate); terms > most {
+			s, at, most = candidate, start, terms
+		}
+		if most == len(q) {
+			break
 		}
 	}
-	return text.Line(strings.Join(texts[:min(1, len(texts))], ""), length)
+	if most == 0 {
+		return text.Line(strings.Join(texts[:min(1, len(texts))], ""), excerptLength)
+	}
+	lead := text.Tail(s[strings.LastIndexByte(s[:at], '\n')+1:at], excerptLead)
+	if len(lead) >= excerptLead-3 {
+		_, lead, _ = strings.Cut(lead, " ")
+		lead = "…" + lead
+	}
+	return text.Line(lead+text.Head(s[at:], 8*excerptLength), excerptLength)
 }
 
-// find returns where the term begins in s, or -1.
-func (t term) find(s string) int {
+// densest returns the first place in s from which an excerpt would show the most terms, and how many.
+func (q Query) densest(s string) (best, most int) {
+	const reach = excerptLength - excerptLead
+	next := make([]int, len(q)) // Where each term comes next, or len(s).
+	for i, t := range q {
+		next[i] = t.find(s, 0)
+	}
+	for {
+		at, near, left := slices.Min(next), 0, 0
+		for i, start := range next {
+			if start < len(s) {
+				if left++; start == at || start+len(q[i].words[0]) <= at+reach {
+					near++
+				}
+			}
+		}
+		if near > most {
+			best, most = at, near
+		}
+		if most >= left {
+			return best, most
+		}
+		i := slices.Index(next, at)
+		_, _, end := appendWord(nil, s, at)
+		next[i] = q[i].find(s, end)
+	}
+}
+
+// find returns where the term first begins in s from a position on, or len(s).
+func (t term) find(s string, from int) int {
 	var word []byte
-	for from := 0; from < len(s); {
+	for from < len(s) {
 		first, next := -1, from
 		for n, want := range t.words {
 			var start int
@@ -97,5 +131,5 @@ func (t term) find(s string) int {
 			}
 		}
 	}
-	return -1
+	return len(s)
 }
