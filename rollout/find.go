@@ -109,3 +109,10 @@ func Companions(path string) []string {
 	}
 	return files
 }
+
+// Aside returns a name beside path under which a copy of that file reads the
+// same, but as a session of its own: its id ends in the tag.
+func Aside(path, tag string) string {
+	endings := filepath.Ext(source.Plain(path)) + path[len(source.Plain(path)):]
+	return strings.TrimSuffix(path, endings) + source.AsideMark + tag + endings
+}

@@ -90,7 +90,11 @@ func header(b *history.Builder, format *history.Format, path string, f *source.F
 	}
 	h.Title = cmp.Or(name, b.Title.Text, h.Title)
 	base := filepath.Base(source.Plain(path))
-	h.ID = safeID(cmp.Or(h.ID, strings.TrimSuffix(base, filepath.Ext(base)), "session"))
+	h.ID = cmp.Or(h.ID, strings.TrimSuffix(base, filepath.Ext(base)), "session")
+	if _, tag := source.CutAside(path); tag != "" {
+		h.ID += "-" + tag
+	}
+	h.ID = safeID(h.ID)
 	if h.ParentID != "" {
 		h.ParentID = safeID(h.ParentID)
 	}

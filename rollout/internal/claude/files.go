@@ -18,7 +18,10 @@ import (
 // ResultsFolder holds the results that were too large for a row.
 const ResultsFolder = "tool-results"
 
-func stem(path string) string { return strings.TrimSuffix(source.Plain(path), ".jsonl") }
+func stem(path string) string {
+	path, _ = source.CutAside(path)
+	return strings.TrimSuffix(source.Plain(path), ".jsonl")
+}
 
 func resultsDir(path string) string {
 	if dir := filepath.Dir(path); filepath.Base(dir) == "subagents" {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -24,6 +25,20 @@ var zstdMagic = []byte{0x28, 0xb5, 0x2f, 0xfd}
 
 // Plain returns the name that a file has when it is not packed.
 func Plain(path string) string { return strings.TrimSuffix(path, Packed) }
+
+// AsideMark comes between the name of a file that was set aside and its tag, which precedes the endings.
+const AsideMark = "~earlier-"
+
+// CutAside returns the name that a file had before it was set aside, and its tag. Any other has none.
+func CutAside(path string) (original, tag string) {
+	dir, name := filepath.Split(path)
+	stem, rest, _ := strings.Cut(name, AsideMark)
+	tag, endings, ok := strings.Cut(rest, ".")
+	if !ok {
+		return path, ""
+	}
+	return dir + stem + "." + endings, tag
+}
 
 // Existing returns the name under which a file exists, plain or packed, or "".
 func Existing(path string) string {

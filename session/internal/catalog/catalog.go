@@ -102,7 +102,8 @@ type Catalog struct {
 	pending  map[name]bool // What the index may be behind on. True if that is news to clients.
 	round    round
 
-	copied map[string]stamp // How each file was when its copy was last seen to.
+	copied     map[string]stamp     // How each file was when its copy was last seen to.
+	uncopiable map[string]time.Time // When that last failed.
 }
 
 // Open returns the catalog of the store in dir. It reads no history until [Catalog.Include].
@@ -111,7 +112,7 @@ func Open(dir string, store Store, logger *zap.Logger) (*Catalog, error) {
 		dir: dir, store: store, logger: logger, wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1),
 		roots: map[string]rollout.Root{}, stale: map[string]bool{}, files: map[string]*file{}, holders: map[string][]*file{},
 		own: map[string]Own{}, owners: map[string]string{}, records: map[name]*record{}, rewrites: map[string]rewrite{}, pending: map[name]bool{},
-		copied: map[string]stamp{}, round: round{changed: make(chan struct{})},
+		copied: map[string]stamp{}, uncopiable: map[string]time.Time{}, round: round{changed: make(chan struct{})},
 	}
 	if err := c.readDeleted(); err != nil {
 		return nil, err

@@ -2,6 +2,8 @@ package catalog
 
 import (
 	"errors"
+	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -17,11 +19,12 @@ import (
 )
 
 // A kept copy lies under kept/ at its original's whole path, packed, and has
-// its original's modification time.
+// its original's modification time. It gives way only to a file that has as
+// much. Otherwise it is set aside, and so becomes a session of its own.
 
 const (
 	packed = ".zst"
-	// recopyAfter keeps a file that is still growing from being packed over and over.
+	// recopyAfter keeps a file that is still growing, or cannot be copied, from being packed over and over.
 	recopyAfter = 5 * time.Minute
 )
 
@@ -51,15 +54,24 @@ func (c *Catalog) keepCopies() {
 		if !c.isWanted(f) { // It may have been deleted just now.
 			err = c.removeCopy(c.copyOf(f.path))
 		}
-		if err != nil {
-			c.logger.Warn("cannot keep a copy", zap.String("path", f.path), zap.Error(err))
-			continue
-		}
-		c.mu.Lock()
-		c.copied[f.path] = f.stamp
-		c.mu.Unlock()
+		c.noteCopy(f, err)
 	}
 	c.updateRound(func(r *round) { r.copied = len(c.copied) > 0 })
+}
+
+// noteCopy logs only the first of a file's failures in a row.
+func (c *Catalog) noteCopy(f *file, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err == nil {
+		c.copied[f.path] = f.stamp
+		delete(c.uncopiable, f.path)
+		return
+	}
+	if _, again := c.uncopiable[f.path]; !again {
+		c.logger.Warn("cannot keep a copy", zap.String("path", f.path), zap.Error(err))
+	}
+	c.uncopiable[f.path] = time.Now()
 }
 
 // uncopied returns the files whose copy is to be made, renewed or removed.
@@ -70,7 +82,8 @@ func (c *Catalog) uncopied() (files []*file) {
 		f := holders[0]
 		copied, has := c.copied[f.path]
 		growing := has && time.Since(time.Unix(0, f.stamp.ModTime)).Abs() < recopyAfter
-		if !f.kept && c.keep && c.roots[f.root].Expires && c.isNative(id) && copied != f.stamp && !growing {
+		failing := time.Since(c.uncopiable[f.path]) < recopyAfter
+		if !f.kept && c.keep && c.roots[f.root].Expires && c.isNative(id) && copied != f.stamp && !growing && !failing {
 			files = append(files, f)
 		}
 	}
@@ -96,6 +109,12 @@ func (c *Catalog) keepCopy(path string, packer *zstd.Encoder) error {
 	target := c.copyOf(path)
 	if have, err := os.Lstat(target); err == nil && have.ModTime().Equal(info.ModTime()) {
 		return nil
+	} else if err == nil && hasMore(target, have.ModTime(), path) {
+		tag := crc32.ChecksumIEEE(fmt.Append(nil, path, have.ModTime().UnixNano()))
+		if err := os.Rename(target, rollout.Aside(target, fmt.Sprintf("%08x", tag))); err != nil {
+			return err
+		}
+		c.touch(target)
 	}
 	if err := safefile.MkdirAll(c.dir, filepath.Dir(target)); err != nil {
 		return err
@@ -113,6 +132,36 @@ func (c *Catalog) keepCopy(path string, packer *zstd.Encoder) error {
 		return err
 	}
 	return os.Chtimes(target, time.Time{}, info.ModTime())
+}
+
+// hasMore reports whether a copy has part of a conversation that its original
+// has lost, as when an agent writes on in a file that it had deleted.
+func hasMore(kept string, modified time.Time, original string) bool {
+	before, err := rollout.Describe(kept)
+	if err != nil {
+		return !errors.Is(err, rollout.ErrNotHistory)
+	}
+	now, err := rollout.Describe(original)
+	// A file with no times in it seems to have begun when it was last changed.
+	beganLater := now.CreatedAt.After(before.CreatedAt) && !before.CreatedAt.Equal(modified.Truncate(time.Millisecond))
+	return err != nil || beganLater || unpackedSize(original) < unpackedSize(kept)
+}
+
+// unpackedSize counts as much of a file as can be read.
+func unpackedSize(path string) int64 {
+	if !IsPacked(path) {
+		now, _ := stampOf(path)
+		return now.Size
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return 0
+	}
+	defer f.Close()
+	unpacker, _ := zstd.NewReader(f, zstd.WithDecoderConcurrency(1)) // The option is valid.
+	defer unpacker.Close()
+	size, _ := io.Copy(io.Discard, unpacker)
+	return size
 }
 
 // removeCopy removes a copy, with the companions that are its alone.
