@@ -92,6 +92,9 @@ func sizeOf(p transcript.Payload) int {
 		size += len(p.Input) + len(p.Command)
 	case transcript.ToolCompleted:
 		size += len(p.Output) + len(p.Diff)
+		for _, a := range p.Attachments {
+			size += len(a.Data)
+		}
 	}
 	return size
 }

@@ -93,3 +93,11 @@ func TestClaudeTitles(t *testing.T) {
 		equal(t, "titles", []string{h.Title, c.Header.Title}, []string{want, want})
 	}
 }
+
+func TestClaudeTodoWriteIsAPlan(t *testing.T) {
+	const todos = `{"todos":[{"content":"Dig","status":"completed"},{"content":"Sow","status":"in_progress"}]}`
+	entries, _ := readAll(t, temp(t, jsonl(claudeSays("user", "1", "", "Go"), claudeCalls("2", "1", "c", "TodoWrite", todos), claudeResult("3", "2", "c", "Noted"))))
+	equal(t, "the plans", payloads[transcript.PlanUpdated](entries), []transcript.PlanUpdated{
+		{Steps: []transcript.Step{{Text: "Dig", Status: transcript.StepCompleted}, {Text: "Sow", Status: transcript.StepInProgress}}},
+	})
+}

@@ -102,7 +102,13 @@ func (s *Session) completeCall(result transcript.ToolCompleted) {
 	}
 	s.cancelApprovals(func(a approval) bool { return a.CallID == result.CallID })
 	defer s.noteEffects(*c, result.Status)
-	s.endItem(in, result.CallID, result)
+	if len(result.Attachments) == 0 || s.log == nil {
+		s.endItem(in, result.CallID, result)
+	} else if stored, err := s.log.Blobs().PutAttachments(result); err != nil {
+		s.checkWrite(err)
+	} else {
+		s.endItem(in, result.CallID, stored)
+	}
 }
 
 func (s *Session) working() bool { return s.turn != nil || s.link != nil && s.state.hasWork() }

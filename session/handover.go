@@ -1,12 +1,14 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"time"
 
 	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/session/internal/store"
 	"github.com/threadls/threadls/transcript"
@@ -32,7 +34,7 @@ func (s *Session) SwitchAgent(caller Caller, to Switch) (report transcript.Repor
 		return report, err
 	}
 	if to.Agent == info.Agent {
-		return report, fault.New(fault.Conflict, "the session already runs on %s", info.Agent)
+		return report, fault.New(fault.Conflict, "session %s (%s) already runs on %s", text.ShortID(info.ID), cmp.Or(text.Line(info.Title, 60), "no prompt"), info.Agent)
 	}
 	chosen, launch, err := current.check(to.Agent, overlay(transcript.Settings{Mode: info.Mode}, to.Settings))
 	if err != nil {

@@ -43,8 +43,15 @@ func (s *Session) readAfterMark(b binding, ours bool) reading {
 	if info.Size() <= r.end && !catalog.IsPacked(path) {
 		return reading{end: info.Size()}
 	}
+	replied := false // Until then, a count of tokens repeats one from before the mark.
 	keep := func(e rollout.Entry) error {
-		if e.Ours == ours && e.ParentCallID == "" && isSaidOrDone(e.Payload) {
+		_, spent := e.Payload.(transcript.UsageUpdated)
+		_, asked := e.Payload.(transcript.TurnStarted)
+		switch {
+		case e.Ours != ours:
+		case e.ParentCallID == "" && isSaidOrDone(e.Payload):
+			r.entries, replied = append(r.entries, e), replied || !asked
+		case spent && replied:
 			r.entries = append(r.entries, e)
 		}
 		return nil
@@ -58,10 +65,18 @@ func (s *Session) readAfterMark(b binding, ours bool) reading {
 		_ = keep(e)
 	}
 	if r.entries, r.end = withoutIdleCommands(r.entries), c.Offset; len(closing) > 0 && len(r.entries) > 0 {
-		last, _ := r.entries[len(r.entries)-1].Payload.(transcript.MessageCompleted)
-		r.midTurn = last.Role != transcript.RoleAssistant // Not every agent records the end of a turn.
+		r.midTurn = !endsInAnswer(r.entries) // Not every agent records the end of a turn.
 	}
 	return r
+}
+
+func endsInAnswer(entries []rollout.Entry) bool {
+	for _, e := range slices.Backward(entries) {
+		if message, _ := e.Payload.(transcript.MessageCompleted); isSaidOrDone(e.Payload) {
+			return message.Role == transcript.RoleAssistant
+		}
+	}
+	return false
 }
 
 // isSaidOrDone tells the conversation from what a reader puts around it.
@@ -140,6 +155,7 @@ func (s *Session) heldElsewhere(driver agent.Driver, env environ.Env) bool {
 func externalTurns(entries []rollout.Entry) (records []store.Record) {
 	var turnID string
 	var open []string
+	var usage transcript.Usage
 	var at time.Time
 	add := func(p transcript.Payload) { records = append(records, eventRecord(at, scope{TurnID: turnID}, p)) }
 	endTurn := func() {
@@ -149,8 +165,9 @@ func externalTurns(entries []rollout.Entry) (records []store.Record) {
 			add(transcript.ToolCompleted{CallID: id, Status: transcript.ToolInterrupted})
 		}
 		if open = nil; turnID != "" {
-			add(transcript.TurnCompleted{Status: status})
+			add(transcript.TurnCompleted{Status: status, Usage: usage})
 		}
+		usage = transcript.Usage{}
 	}
 	for _, e := range entries {
 		started, isPrompt := e.Payload.(transcript.TurnStarted)
@@ -165,6 +182,8 @@ func externalTurns(entries []rollout.Entry) (records []store.Record) {
 		switch at = cmp.Or(e.At, at); p := e.Payload.(type) {
 		case transcript.TurnStarted:
 			continue
+		case transcript.UsageUpdated:
+			usage = usage.Add(p.Usage)
 		case transcript.ToolStarted:
 			open = append(open, p.CallID)
 		case transcript.ToolCompleted:

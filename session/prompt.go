@@ -13,6 +13,7 @@ import (
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/mention"
+	"github.com/threadls/threadls/internal/vendors"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/transcript"
 )
@@ -148,7 +149,7 @@ func (a Attachment) read(cwd string, env environ.Env, editors Editors) (read tra
 			read.Data = []byte(strings.Join(lines[a.StartLine-1:read.EndLine], ""))
 		}
 	}
-	mimeType := imageType(read.Data)
+	mimeType := vendors.ImageType(read.Data)
 	switch {
 	case len(read.Data) > maxAttachmentBytes:
 		return read, attachmentTooLarge(name)
@@ -160,21 +161,6 @@ func (a Attachment) read(cwd string, env environ.Env, editors Editors) (read tra
 		read.Type = transcript.AttachSelection
 	}
 	return read, nil
-}
-
-// imageType returns the MIME type of an image that models accept, or "".
-func imageType(content []byte) string {
-	switch head := string(content[:min(len(content), 12)]); {
-	case strings.HasPrefix(head, "\x89PNG\r\n\x1a\n"):
-		return "image/png"
-	case strings.HasPrefix(head, "\xff\xd8\xff"):
-		return "image/jpeg"
-	case strings.HasPrefix(head, "GIF87a"), strings.HasPrefix(head, "GIF89a"):
-		return "image/gif"
-	case strings.HasPrefix(head, "RIFF") && strings.HasSuffix(head, "WEBP"):
-		return "image/webp"
-	}
-	return ""
 }
 
 func readAttachment(path string, editors Editors) ([]byte, error) {

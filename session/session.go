@@ -311,6 +311,7 @@ func (s *Session) close() {
 	<-s.stop(stopped(&transcript.Failure{Code: transcript.FailDaemonStopped, Message: "The daemon was stopped during this turn. Prompt again to continue."}))
 	s.mu.Lock()
 	defer s.unlock()
+	s.endView()
 	s.closed = true
 }
 

@@ -53,10 +53,11 @@ func (m *Manager) view(n catalog.Native) *Session {
 	m.mu.Lock()
 	s := m.sessions[n.ID] // It may have been adopted just now.
 	if s == nil {
-		if s = m.takeView(n.ID); s == nil {
+		if s = m.viewOf(n.ID); s == nil {
 			s = newSession(m, n.ID)
 			s.view = &view{native: n}
 		}
+		m.forgetView(s)
 		m.views = append(m.views, s)
 	}
 	old := slices.Clone(m.views[:max(0, len(m.views)-maxViews)])
@@ -68,24 +69,23 @@ func (m *Manager) view(n catalog.Native) *Session {
 	return s
 }
 
-// takeView removes a view from the list. The manager's lock is held.
-func (m *Manager) takeView(id string) *Session {
-	i := slices.IndexFunc(m.views, func(s *Session) bool { return s.id == id })
-	if i < 0 {
-		return nil
+// viewOf returns the view of a session, or nil. The manager's lock is held.
+func (m *Manager) viewOf(id string) *Session {
+	if i := slices.IndexFunc(m.views, func(s *Session) bool { return s.id == id }); i >= 0 {
+		return m.views[i]
 	}
-	s := m.views[i]
-	m.views = slices.Delete(m.views, i, i+1)
-	return s
+	return nil
+}
+
+// forgetView removes s from the list, and no later view with its id. The manager's lock is held.
+func (m *Manager) forgetView(s *Session) {
+	m.views = slices.DeleteFunc(m.views, func(other *Session) bool { return other == s })
 }
 
 func (m *Manager) ifViewed(id string) *Session {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if i := slices.IndexFunc(m.views, func(s *Session) bool { return s.id == id }); i >= 0 {
-		return m.views[i]
-	}
-	return nil
+	return m.viewOf(id)
 }
 
 // evict frees a view, unless it is in use.
@@ -116,7 +116,7 @@ func (s *Session) endView() {
 	s.closed = true
 	s.manager.mu.Lock()
 	defer s.manager.mu.Unlock()
-	s.manager.takeView(s.id)
+	s.manager.forgetView(s)
 }
 
 func (s *Session) discard(why error) {
@@ -133,6 +133,10 @@ func (s *Session) refresh() {
 	defer s.unlock()
 	v := s.view
 	if v == nil || s.closed {
+		return
+	}
+	if s.manager.closed.Load() { // Close may have missed it.
+		s.endView()
 		return
 	}
 	if n, ok := s.manager.catalog.Lookup(s.id); ok {
@@ -242,7 +246,7 @@ func (s *Session) adopt(caller Caller) error {
 		s.discard(storeFault(err))
 		return s.broken
 	}
-	m.takeView(s.id)
+	m.forgetView(s)
 	s.view = nil
 	return nil
 }

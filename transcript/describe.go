@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // String names the attachment, as in "main.go:3-9".
@@ -73,17 +72,6 @@ func (t Totals) summary() string {
 		facts = append(facts, "estimated cost under $0.01")
 	}
 	return strings.Join(slices.DeleteFunc(facts, blank), " · ")
-}
-
-// brief rounds a duration to what a reader cares about.
-func brief(d time.Duration) string {
-	switch {
-	case d < time.Second:
-		return d.Round(time.Millisecond).String()
-	case d < time.Minute:
-		return d.Round(100 * time.Millisecond).String()
-	}
-	return d.Round(time.Second).String()
 }
 
 // grouped writes a count as in "48,210".

@@ -82,7 +82,7 @@ func itemOf(p Payload) (Item, bool) {
 	case ToolStarted:
 		return Item{Type: ItemCall, CallID: p.CallID, Name: p.Name, Arguments: string(p.Input), Kind: p.Kind, Title: p.Title, Locations: p.Locations}, true
 	case ToolCompleted:
-		return Item{Type: ItemCallOutput, CallID: p.CallID, Output: &p.Output, Status: p.Status, ExitCode: p.ExitCode, Diff: p.Diff}, true
+		return Item{Type: ItemCallOutput, CallID: p.CallID, Output: &p.Output, Status: p.Status, ExitCode: p.ExitCode, Diff: p.Diff, Attachments: p.Attachments}, true
 	}
 	return Item{}, false
 }

@@ -130,7 +130,7 @@ func (p *webPage) step(s step) {
 	}
 	fmt.Fprintf(p.out, `<details class="%s"><summary><span class="title">%s</span>`, class, title)
 	if s.took >= time.Millisecond {
-		fmt.Fprintf(p.out, ` <span class="took">%s</span>`, brief(s.took))
+		fmt.Fprintf(p.out, ` <span class="took">%s</span>`, text.Duration(s.took))
 	}
 	if s.tool != "" {
 		fmt.Fprintf(p.out, ` <span class="status %s">%s</span>`, s.tone, inline(cmp.Or(s.outcome, "ok")))
@@ -139,6 +139,9 @@ func (p *webPage) step(s step) {
 	p.prose(s.prose)
 	for _, c := range s.code {
 		writeCode(p.out, c)
+	}
+	for _, a := range s.images {
+		p.attachment(a)
 	}
 	p.out.put("</details>\n")
 }

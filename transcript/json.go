@@ -122,7 +122,7 @@ func withTexts(p Payload, item Item) Payload {
 		}
 		return p
 	case ToolCompleted:
-		if p.Output, p.Diff = "", item.Diff; item.Output != nil {
+		if p.Output, p.Diff, p.Attachments = "", item.Diff, item.Attachments; item.Output != nil {
 			p.Output = *item.Output
 		}
 		return p

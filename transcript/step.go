@@ -23,6 +23,7 @@ type step struct {
 	outcome string // Empty for success.
 	tone    tone
 	took    time.Duration
+	images  []Attachment
 }
 
 type code struct{ language, text string }
@@ -31,6 +32,9 @@ func (s step) size() int {
 	n := len(s.prose)
 	for _, c := range s.code {
 		n += len(c.text)
+	}
+	for _, a := range s.images {
+		n += len(a.Data)
 	}
 	return n
 }
@@ -58,6 +62,7 @@ func callStep(start Entry, end ToolCompleted, endedAt time.Time) step {
 		s.code = []code{{"json", string(input)}}
 	}
 	s.code = append(s.code, code{"", end.Output})
+	s.images = end.Attachments
 	return s
 }
 

@@ -44,11 +44,12 @@ type ToolBackgrounded struct {
 
 // ToolCompleted closes a call.
 type ToolCompleted struct {
-	CallID   string     `json:"callId"`             // As in tool.started.
-	Status   ToolStatus `json:"status"`             // How it ended.
-	Output   string     `json:"output"`             // What it printed or returned.
-	ExitCode *int       `json:"exitCode,omitempty"` // A command's exit status.
-	Diff     string     `json:"diff,omitempty"`     // An edit's unified diff.
+	CallID      string       `json:"callId"`                // As in tool.started.
+	Status      ToolStatus   `json:"status"`                // How it ended.
+	Output      string       `json:"output"`                // What it printed or returned.
+	ExitCode    *int         `json:"exitCode,omitempty"`    // A command's exit status.
+	Diff        string       `json:"diff,omitempty"`        // An edit's unified diff.
+	Attachments []Attachment `json:"attachments,omitempty"` // The images that it returned.
 	Overflow
 }
 

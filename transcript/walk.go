@@ -58,6 +58,7 @@ func (w *walker) entry(e Entry) {
 		if call, ok := w.calls[p.CallID]; ok {
 			delete(w.calls, p.CallID)
 			call.finish(p)
+			w.report.DroppedImages += len(p.Attachments)
 			call.result.Seq, call.result.At, call.result.TurnID = e.Seq, e.At, call.item.TurnID
 			w.emit(call)
 		}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -45,9 +44,7 @@ func exportCommand() *cobra.Command {
 				run = exportFile
 			}
 			result, err := run(cmd, args)
-			if fault.CodeOf(err) == fault.Conflict && strings.HasSuffix(err.Error(), "overwrite it") {
-				return fmt.Errorf("%w with --force", err)
-			} else if err == nil {
+			if err == nil {
 				printExport(result)
 			}
 			return err

@@ -95,7 +95,7 @@ func printHits(found session.Hits, args session.Search) {
 	var out strings.Builder
 	for i, hit := range found.Hits {
 		if i == 0 || found.Hits[i-1].SessionID != hit.SessionID {
-			facts := []string{text.Line(hit.Agent, 20), age(hit.At)}
+			facts := []string{text.Line(hit.Agent, 20), text.Age(hit.At)}
 			if args.All && hit.Cwd != "" {
 				facts = append(facts, folder(hit.Cwd, min(60, room/4)))
 			}

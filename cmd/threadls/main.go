@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -65,9 +66,24 @@ func main() {
 		fmt.Fprintf(os.Stderr, "threadls: %s\nRun `%s --help` for usage.\n", text.Printable(err.Error()), cmd.CommandPath())
 		os.Exit(2)
 	case !errors.Is(err, errReported):
-		fmt.Fprintf(os.Stderr, "threadls: %s\n", text.Printable(err.Error()))
+		fmt.Fprintf(os.Stderr, "threadls: %s%s\n", text.Printable(err.Error()), flagFor(err))
 	}
 	os.Exit(1)
+}
+
+// flagFor completes advice that the daemon words for any client.
+func flagFor(err error) string {
+	for ending, flag := range map[string]string{
+		"ask to overwrite it":                  " with --force",
+		"name an agent for the fork":           " with --agent",
+		"fork the session into a folder":       " with `threadls fork --cwd`",
+		"fork the session into another folder": " with `threadls fork --cwd`",
+	} {
+		if strings.HasSuffix(err.Error(), ending) {
+			return flag
+		}
+	}
+	return ""
 }
 
 // explainArgs replaces cobra's "accepts 1 arg(s), received 0" with what the command takes.

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -64,7 +63,7 @@ func printSessions(list session.Listing, withFolder bool) {
 	const gap, leastTitle = 2, 8
 	rows := [][]string{{"ID", "STATUS", "AGENT", "UPDATED"}}
 	for _, s := range list.Sessions {
-		rows = append(rows, []string{text.Printable(text.ShortID(s.ID)), term.Status(s), text.Line(s.Agent, 20), age(s.UpdatedAt)})
+		rows = append(rows, []string{text.Printable(text.ShortID(s.ID)), term.Status(s), text.Line(s.Agent, 20), text.Age(s.UpdatedAt)})
 	}
 	lines, room := make([]string, len(rows)), term.Columns(os.Stdout)
 	column := func(cell func(row int) string) {
@@ -101,18 +100,6 @@ func printSessions(list session.Listing, withFolder bool) {
 	if list.NextCursor != "" {
 		say("There are more; raise --limit to see them.")
 	}
-}
-
-func age(t time.Time) string {
-	switch since := time.Since(t); {
-	case since < time.Minute:
-		return "just now"
-	case since < time.Hour:
-		return fmt.Sprintf("%d min ago", int(since.Minutes()))
-	case since < 24*time.Hour:
-		return fmt.Sprintf("%d h ago", int(since.Hours()))
-	}
-	return t.Local().Format(time.DateOnly)
 }
 
 // folder shows a workspace in some columns.

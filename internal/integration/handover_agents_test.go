@@ -3,7 +3,10 @@
 package integration
 
 import (
+	"bytes"
 	"fmt"
+	"image"
+	"image/png"
 	"os"
 	"strings"
 	"testing"
@@ -201,5 +204,21 @@ func TestALongHistoryIsCompactedForItsTargetOnly(t *testing.T) {
 		w.Receive("the model is at work", hold.Reached)
 		h.Refused(ed, command.SwitchAgent, command.SwitchAgentArgs{Agent: other[agent]}, fault.Conflict, "running a turn")
 		h.Refused(ed, command.SwitchAgent, command.SwitchAgentArgs{Agent: "nobody"}, fault.InvalidInput, "there is no agent")
+	})
+}
+
+func TestAnImageThatALiveAgentViewsIsOnThePage(t *testing.T) {
+	h.EachAgent(t, func(t *testing.T, w *h.World, _ string) {
+		var picture bytes.Buffer
+		check(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
+		path := w.Path("leaf.png")
+		w.Write(path, picture.String())
+		view := model.Call(model.Tool{Name: "view_image", Args: map[string]any{"path": path}}, model.Tool{Name: "Read", Args: map[string]any{"file_path": path}})
+		w.Model.Script(model.Reply{view}, model.Reply{model.Say("A leaf.")})
+		ed := w.Editor()
+		s := ed.Start(transcript.ModeFull, "")
+		ed.Turn("Look")
+		contains(t, "the page", w.CLI("export", s.ID, "--format", "html").Stdout, `src="data:image/png;base64,iVBOR`, "A leaf.")
+		lacks(t, "the log", w.Read(w.LogFile(s.ID)), "iVBOR")
 	})
 }

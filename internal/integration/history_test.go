@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -437,5 +438,96 @@ func TestASessionIsNotAdoptedWhileItsAgentRunsACall(t *testing.T) {
 		finish("all built").Answer("Done.").Save()
 		h.Do(ed, command.Rename, rename)
 		contains(t, "the export", w.CLI("export", file.ID).Stdout, "Ours now", "all built", "Done.")
+	})
+}
+
+func TestAKeptCopyIsNotReplacedByLess(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		change   func(w *h.World, file *h.History)
+		sessions int
+	}{
+		"grown": {func(_ *h.World, file *h.History) { file.Prompt("Water it").Save() }, 1},
+		"made again with new rows": {func(w *h.World, file *h.History) {
+			check(w.T, os.Remove(file.Path))
+			file.Prompt("Water it").Answer(strings.Repeat("Watered. ", 500)).Save()
+		}, 2},
+		"cut short": {func(w *h.World, file *h.History) {
+			first, _, _ := strings.Cut(w.Read(file.Path), "\n")
+			w.Write(file.Path, first+"\n")
+			file.Prompt("Water it").Save()
+		}, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := h.NewWorld(t)
+			file := w.NewHistory("claude", w.Workspace, day(1)).Prompt("Plant basil").Run("probe", "fertile loam").Answer("Planted.").Save()
+			check(t, os.Chtimes(file.Path, day(2), day(2)))
+			w.Eventually("there is a copy", func() bool { return w.CLI("list").Stderr != "" })
+			w.StopDaemon()
+			c.change(w, file)
+			ed := w.Editor()
+			kept := filepath.Join(w.Store(), "kept", file.Path+".zst")
+			w.Eventually("the copy is renewed", func() bool { return strings.Contains(w.CLI("export", kept).Stdout, "Water it") })
+			check(t, os.Remove(file.Path))
+			equal(t, "the sessions", synced(ed).Sessions, c.sessions)
+			for _, word := range []string{"loam", "Water"} {
+				hit := only(t, h.Do(ed, command.Search, session.Search{Query: word}).Hits)
+				contains(t, "the session with "+word, w.CLI("export", hit.SessionID).Stdout, word)
+			}
+			for _, s := range h.Do(ed, command.List, command.ListArgs{}).Sessions {
+				h.Do(ed, command.Delete, command.DeleteArgs{SessionID: s.ID})
+			}
+			equal(t, "the copies after deleting all", keptFiles(w), nil)
+		})
+	}
+}
+
+func TestTurnsAddedElsewhereBringTheirTokens(t *testing.T) {
+	eachFormat(t, func(t *testing.T, w *h.World, agent string) {
+		file := w.NewHistory(agent, w.Workspace, day(1)).Prompt("Plant basil").Answer("Planted.").Save()
+		ed := w.Editor()
+		h.Do(ed, command.Rename, command.RenameArgs{Target: on(file.ID), Title: "Herbs"})
+		ed.Join(file.ID)
+		h.Await[transcript.AgentBound](ed)
+		file.Prompt("Water it").Run("hose", "wet").Answer("Watered.").Save()
+		ended, _ := h.Await[transcript.TurnCompleted](ed)
+		equal(t, "the turn's usage", ended.Usage, transcript.Usage{InputTokens: 200, OutputTokens: 20})
+		equal(t, "the session's", ed.Get().Totals.Usage, transcript.Usage{InputTokens: 300, OutputTokens: 30})
+	})
+}
+
+func TestAStoppedDaemonLeavesNoView(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	file := w.NewHistory("codex", w.Workspace, day(1)).Prompt("Plant basil").Answer("Planted.").Save()
+	w.Editor().Join(file.ID)
+	staged := func() int {
+		logs, _ := filepath.Glob(filepath.Join(w.Store(), "scratch", "*"))
+		return len(logs)
+	}
+	equal(t, "the views", staged(), 1)
+	w.StopDaemon()
+	equal(t, "the views that are left", staged(), 0)
+}
+
+func TestAnImageThatAToolReturnedIsKept(t *testing.T) {
+	const image = "iVBORw0KGgpsZWFm"
+	eachFormat(t, func(t *testing.T, w *h.World, agent string) {
+		file := w.NewHistory(agent, w.Workspace, day(1)).Prompt("Look").Run("shoot", "PICTURE").Answer("A leaf.").Save()
+		parts := map[string]string{
+			"claude": `[{"type":"image","source":{"type":"base64","media_type":"image/png","data":"` + image + `"}}]`,
+			"codex":  `[{"type":"input_image","image_url":"data:image/png;base64,` + image + `"}]`,
+		}[agent]
+		w.Write(file.Path, regexp.MustCompile(`"[^"]*PICTURE"`).ReplaceAllString(w.Read(file.Path), parts))
+		shown := `src="data:image/png;base64,` + image
+		contains(t, "the file's page", w.CLI("export", file.Path, "--format", "html").Stdout, shown)
+		equal(t, "rename", w.CLI("rename", file.ID, "Ours now").Code, 0)
+		lacks(t, "the log", w.Read(w.LogFile(file.ID)), image)
+
+		other := h.NewWorld(t)
+		other.Write("leaf.json", w.CLI("export", file.ID, "--format", "json").Stdout)
+		equal(t, "import", other.CLI("import", "leaf.json").Code, 0)
+		contains(t, "the imported session's page", other.CLI("export", file.ID, "--format", "html").Stdout, shown)
 	})
 }

@@ -104,3 +104,24 @@ func TestFork(t *testing.T) {
 	h.Refused(ed, command.Prompt, command.PromptArgs{Target: on(gone.ID), Text: "Go on"}, fault.Conflict, "fork the session into another folder")
 	contains(t, "the command line", w.CLI("fork", gone.ID, "--cwd", ".", "--agent", "recording").Stdout, "Old work (fork)", "1 turn", "recording")
 }
+
+func TestARefusalSaysWhatToType(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.Write("empty.jsonl", "")
+	w.Write("~/.pi/agent/sessions/garden/1.jsonl", fmt.Sprintf(`{"type":"session","version":3,"id":"pi-1","timestamp":"2026-01-01T00:00:00Z","cwd":%q}
+{"type":"message","id":"1","parentId":null,"message":{"role":"user","content":"Prune"}}
+`, w.Workspace))
+	gone := w.NewHistory("claude", "/gone", day(1)).Prompt("Old work").Answer("Done.").Save()
+	newest := w.NewHistory("codex", w.Workspace, day(2)).Prompt("Plant basil").Answer("Planted.").Save()
+	for args, want := range map[string]string{
+		"fork pi-1":          "name an agent for the fork with --agent",
+		"fork " + gone.ID:    "into another folder with `threadls fork --cwd`",
+		"switch codex":       newest.ID[28:] + " (Plant basil) already runs on codex",
+		"export empty.jsonl": "holds no conversation",
+	} {
+		got := w.CLI(strings.Fields(args)...)
+		contains(t, args, got.Stderr, want)
+		equal(t, "the exit status of "+args, got.Code, 1)
+	}
+}

@@ -50,10 +50,24 @@ func Call(id, name string, input json.RawMessage, cwd string) transcript.ToolSta
 	return call
 }
 
+// Plan reads the arguments of TodoWrite.
+func Plan(args tape.Value) (plan transcript.PlanUpdated) {
+	for todo := range args.Get("todos").Items() {
+		plan.Steps = append(plan.Steps, transcript.Step{Text: todo.Get("content").Str(), Status: vendors.StepStatus(todo.Get("status").Str())})
+	}
+	return plan
+}
+
 // Result describes a tool_result block. details is the structured result that
 // Claude Code keeps beside it.
 func Result(b Block, details json.RawMessage) transcript.ToolCompleted {
-	return Outcome(b.ToolUseID, b.Content.Text(), b.IsError, tape.Parse(details))
+	result := Outcome(b.ToolUseID, b.Content.Text(), b.IsError, tape.Parse(details))
+	for _, part := range b.Content {
+		if part.Type == "image" && part.Source != nil {
+			result.Attachments = append(result.Attachments, vendors.Image(part.Source.MediaType, part.Source.Data)...)
+		}
+	}
+	return result
 }
 
 // Outcome is [Result] for a block that has been taken apart.

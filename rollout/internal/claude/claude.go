@@ -223,6 +223,9 @@ func (d *decoder) assistant(row tape.Value) {
 			if call.Kind == transcript.KindAgent {
 				call.Task = history.KeyOf(input.Get("prompt").Str())
 			}
+			if block.Get("name").Is("TodoWrite") && b.Under == "" && !isVerbatim(row) {
+				b.Add(claude.Plan(input))
+			}
 		default:
 			if bytes.HasSuffix(kind, []byte("_tool_result")) { // Of a tool that the service ran.
 				output := strings.ToValidUTF8(string(block.Get("content").Raw()), "\uFFFD")

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/threadls/threadls/internal/jsonx/tape"
+	"github.com/threadls/threadls/internal/vendors"
 	"github.com/threadls/threadls/internal/vendors/claude"
 	"github.com/threadls/threadls/rollout/internal/history"
 	"github.com/threadls/threadls/transcript"
@@ -108,6 +109,7 @@ func (d *decoder) results(row, content tape.Value) {
 			continue
 		}
 		result := claude.Outcome(block.Get("tool_use_id").Str(), history.Text(block.Get("content")), block.Get("is_error").Bool(), details)
+		result.Attachments = vendors.Images(block.Get("content"))
 		if strings.HasPrefix(result.Output, interruption) && !isVerbatim(row) {
 			result.Status = transcript.ToolInterrupted
 		}

@@ -151,8 +151,9 @@ func (d *Decoder) output(p tape.Value) {
 	if call == nil {
 		return
 	}
-	output := p.Get("output")
-	result, running := readOutput(history.Text(output.Get("content").Or(output)))
+	content := p.Get("output").Get("content").Or(p.Get("output"))
+	result, running := readOutput(history.Text(content))
+	result.Attachments = vendors.Images(content)
 	if running && (d.Paginated || d.b.Midway) && call.Kind == transcript.KindExecute {
 		call.Output = text.Head(result.Output, 4<<10) // An event will have all of it, if the command ends.
 		return

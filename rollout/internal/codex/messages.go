@@ -1,10 +1,10 @@
 package codex
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/threadls/threadls/internal/jsonx/tape"
+	"github.com/threadls/threadls/internal/vendors"
 	"github.com/threadls/threadls/internal/vendors/codex"
 	"github.com/threadls/threadls/rollout/internal/history"
 	"github.com/threadls/threadls/transcript"
@@ -132,11 +132,8 @@ func typed(content tape.Value) (in transcript.Input) {
 	add(content.Str())
 	for part := range content.Items() {
 		add(part.Get("text").Str())
-		if url, ok := strings.CutPrefix(part.Get("image_url").Str(), "data:"); ok {
-			mimeType, data, _ := strings.Cut(url, ";base64,")
-			history.AddImage(&in, cmp.Or(mimeType, "image/png"), data)
-		}
 	}
+	in.Attachments = vendors.Images(content)
 	return in
 }
 

@@ -190,6 +190,7 @@ func (d *decoder) answer(m tape.Value, done *progress) {
 			}
 			r, display := result(id, status, response), call.Get("resultDisplay")
 			r.Output, r.Diff = cmp.Or(r.Output, display.Str()), unified(display.Get("fileDiff").Str())
+			r.Attachments = append(r.Attachments, vendors.Images(call.Get("result"))...)
 			b.Complete(r)
 		}
 	}
@@ -205,7 +206,8 @@ func result(id string, status transcript.ToolStatus, functionResponse tape.Value
 	if status == transcript.ToolOK && response.Get("error").Exists() {
 		status = transcript.ToolError
 	}
-	return transcript.ToolCompleted{CallID: id, Status: status, Output: response.Get("output").Or(response.Get("error")).Str()}
+	images := vendors.Images(functionResponse.Get("parts"))
+	return transcript.ToolCompleted{CallID: id, Status: status, Output: response.Get("output").Or(response.Get("error")).Str(), Attachments: images}
 }
 
 // unified drops the lines that precede a diff's header.

@@ -6,13 +6,13 @@
 package history
 
 import (
-	"encoding/base64"
 	"hash/crc32"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/threadls/threadls/internal/jsonx/tape"
+	"github.com/threadls/threadls/internal/vendors"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -105,9 +105,7 @@ func Text(content tape.Value) string {
 
 // AddImage attaches an image given in base64, unless that is damaged.
 func AddImage(in *transcript.Input, mimeType, encoded string) {
-	if data, err := base64.StdEncoding.DecodeString(encoded); err == nil && len(data) > 0 {
-		in.Attachments = append(in.Attachments, transcript.Attachment{Type: transcript.AttachImage, MimeType: mimeType, Data: data})
-	}
+	in.Attachments = append(in.Attachments, vendors.Image(mimeType, encoded)...)
 }
 
 // AddText adds a line to a prompt.

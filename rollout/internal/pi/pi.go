@@ -190,6 +190,7 @@ func editDiff(args tape.Value) (diff string) {
 
 func (d *decoder) result(m tape.Value) {
 	result := transcript.ToolCompleted{CallID: m.Get("toolCallId").Str(), Status: transcript.ToolOK, Output: history.Text(m.Get("content"))}
+	result.Attachments = vendors.Images(m.Get("content"))
 	if m.Get("isError").Bool() {
 		result.Status = transcript.ToolError
 	}

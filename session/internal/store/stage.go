@@ -79,19 +79,28 @@ func (l *Log) Copy(e transcript.Entry) (err error) {
 
 // PutAttachments returns a payload with the content of its attachments, if it has any, moved to blobs.
 func (b Blobs) PutAttachments(p transcript.Payload) (transcript.Payload, error) {
-	started, ok := p.(transcript.TurnStarted)
-	if !ok {
-		return p, nil
-	}
-	started.Attachments = slices.Clone(started.Attachments)
-	for i, a := range started.Attachments {
+	p, attachments := withOwnAttachments(p)
+	for i, a := range attachments {
 		if a.Data != nil || a.Blob.ID == "" {
 			blob, err := b.Put(a.Data)
 			if err != nil {
 				return nil, err
 			}
-			started.Attachments[i].Blob, started.Attachments[i].Data = blob, nil
+			attachments[i].Blob, attachments[i].Data = blob, nil
 		}
 	}
-	return started, nil
+	return p, nil
+}
+
+// withOwnAttachments returns a copy of a payload and its attachments, which can be changed in place.
+func withOwnAttachments(payload transcript.Payload) (transcript.Payload, []transcript.Attachment) {
+	switch p := payload.(type) {
+	case transcript.TurnStarted:
+		p.Attachments = slices.Clone(p.Attachments)
+		return p, p.Attachments
+	case transcript.ToolCompleted:
+		p.Attachments = slices.Clone(p.Attachments)
+		return p, p.Attachments
+	}
+	return payload, nil
 }

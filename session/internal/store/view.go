@@ -49,10 +49,10 @@ func (v View) Entries(after int64) iter.Seq2[transcript.Entry, error] {
 	return func(yield func(transcript.Entry, error) bool) {
 		for e, err := range v.Whole(after) {
 			entry := e.Entry()
-			if started, ok := entry.Payload.(transcript.TurnStarted); ok {
-				for i, a := range started.Attachments {
-					started.Attachments[i].Data, _ = v.blobs.Get(a.Blob.ID)
-				}
+			var attachments []transcript.Attachment
+			entry.Payload, attachments = withOwnAttachments(entry.Payload)
+			for i, a := range attachments {
+				attachments[i].Data, _ = v.blobs.Get(a.Blob.ID)
 			}
 			if !yield(entry, err) {
 				return

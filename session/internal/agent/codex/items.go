@@ -3,12 +3,14 @@ package codex
 import (
 	"cmp"
 	"encoding/json"
+	"os"
 	"path"
 	"strings"
 
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/jsonx/tape"
 	"github.com/threadls/threadls/internal/vendors"
 	"github.com/threadls/threadls/internal/vendors/codex"
 	"github.com/threadls/threadls/transcript"
@@ -47,6 +49,7 @@ type item struct {
 	Tool      string          `json:"tool"`
 	Arguments json.RawMessage `json:"arguments"`
 	Result    json.RawMessage `json:"result"`
+	Content   json.RawMessage `json:"contentItems"`
 	Error     struct {
 		Message string `json:"message"`
 	} `json:"error"`
@@ -148,7 +151,7 @@ func (t *thread) toolItem(threadID string, it item, call transcript.ToolStarted,
 	delete(t.calls, it.ID)
 	result := transcript.ToolCompleted{CallID: it.ID, Status: codex.Status(it.Status), Output: it.output(), ExitCode: it.ExitCode}
 	if result.Status == transcript.ToolOK {
-		result.Diff = codex.Diff(it.changes())
+		result.Diff, result.Attachments = codex.Diff(it.changes()), it.images()
 	} else if c.stopped {
 		result.Status, result.ExitCode = transcript.ToolInterrupted, nil
 	}
@@ -205,4 +208,27 @@ func (it item) output() string {
 		texts = append(texts, cmp.Or(part.Text, "["+part.Type+"]"))
 	}
 	return cmp.Or(it.Output, it.Error.Message, strings.Join(texts, "\n"), it.Query)
+}
+
+// images returns those that a call gave the model.
+func (it item) images() []transcript.Attachment {
+	switch it.Type {
+	case "imageView": // Codex reports only the path.
+		return imageFile(it.Path)
+	case "imageGeneration":
+		return vendors.Image("image/png", tape.Parse(it.Result).Str())
+	}
+	return vendors.Images(tape.Parse(it.Result).Get("content").Or(tape.Parse(it.Content)))
+}
+
+func imageFile(path string) []transcript.Attachment {
+	const largest = 20 << 20
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+		return nil
+	}
+	data, err := os.ReadFile(path)
+	if mimeType := vendors.ImageType(data); err == nil && mimeType != "" {
+		return []transcript.Attachment{{Type: transcript.AttachImage, Path: path, MimeType: mimeType, Data: data}}
+	}
+	return nil
 }
