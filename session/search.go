@@ -5,6 +5,9 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"runtime"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/threadls/threadls/internal/fault"
@@ -110,6 +113,8 @@ func (search Search) collect(results *catalog.Results, sessions []*transcript.Se
 	page := Hits{Incomplete: results.Incomplete}
 	limit := cmp.Or(search.Limit, 20)
 	var last searchCursor
+	var excerpts []func() string
+	defer func() { fillExcerpts(page.Hits, excerpts) }()
 	for _, s := range sessions {
 		at := searchCursor{position: position(s)}
 		if at.position == after.position {
@@ -125,10 +130,25 @@ func (search Search) collect(results *catalog.Results, sessions []*transcript.Se
 				page.NextCursor = fmt.Sprintf("%s %d %d", last.position, last.seq, last.taken)
 				return page, nil
 			}
-			page.Hits = append(page.Hits, Hit{s.ID, hit.Seq, s.Epoch, hit.Excerpt, hit.At, s.Title, s.Agent, s.Cwd})
+			page.Hits = append(page.Hits, Hit{s.ID, hit.Seq, s.Epoch, "", hit.At, s.Title, s.Agent, s.Cwd})
+			excerpts = append(excerpts, hit.Excerpt)
 			at.seq, at.taken = hit.Seq, at.taken+1
 			last = at
 		}
 	}
 	return page, nil
+}
+
+// fillExcerpts uses several processors, since reading the hits is most of a search.
+func fillExcerpts(hits []Hit, excerpts []func() string) {
+	var next atomic.Int64
+	var reading sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), 4, len(hits)) {
+		reading.Go(func() {
+			for i := next.Add(1) - 1; i < int64(len(hits)); i = next.Add(1) - 1 {
+				hits[i].Excerpt = excerpts[i]()
+			}
+		})
+	}
+	reading.Wait()
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -109,11 +110,13 @@ func folder(path string, columns int) string {
 
 // tilde shortens a path in the home folder.
 func tilde(path string) string {
-	if rel, err := filepath.Rel(clientOptions().Env.Home(), path); err == nil && filepath.IsLocal(rel) {
+	if rel, err := filepath.Rel(home(), path); err == nil && filepath.IsLocal(rel) {
 		return filepath.Join("~", rel)
 	}
 	return path
 }
+
+var home = sync.OnceValue(func() string { return clientOptions().Env.Home() })
 
 func renameCommand() *cobra.Command {
 	return &cobra.Command{

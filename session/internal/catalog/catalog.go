@@ -15,6 +15,7 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -83,6 +84,7 @@ type Catalog struct {
 	looking sync.Mutex // Held by Look, and guards watcher. It comes before the store's locks.
 	begun   bool
 	watcher *watcher
+	absent  map[string]bool // The roots that did not exist at the last look.
 
 	indexing sync.RWMutex // Held for writing to replace index.
 	index    *index.Index // Nil while it cannot be opened.
@@ -98,20 +100,22 @@ type Catalog struct {
 	owners   map[string]string // Our ids by native id.
 	deleted  map[string]bool
 	records  map[name]*record // What the index has.
+	ids      map[int64]string // The session that last had each key.
 	rewrites map[string]rewrite
 	pending  map[name]bool // What the index may be behind on. True if that is news to clients.
 	round    round
 
 	copied     map[string]stamp     // How each file was when its copy was last seen to.
 	uncopiable map[string]time.Time // When that last failed.
+	copiesDue  atomic.Bool          // Something has changed since the copies were seen to.
 }
 
 // Open returns the catalog of the store in dir. It reads no history until [Catalog.Include].
 func Open(dir string, store Store, logger *zap.Logger) (*Catalog, error) {
 	c := &Catalog{
 		dir: dir, store: store, logger: logger, wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1),
-		roots: map[string]rollout.Root{}, stale: map[string]bool{}, files: map[string]*file{}, holders: map[string][]*file{},
-		own: map[string]Own{}, owners: map[string]string{}, records: map[name]*record{}, rewrites: map[string]rewrite{}, pending: map[name]bool{},
+		absent: map[string]bool{}, roots: map[string]rollout.Root{}, stale: map[string]bool{}, files: map[string]*file{}, holders: map[string][]*file{},
+		own: map[string]Own{}, owners: map[string]string{}, records: map[name]*record{}, ids: map[int64]string{}, rewrites: map[string]rewrite{}, pending: map[name]bool{},
 		copied: map[string]stamp{}, uncopiable: map[string]time.Time{}, round: round{changed: make(chan struct{})},
 	}
 	if err := c.readDeleted(); err != nil {
@@ -165,6 +169,7 @@ func (c *Catalog) reconsiderAll() {
 // reconsider has the worker check a session against the index.
 func (c *Catalog) reconsider(n name, news bool) {
 	c.pending[n] = c.pending[n] || news
+	c.copiesDue.Store(true)
 	raise(c.wake)
 }
 

@@ -39,6 +39,7 @@ func (c *Catalog) keepCopies() {
 	var packer *zstd.Encoder
 	for _, f := range c.uncopied() {
 		if c.isCalledAway() {
+			c.copiesDue.Store(true)
 			return
 		}
 		if packer == nil {

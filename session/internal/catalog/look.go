@@ -76,7 +76,11 @@ func (c *Catalog) Look() {
 		c.mu.Lock()
 		for root := range c.roots {
 			if !again && !c.watcher.follows(root) {
-				c.stale[root] = true
+				_, err := os.Stat(root)
+				if err == nil || !c.absent[root] {
+					c.stale[root] = true
+				}
+				c.absent[root] = err != nil
 			}
 		}
 		stale := slices.Sorted(maps.Keys(c.stale))
@@ -109,7 +113,7 @@ func (c *Catalog) begin() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, r := range records {
-		if c.records[r.Name] = r; r.Name.Own {
+		if c.records[r.Name], c.ids[r.Key] = r, r.Name.ID; r.Name.Own {
 			continue
 		}
 		if r.Epoch > c.epoch(r.Name.ID) {
@@ -136,6 +140,7 @@ func (c *Catalog) touch(path string) {
 			c.stale[root] = true
 		}
 		c.stale[c.keptDir()] = true
+		c.copiesDue.Store(true) // Some only wait for time to pass.
 	case c.files[path] != nil || c.roots[path].Dir != "":
 		c.stale[path] = true
 	default:

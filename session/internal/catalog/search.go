@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/threadls/threadls/rollout"
@@ -22,7 +23,7 @@ type Request struct {
 type Hit struct {
 	Seq     int64
 	At      time.Time
-	Excerpt string
+	Excerpt func() string // It reads the event again. Those of several hits may run at once.
 }
 
 // Results are the matches of a request, to be read a session at a time.
@@ -68,15 +69,17 @@ func (c *Catalog) search(ctx context.Context, request Request, read func(*Result
 			return err
 		}
 	}
-	if r.search.IsRare() {
+	if keys, known := r.search.Keys(); known {
 		r.IDs = []string{}
 		c.mu.Lock()
-		for n, record := range c.records {
-			if r.search.Has(record.Key) {
-				r.IDs = append(r.IDs, n.ID)
+		for key := range keys {
+			if id, ok := c.ids[key]; ok {
+				r.IDs = append(r.IDs, id)
 			}
 		}
 		c.mu.Unlock()
+		slices.Sort(r.IDs) // A session that is being adopted has two keys.
+		r.IDs = slices.Compact(r.IDs)
 	}
 	return read(r)
 }
@@ -93,7 +96,7 @@ func (r *Results) In(id string, before int64, limit int) (hits []Hit, err error)
 	}
 	matches, err := r.search.In(r.ctx, record.Key, before, limit)
 	for _, m := range matches {
-		hits = append(hits, Hit{m.Seq, m.At, r.query.Excerpt(c.texts(record, m))})
+		hits = append(hits, Hit{m.Seq, m.At, func() string { return r.query.Excerpt(c.texts(record, m)) }})
 	}
 	return hits, err
 }

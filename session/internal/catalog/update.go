@@ -84,11 +84,7 @@ func (c *Catalog) tryUpdate() (size int64, err error) {
 	if size >= notable {
 		c.updateRound(func(r *round) { r.progress = Progress{Total: size} })
 		defer c.index.Rest()
-		// With every processor busy, the runtime polls for input only each 10 ms, which a live turn would feel.
-		if runtime.GOMAXPROCS(0) <= index.Shards {
-			runtime.GOMAXPROCS(index.Shards + 1)
-			defer runtime.SetDefaultGOMAXPROCS()
-		}
+		defer makeRoom()()
 	}
 	var writing sync.WaitGroup
 	var failures [index.Shards]error
@@ -104,15 +100,33 @@ func (c *Catalog) tryUpdate() (size int64, err error) {
 	return size, cmp.Or(failures[:]...)
 }
 
+// makeRoom suits the runtime to a long round, until undo is called.
+func makeRoom() (undo func()) {
+	// With every processor busy, input is polled only each 10 ms, which a live turn would feel.
+	crowded := runtime.GOMAXPROCS(0) <= index.Shards
+	if crowded {
+		runtime.GOMAXPROCS(index.Shards + 1)
+	}
+	// The heap is so small that it would be collected all the time. Unlike a higher
+	// GOGC, this does not multiply the memory that a long line takes.
+	ballast := make([]byte, 6<<20)
+	return func() {
+		if runtime.KeepAlive(ballast); crowded {
+			runtime.SetDefaultGOMAXPROCS()
+		}
+	}
+}
+
 // tidyIndex makes searches faster, until there is something else to do.
 func (c *Catalog) tidyIndex() {
+	const notableSteps = 8
 	c.indexing.RLock()
 	var err error
 	steps := 0
 	for more := c.index != nil; more && err == nil && !c.isCalledAway(); steps++ {
 		more, err = c.index.Tidy()
 	}
-	if steps > 4*index.Shards {
+	if steps > notableSteps && !c.isCalledAway() {
 		c.index.Rest()
 	}
 	c.indexing.RUnlock()
@@ -170,7 +184,7 @@ func (c *Catalog) commit(w *index.Writer, jobs []job) error {
 			delete(c.records, j.name())
 		} else {
 			j.want.Void = now != j.old // It was deleted meanwhile.
-			c.records[j.name()] = j.want
+			c.records[j.name()], c.ids[j.key()] = j.want, j.name().ID
 		}
 		if n, ok := c.native(j.name().ID); ok && j.news {
 			news = append(news, n)

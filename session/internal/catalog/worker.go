@@ -64,7 +64,9 @@ func (c *Catalog) work() {
 		}
 		c.runRound()
 		c.tidyIndex()
-		c.keepCopies()
+		if c.copiesDue.Swap(false) {
+			c.keepCopies()
+		}
 	}
 }
 

@@ -27,12 +27,13 @@ const version = 2
 
 const schema = `
 PRAGMA page_size = 16384;
+PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA journal_mode = WAL;
 CREATE TABLE sessions (key INTEGER PRIMARY KEY, record BLOB NOT NULL, checkpoint BLOB);
 CREATE TABLE places (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, offset INTEGER NOT NULL, path TEXT NOT NULL);
 CREATE TABLE touched (key INTEGER, path TEXT, PRIMARY KEY (key, path)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE events USING fts5(words, content='', contentless_delete=1, tokenize="ascii tokenchars '+#'");
-INSERT INTO events(events, rank) VALUES ('hashsize', 8388608), ('automerge', 0), ('usermerge', 4), ('crisismerge', 256), ('pgsz', 16300);
+INSERT INTO events(events, rank) VALUES ('hashsize', 12582912), ('automerge', 0), ('usermerge', 4), ('crisismerge', 256), ('pgsz', 16300);
 `
 
 const (
@@ -74,6 +75,7 @@ func Reset(dir string) (*Index, error) {
 }
 
 func open(dir string) (*Index, error) {
+	staggerBlocks()
 	if err := safefile.Mkdir(dir); err != nil {
 		return nil, err
 	}
@@ -131,7 +133,7 @@ func (x *Index) Close() {
 // Rest gives back the memory and the disk space that writing has taken.
 func (x *Index) Rest() {
 	for _, s := range x.shards {
-		_, _ = s.db.Exec("PRAGMA wal_checkpoint(TRUNCATE); PRAGMA shrink_memory")
+		_, _ = s.db.Exec("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA shrink_memory")
 	}
 }
 

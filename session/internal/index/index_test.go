@@ -109,13 +109,18 @@ func TestAWordIsRareUnlessMostSessionsHaveIt(t *testing.T) {
 	for word, count := range counts {
 		q, _ := ParseQuery(word)
 		search, err := x.Search(t.Context(), q, time.Time{}, time.Time{})
-		if err != nil || search.IsRare() != (word != "common") {
-			t.Fatalf("%s: IsRare = %v, with error %v", word, search.IsRare(), err)
+		if err != nil {
+			t.Fatal(err)
+		}
+		keys, rare := search.Keys()
+		if rare != (word != "common") {
+			t.Fatalf("%s: rare = %v", word, rare)
 		}
 		for key := range int64(sessions) {
 			matches, err := search.In(t.Context(), key, 0, 2000)
-			if err != nil || int64(len(matches)) != count(key) || search.IsRare() && search.Has(key) != (count(key) > 0) {
-				t.Fatalf("%s has %d matches in session %d, want %d; Has = %v, error %v", word, len(matches), key, count(key), search.Has(key), err)
+			listed := slices.Contains(slices.Collect(keys), key)
+			if err != nil || int64(len(matches)) != count(key) || rare && listed != (count(key) > 0) {
+				t.Fatalf("%s has %d matches in session %d, want %d; listed = %v, error %v", word, len(matches), key, count(key), listed, err)
 			}
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"iter"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -105,14 +107,8 @@ func (s *Search) In(ctx context.Context, key, before int64, limit int) (matches 
 	return matches, nil
 }
 
-// IsRare reports whether [Search.Has] knows all the sessions that match.
-func (s *Search) IsRare() bool { return !s.common }
-
-// Has reports whether a session has a match of a rare query.
-func (s *Search) Has(key int64) bool {
-	_, found := s.found[key]
-	return found
-}
+// Keys returns the sessions that match, or false if they are too many to be worth knowing.
+func (s *Search) Keys() (iter.Seq[int64], bool) { return maps.Keys(s.found), !s.common }
 
 // Touching returns the keys of the sessions that read or changed a file whose
 // path is the given one, ends with it, or lies in a folder that does.

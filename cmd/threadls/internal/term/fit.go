@@ -28,6 +28,9 @@ func Width(line string) (n int) {
 }
 
 func runeWidth(r rune) int {
+	if r <= unicode.MaxASCII {
+		return 1
+	}
 	if unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf) {
 		return 0
 	}
@@ -70,6 +73,9 @@ func CutStart(line string, columns int) string {
 // Wrap breaks a line to fit some columns, between words where it can.
 func Wrap(line string, columns int) (lines []string) {
 	for {
+		if len(line) <= columns { // No character is wider than it is long.
+			return append(lines, line)
+		}
 		runes := []rune(line)
 		n := max(1, fitting(runes, columns))
 		if n >= len(runes) {
