@@ -49,11 +49,18 @@ func (d *daemon) Unsaved(path string) (text string, ok bool) {
 
 func (d *daemon) Touched() {
 	for _, c := range d.connected() {
-		select {
-		case c.touched <- struct{}{}:
-		default:
+		raise(c.touched)
+	}
+}
+
+func (d *daemon) Check(paths []string) (asked bool) {
+	for _, c := range d.connected() {
+		if c.diagnoses.Load() {
+			asked = true
+			go func() { _ = c.rpc.Notify(command.NotifyCheckFiles, command.Files{Paths: paths}) }() // It may never read.
 		}
 	}
+	return asked
 }
 
 // watchTouches ignores errors: if the client has gone, serve will notice.

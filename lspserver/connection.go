@@ -7,6 +7,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
@@ -24,10 +25,11 @@ import (
 
 // A connection is the daemon's side of one client.
 type connection struct {
-	daemon  *daemon
-	socket  net.Conn
-	rpc     *rpc.Peer
-	touched chan struct{} // The client has yet to hear that files may have changed.
+	daemon    *daemon
+	socket    net.Conn
+	rpc       *rpc.Peer
+	touched   chan struct{} // The client has yet to hear that files may have changed.
+	diagnoses atomic.Bool   // It reports diagnostics.
 
 	// Set by hello, which precedes every command.
 	caller session.Caller
@@ -74,6 +76,9 @@ func (c *connection) handle(ctx context.Context, r rpc.Request) (any, error) {
 	switch greeted := c.welcomed != nil; {
 	case greeted && r.Method == socket.NotifyBuffer:
 		c.noteBuffer(jsonx.Peek[socket.Buffer](r.Params))
+		return nil, nil
+	case greeted && r.Method == socket.NotifySaved:
+		c.daemon.sessions.Saved(realPath(jsonx.Peek[socket.Buffer](r.Params).Path))
 		return nil, nil
 	case !r.IsCall:
 		return nil, nil

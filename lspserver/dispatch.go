@@ -45,6 +45,7 @@ func init() {
 	handle(command.Rules, call.rules)
 	handle(command.WithdrawRule, call.withdrawRule)
 	handle(command.Capabilities, call.capabilities)
+	handle(command.Diagnostics, call.diagnostics)
 	handle(command.Complete, call.complete)
 	handlers[command.Chat.ID()], handlers[command.Act.ID()] = onlyInEditor, onlyInEditor
 
@@ -66,6 +67,16 @@ func init() {
 	handleOn(command.Get, call.get)
 	handleOn(command.Rename, call.rename)
 	handleOn(command.SwitchAgent, call.switchAgent)
+	handleOn(command.Changes, call.changes)
+	handleOn(command.Original, call.original)
+	handleOn(command.Keep, call.keep)
+	handleOn(command.Revert, call.revert)
+	handleOn(command.Rewind, call.rewind)
+	handleOn(command.Undo, call.undo)
+	handleOn(command.Checkpoint, call.checkpoint)
+	handleOn(command.Checkpoints, call.checkpoints)
+	handleOn(command.ApplyWorktree, call.applyWorktree)
+	handleOn(command.DiscardWorktree, call.discardWorktree)
 	handleOn(command.Release, call.release)
 	handleOn(command.Reclaim, call.reclaim)
 }

@@ -62,7 +62,7 @@ func (e *editor) synchronize(r rpc.Request) error {
 		e.ui.Closed(d)
 	}
 	if !e.ui.Owns(d.Path) {
-		e.sharer.note(d.Path)
+		e.sharer.note(d.Path, r.Method == protocol.MethodTextDocumentDidSave)
 	}
 	return nil
 }
@@ -92,14 +92,15 @@ type sharer struct {
 	documents *document.Set
 	daemon    *client.Client
 	wake      chan struct{}
+	hurry     chan struct{} // A save must be known before the turn ends.
 	flushing  sync.Mutex
 
 	mu      sync.Mutex
-	changed map[string]bool // By path.
+	changed map[string]bool // By path. True if it has been saved.
 }
 
 func newSharer(ctx context.Context, documents *document.Set, daemon *client.Client) *sharer {
-	s := &sharer{documents: documents, daemon: daemon, wake: make(chan struct{}, 1), changed: map[string]bool{}}
+	s := &sharer{documents: documents, daemon: daemon, wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1), changed: map[string]bool{}}
 	go func() {
 		for {
 			select {
@@ -107,19 +108,28 @@ func newSharer(ctx context.Context, documents *document.Set, daemon *client.Clie
 				return
 			case <-s.wake:
 				s.flush()
-				time.Sleep(200 * time.Millisecond)
+				select {
+				case <-s.hurry:
+				case <-time.After(200 * time.Millisecond):
+				}
 			}
 		}
 	}()
 	return s
 }
 
-func (s *sharer) note(path string) {
+func (s *sharer) note(path string, saved bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.changed[path] = true
+	s.changed[path] = s.changed[path] || saved
+	if raise(s.wake); saved {
+		raise(s.hurry)
+	}
+}
+
+func raise(signal chan struct{}) {
 	select {
-	case s.wake <- struct{}{}:
+	case signal <- struct{}{}:
 	default:
 	}
 }
@@ -133,7 +143,10 @@ func (s *sharer) flush() {
 	changed := maps.Clone(s.changed)
 	clear(s.changed)
 	s.mu.Unlock()
-	for path := range changed {
+	for path, saved := range changed {
+		if saved {
+			s.daemon.Saved(path)
+		}
 		content, unsaved := s.documents.Unsaved(path)
 		s.daemon.Share(socket.Buffer{Path: path, Unsaved: unsaved, Text: text.Head(content, most)})
 	}

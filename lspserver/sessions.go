@@ -117,7 +117,7 @@ func (c call) delete(args command.DeleteArgs) (command.Empty, error) {
 	if args.SessionID == "" {
 		return command.Empty{}, fault.New(fault.InvalidInput, "sessionId is required: delete never guesses")
 	}
-	id, err := c.daemon.sessions.Delete(args.SessionID)
+	id, err := c.daemon.sessions.Delete(c.caller, args.SessionID)
 	if err == nil {
 		c.unfollow(id)
 		c.sendPlace()

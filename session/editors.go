@@ -16,12 +16,16 @@ type Editors interface {
 	Unsaved(path string) (text string, ok bool)
 	// Touched says that an agent may have changed files.
 	Touched()
+	// Check asks for fresh diagnostics of files, and reports whether any editor gives those.
+	Check(paths []string) bool
 }
 
 type noEditors struct{}
 
 func (noEditors) Unsaved(string) (string, bool) { return "", false }
 func (noEditors) Touched()                      {}
+
+func (noEditors) Check([]string) bool { return false }
 
 // unsaved returns the files with unsaved changes that a call would edit.
 func (s *Session) unsaved(call transcript.ToolStarted) (paths []string) {
@@ -51,6 +55,9 @@ func (s *Session) noteEffects(c call, status transcript.ToolStatus) {
 	delete(s.unasked, c.CallID)
 	if c.Kind != transcript.KindRead && c.Kind != transcript.KindSearch && c.Kind != transcript.KindFetch {
 		s.manager.editors.Touched()
+		if t := s.turn; t != nil && !t.finishing && status != transcript.ToolDenied {
+			t.touched = true
+		}
 	}
 }
 

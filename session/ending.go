@@ -43,7 +43,11 @@ func (s *Session) endTurn(end ending) {
 	}
 	if id := s.state.Info.TurnID; id != "" {
 		s.closeUnder("", end.calls)
-		_ = s.commit(scope{TurnID: id}, transcript.TurnCompleted{Status: end.status, Usage: s.state.TurnUsage, Error: end.failure})
+		completed := transcript.TurnCompleted{Status: end.status, Usage: s.state.TurnUsage, Error: end.failure}
+		if t != nil {
+			completed.Verification, completed.RepairID = t.verdict, t.repairID
+		}
+		_ = s.commit(scope{TurnID: id}, completed)
 	}
 }
 
@@ -128,12 +132,16 @@ func (s *Session) halt(end ending) <-chan struct{} {
 	done := make(chan struct{})
 	s.halting = done
 	s.holdQueue("the agent was stopped")
-	if s.turn != nil {
-		s.turn.cancel()
+	t := s.turn
+	if t != nil {
+		t.cancel()
 	}
 	go func() {
 		defer close(done)
-		<-gone
+		if <-gone; t != nil {
+			s.closeBracket(t)
+			t.closing.Wait()
+		}
 		s.mu.Lock()
 		defer s.unlock()
 		s.abandon(end)

@@ -19,6 +19,7 @@ type ForkOptions struct {
 	Agent        string `json:"agent,omitempty"`        // By default the original's.
 	Cwd          string `json:"cwd,omitempty"`          // By default the original's.
 	Instructions string `json:"instructions,omitempty"` // They replace the original's.
+	Worktree     bool   `json:"worktree,omitzero"`      // The fork gets a git worktree of its own, with the files as they are now.
 }
 
 // Fork makes a new session from the start of another, which is left as it is.
@@ -57,9 +58,12 @@ func (m *Manager) Fork(caller Caller, id string, o ForkOptions) (*Session, error
 	if err != nil {
 		return nil, err
 	}
-	return m.copy(newID(), through(c, func(e transcript.Entry) bool { return e.Seq <= last }), time.Now(),
-		transcript.SessionForked{From: from.ID, Cwd: cwd, Project: current.project.Key, Instructions: o.Instructions}, chosen,
-		transcript.SessionRenamed{Title: strings.TrimSpace(strings.TrimSuffix(from.Title, " (fork)") + " (fork)")})
+	return m.inWorkspace(current, o.Worktree, func(id, cwd string, more ...transcript.Payload) (*Session, error) {
+		return m.copy(id, through(c, func(e transcript.Entry) bool { return e.Seq <= last }), time.Now(), append([]transcript.Payload{
+			transcript.SessionForked{From: from.ID, Cwd: cwd, Project: current.project.Key, Instructions: o.Instructions}, chosen,
+			transcript.SessionRenamed{Title: strings.TrimSpace(strings.TrimSuffix(from.Title, " (fork)") + " (fork)")},
+		}, more...)...)
+	})
 }
 
 // lastSeq returns the last event that a fork keeps.
@@ -79,7 +83,7 @@ func (o ForkOptions) lastSeq(c transcript.Conversation) (int64, error) {
 		}
 		switch last = e.Seq; e.Payload.(type) {
 		case transcript.TurnStarted:
-			if open = true; !slices.ContainsFunc(c.Rewinds, func(r transcript.Rewind) bool { return r.ToSeq < e.Seq && e.Seq < r.Seq }) {
+			if open = true; !slices.ContainsFunc(c.Rewinds, func(r transcript.Rewind) bool { return r.TakesBack(e.Seq) }) {
 				turns++
 			}
 		case transcript.TurnCompleted:

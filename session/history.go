@@ -111,5 +111,5 @@ func (s *Session) conversation() (transcript.Conversation, error) {
 	if err := s.readable(); err != nil {
 		return transcript.Conversation{}, err
 	}
-	return transcript.Conversation{Session: s.info(), Entries: s.log.View().Entries(0), Rewinds: slices.Clone(s.state.Rewinds)}, nil
+	return transcript.Conversation{Session: s.info(), Entries: s.log.View().Entries(0), Rewinds: slices.Clone(s.state.Info.Rewinds)}, nil
 }

@@ -32,7 +32,7 @@ func (s *Session) listening(parent string) bool {
 	if parent != "" {
 		return s.state.call(parent) != nil
 	}
-	return s.turn != nil
+	return s.turn != nil && !s.turn.finishing
 }
 
 func (l *link) Emit(parent string, p transcript.Payload) {
@@ -115,22 +115,27 @@ func (l *link) Bind(nativeID, path string) {
 
 func (l *link) BeginTurn() {
 	l.do(func(s *Session) {
-		if s.turn != nil {
+		if t := s.turn; t != nil && !t.finishing {
 			return
+		} else if t != nil { // The agent will not wait for the gates.
+			s.endTurn(ending{status: transcript.TurnDone, calls: transcript.ToolInterrupted})
 		}
 		id := newID()
 		if s.commit(scope{TurnID: id}, transcript.TurnStarted{Origin: transcript.OriginAgent}) == nil {
 			t := s.newTurn(id)
 			t.sent = true
 			close(t.taken)
+			if l.site.manager != nil {
+				go s.openBracket(t, l.site)
+			}
 		}
 	})
 }
 
 func (l *link) EndTurn(turnID string, status transcript.TurnStatus, failure *transcript.Failure) {
 	l.do(func(s *Session) {
-		if t := s.turn; t != nil && (t.id == turnID || t.again == nil && turnID == "") && !s.retryAsText(failure) {
-			s.endTurn(ending{status, failure, transcript.ToolInterrupted})
+		if t := s.turn; t != nil && !t.finishing && (t.id == turnID || t.again == nil && turnID == "") && !s.retryAsText(failure) {
+			s.finish(ending{status, failure, transcript.ToolInterrupted})
 		}
 	})
 }
@@ -156,7 +161,7 @@ func (l *link) Exited(cause error) {
 		if l.exit = cause; l.agent == nil { // openAgent reports it.
 			return
 		}
-		if t := s.turn; t != nil && !t.sent && len(s.state.Calls) == 0 { // The turn launches another, or fails.
+		if t := s.turn; t != nil && (!t.sent || t.finishing) && len(s.state.Calls) == 0 { // The turn launches another, or fails.
 			s.detach()
 			return
 		}

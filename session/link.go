@@ -11,7 +11,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/transcript"
 )
@@ -31,6 +30,7 @@ type link struct {
 
 	// The session's lock guards the rest.
 	agent       agent.Agent
+	site        site // As of the latest prompt, for the turns that the agent begins by itself.
 	fingerprint [sha256.Size]byte
 	stale       bool // Another program has added to the conversation.
 	exit        error
@@ -58,23 +58,19 @@ func fingerprint(launch agent.Launch, traits agent.Traits, current setup) [sha25
 }
 
 // ensureAgent returns a link to an agent that is fit for a client with the given environment.
-func (s *Session) ensureAgent(t *turn, env environ.Env) (*link, error) {
-	current, driver, launch, err := s.setup(env)
-	if err != nil {
-		return nil, err
-	}
+func (s *Session) ensureAgent(t *turn, current setup, driver agent.Driver, launch agent.Launch) (*link, error) {
 	traits := driver.Traits()
 	wanted := fingerprint(launch, traits, current)
 
 	s.mu.Lock()
-	s.config, s.home, s.requested = current.config, env.Home(), nil
+	s.config, s.home, s.requested = current.config, current.env.Home(), nil
 	l := s.link
 	fit := l != nil && l.fingerprint == wanted && !l.stale && !s.state.Unbound
 	s.mu.Unlock()
 	if l != nil && (l.configure(t.ctx) == nil && fit || s.mustKeep(l)) {
 		return l, nil
 	}
-	l, err = s.openAgent(t, driver, launch, wanted)
+	l, err := s.openAgent(t, driver, launch, wanted)
 	if errors.Is(err, agent.ErrConversationLost) {
 		s.mu.Lock()
 		s.record(scope{TurnID: t.id}, transcript.AgentUnbound{Reason: transcript.UnboundLost})

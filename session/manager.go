@@ -10,6 +10,7 @@
 package session
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
@@ -32,6 +33,7 @@ import (
 	"github.com/threadls/threadls/session/internal/catalog"
 	"github.com/threadls/threadls/session/internal/proc"
 	"github.com/threadls/threadls/session/internal/project"
+	"github.com/threadls/threadls/session/internal/snapshot"
 	"github.com/threadls/threadls/session/internal/store"
 	"github.com/threadls/threadls/transcript"
 )
@@ -57,14 +59,21 @@ func (c Caller) folder(path string) (string, error) {
 
 // A Manager holds the sessions of a store. It is safe for concurrent use.
 type Manager struct {
-	store   *store.Store
-	ledger  *project.Ledger
-	catalog *catalog.Catalog
-	drivers map[string]agent.Driver // By protocol.
-	owner   string                  // Tags the processes of this store.
-	editors Editors
-	logger  *zap.Logger
-	closed  atomic.Bool
+	dir       string
+	store     *store.Store
+	snapshots *snapshot.Store
+	ledger    *project.Ledger
+	catalog   *catalog.Catalog
+	drivers   map[string]agent.Driver // By protocol.
+	owner     string                  // Tags the processes of this store.
+	editors   Editors
+	logger    *zap.Logger
+	closed    atomic.Bool
+	ctx       context.Context // Ends with Close.
+	cancel    context.CancelFunc
+	chores    sync.WaitGroup
+
+	diagnostics diagnosticsBoard
 
 	files  recent[[]string] // For completion.
 	skills recent[[]Skill]
@@ -73,6 +82,7 @@ type Manager struct {
 	sessions map[string]*Session
 	views    []*Session // Of the agents' own files, the most recently used last.
 	watchers map[*Watcher]struct{}
+	pruned   time.Time
 }
 
 // Open takes over the store in dir, and ends any process that an earlier
@@ -91,15 +101,18 @@ func Open(dir string, editors Editors, logger *zap.Logger) (*Manager, error) {
 	}
 	sum := sha256.Sum256([]byte(dir))
 	m := &Manager{
-		store:    s,
-		ledger:   &project.Ledger{Dir: filepath.Join(dir, "projects")},
-		drivers:  builtinDrivers(),
-		owner:    hex.EncodeToString(sum[:8]),
-		editors:  editors,
-		logger:   logger,
-		sessions: map[string]*Session{},
-		watchers: map[*Watcher]struct{}{},
+		dir:       dir,
+		store:     s,
+		snapshots: snapshot.NewStore(dir),
+		ledger:    &project.Ledger{Dir: filepath.Join(dir, "projects")},
+		drivers:   builtinDrivers(),
+		owner:     hex.EncodeToString(sum[:8]),
+		editors:   editors,
+		logger:    logger,
+		sessions:  map[string]*Session{},
+		watchers:  map[*Watcher]struct{}{},
 	}
+	m.ctx, m.cancel = context.WithCancel(context.Background())
 	proc.Sweep(m.owner)
 	if m.catalog, err = catalog.Open(dir, cataloged{m}, logger); err != nil {
 		return nil, fault.New(fault.StoreFailed, "cannot open the store: %w", err)
@@ -124,6 +137,8 @@ func (m *Manager) Close() {
 		stopping.Go(s.close)
 	}
 	stopping.Wait()
+	m.cancel()
+	m.chores.Wait()
 }
 
 // HasWork reports whether a turn or a background call is running, or a session is released.
@@ -131,7 +146,7 @@ func (m *Manager) HasWork() bool {
 	return slices.ContainsFunc(m.loaded(), func(s *Session) bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		return s.working() || s.released
+		return s.working() || s.released || s.restoring != nil
 	})
 }
 
@@ -153,6 +168,7 @@ type StartOptions struct {
 	Cwd          string
 	Settings     transcript.Settings
 	Instructions string
+	Worktree     bool    // It works in a git worktree of its own.
 	Prompt       *Prompt // The first, if any. If it is refused, no session is made.
 }
 
@@ -179,8 +195,14 @@ func (m *Manager) Start(caller Caller, o StartOptions) (*Session, transcript.Ses
 			return nil, transcript.Session{}, err
 		}
 	}
-	created := transcript.SessionCreated{Agent: chosen.Agent, Cwd: cwd, Project: setup.project.Key, Settings: chosen.Settings, Instructions: o.Instructions}
-	s, err := m.create(newID(), func(log *store.Log, _ *state) error { return log.Append(eventRecord(time.Now(), scope{}, created)) })
+	s, err := m.inWorkspace(setup, o.Worktree, func(id, cwd string, more ...transcript.Payload) (*Session, error) {
+		created := transcript.SessionCreated{Agent: chosen.Agent, Cwd: cwd, Project: setup.project.Key, Settings: chosen.Settings, Instructions: o.Instructions}
+		records := []store.Record{eventRecord(time.Now(), scope{}, created)}
+		for _, p := range more {
+			records = append(records, eventRecord(time.Now(), scope{}, p))
+		}
+		return m.create(id, func(log *store.Log, _ *state) error { return log.Append(records...) })
+	})
 	if err != nil {
 		return nil, transcript.Session{}, err
 	}

@@ -144,7 +144,7 @@ func (s *Session) accept(p checkedPrompt, env environ.Env) (turn Turn, err error
 	return turn, nil
 }
 
-func (s *Session) busy() bool { return s.turn != nil || s.halting != nil }
+func (s *Session) busy() bool { return s.turn != nil || s.halting != nil || s.restoring != nil }
 
 func isReady(q transcript.Queued) bool { return !q.Held }
 

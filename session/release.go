@@ -17,6 +17,8 @@ func (s *Session) atRest() error {
 		return errReleased
 	case !s.busy() && !s.state.hasWork():
 		return nil
+	case s.restoring != nil:
+		what = "a restore"
 	case s.turn == nil && len(s.state.Calls) > 0:
 		what = fmt.Sprintf("%q in the background", s.state.Calls[0].Title)
 	}

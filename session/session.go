@@ -24,6 +24,9 @@ type Session struct {
 	id      string
 	manager *Manager
 
+	folding sync.Mutex // Held while folded is brought up to date. It comes before mu.
+	folded  *timeline
+
 	// mu guards the rest. An adapter's lock comes before it, so it is never held
 	// while calling an agent. Whatever may have changed the session releases it
 	// through unlock.
@@ -44,14 +47,15 @@ type Session struct {
 	requests  map[string]Turn               // By request id, read from the log on first use.
 	envs      map[string]environ.Env        // For queued prompts, by turn id.
 
-	turn     *turn
-	link     *link
-	gone     <-chan struct{} // Closed once every earlier agent has ended.
-	halting  <-chan struct{} // Set while an agent is being ended in the midst of its work.
-	released bool
-	idle     *time.Timer
-	waiters  map[string]*waiter  // By approval id.
-	unasked  map[string][]string // By call id, the files with unsaved changes that the user has not been asked about.
+	turn      *turn
+	link      *link
+	gone      <-chan struct{} // Closed once every earlier agent has ended.
+	halting   <-chan struct{} // Set while an agent is being ended in the midst of its work.
+	released  bool
+	restoring chan struct{} // Set while files are being restored, and closed after that.
+	idle      *time.Timer
+	waiters   map[string]*waiter  // By approval id.
+	unasked   map[string][]string // By call id, the files with unsaved changes that the user has not been asked about.
 
 	texts         []*liveText
 	draftTimer    *time.Timer
@@ -92,6 +96,9 @@ func (s *Session) load() {
 		s.announced = headline(s.info()) // Being loaded is no news, but being new is.
 	}
 	s.holdQueue("the daemon restarted")
+	if id := st.Restoring; id != "" {
+		s.record(scope{}, transcript.RestoreCompleted{UndoID: id, Error: cutShort("the daemon stopped", id)})
+	}
 	s.abandon(crashed(transcript.FailDaemonStopped, "The daemon stopped during this turn. Prompt again to continue."))
 	s.settle()
 }
@@ -311,6 +318,11 @@ func (s *Session) close() {
 	<-s.stop(stopped(&transcript.Failure{Code: transcript.FailDaemonStopped, Message: "The daemon was stopped during this turn. Prompt again to continue."}))
 	s.mu.Lock()
 	defer s.unlock()
+	if restoring := s.restoring; restoring != nil {
+		s.mu.Unlock()
+		<-restoring
+		s.mu.Lock()
+	}
 	s.endView()
 	s.closed = true
 }

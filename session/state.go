@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/store"
@@ -23,13 +24,24 @@ type state struct {
 	Unproven bool      // Calls were handed over as calls, and the model has yet to accept them.
 	AsText   bool      // The agent's model service has refused such a history.
 
-	Rewinds   []transcript.Rewind
 	TurnUsage transcript.Usage
 	Calls     []call        // Open, oldest first.
 	Approvals []approval    // Unanswered, oldest first.
 	Drafts    []store.Draft // The text of unfinished items.
 	Untold    []call        // Of unknown outcome, which the agent has yet to hear.
-	Telling   []string      // Those of them that the running turn's note names.
+	Telling   []string      // Those of them, and of the notes, that the running turn's note has.
+
+	Notes     []untoldNote        // Of restores.
+	Restoring string              // The undo id of one that has not completed.
+	Verified  map[string]verified // The latest result of each gate.
+	Prepared  bool                // Its worktree has been set up.
+}
+
+type untoldNote struct{ UndoID, Text string }
+
+type verified struct {
+	SnapshotID string
+	Failed     bool
 }
 
 // A scope places an event in a turn and, for a subagent's, under a call.
@@ -56,7 +68,7 @@ type approval struct {
 }
 
 // Version implements [store.State]. Raise it with any change to this file.
-func (*state) Version() int { return 1 }
+func (*state) Version() int { return 2 }
 
 // Apply implements [store.State].
 func (st *state) Apply(r store.Record) {
@@ -86,7 +98,7 @@ func (st *state) event(e transcript.Event, p transcript.Payload) {
 	case transcript.SessionRenamed:
 		info.Title = p.Title
 	case transcript.SessionRewound:
-		st.Rewinds = append(st.Rewinds, transcript.Rewind{ToSeq: p.ToSeq, Seq: e.Seq})
+		info.Rewinds = append(info.Rewinds, transcript.Rewind{ToSeq: p.ToSeq, Seq: e.Seq})
 	case transcript.SessionForked:
 		st.sever()
 		info.ForkedFrom, info.Cwd, info.CreatedAt, info.Totals.Usage = p.From, p.Cwd, e.At, transcript.Usage{}
@@ -124,6 +136,11 @@ func (st *state) event(e transcript.Event, p transcript.Payload) {
 	case transcript.MessageCompleted:
 		if st.endDraft(p.ItemID); p.Role == transcript.RoleDeveloper {
 			st.Telling = p.CallIDs
+			for _, n := range st.Notes {
+				if strings.Contains(p.Text, n.Text) {
+					st.Telling = append(st.Telling, n.UndoID)
+				}
+			}
 		} else if p.Role == transcript.RoleAssistant {
 			st.answered()
 		}
@@ -146,12 +163,52 @@ func (st *state) event(e transcript.Event, p transcript.Payload) {
 		st.resolve(p)
 	case transcript.RuleWithdrawn:
 		st.Rules = slices.DeleteFunc(st.Rules, func(r transcript.Rule) bool { return r == p.Rule })
+	default:
+		st.workspaceEvent(e.Seq, p)
+	}
+}
+
+func (st *state) workspaceEvent(seq int64, p transcript.Payload) {
+	info := &st.Info
+	switch p := p.(type) {
+	case transcript.CheckpointTaken:
+		if p.Files > 0 {
+			info.ReviewSeq = seq
+		}
+	case transcript.ChangesKept:
+		info.ReviewSeq = seq
+	case transcript.RestoreStarted:
+		st.Restoring = p.UndoID
+		if p.Action == transcript.ActionUndo {
+			info.Rewinds = slices.DeleteFunc(slices.Clone(info.Rewinds), func(r transcript.Rewind) bool { return r.Seq == p.Rewind })
+		}
+		if i := slices.IndexFunc(st.Notes, func(n untoldNote) bool { return n.UndoID == p.Undoes }); i >= 0 { // The agent need never know.
+			st.Notes = slices.Delete(st.Notes, i, i+1)
+		} else if p.Note != "" {
+			st.Notes = append(st.Notes, untoldNote{p.UndoID, p.Note})
+		}
+	case transcript.RestoreCompleted:
+		st.Restoring, info.ReviewSeq = "", seq
+	case transcript.VerificationCompleted:
+		if st.Verified == nil {
+			st.Verified = map[string]verified{}
+		}
+		if p.Status != transcript.VerdictUnknown {
+			st.Verified[p.Name] = verified{p.SnapshotID, p.Status == transcript.VerdictFailed}
+		}
+	case transcript.WorktreeCreated:
+		info.Worktree, st.Prepared = &p.Worktree, false
+	case transcript.WorktreePrepared:
+		st.Prepared = true
+	case transcript.WorktreeRemoved:
+		info.Cwd, info.Worktree, info.NativeID, info.ReviewSeq, st.Unbound = p.Cwd, nil, "", seq, true
 	}
 }
 
 // sever drops all that a copy must not share with its original, or take on trust from a file.
 func (st *state) sever() {
 	st.Info.NativeID, st.Info.ParentID, st.Info.Queue = "", "", nil
+	st.Info.Worktree, st.Notes, st.Restoring = nil, nil, ""
 	st.Bindings, st.Rules, st.Declined, st.Unbound, st.AsText = nil, nil, "", true, false
 }
 
@@ -188,6 +245,7 @@ func titleOf(in transcript.Input) string {
 // answered notes that the model has spoken, and so has read its history and the turn's note.
 func (st *state) answered() {
 	st.Unproven = false
+	st.Notes = slices.DeleteFunc(st.Notes, func(n untoldNote) bool { return slices.Contains(st.Telling, n.UndoID) })
 	st.Untold, st.Telling = slices.DeleteFunc(st.Untold, func(c call) bool { return slices.Contains(st.Telling, c.CallID) }), nil
 }
 
@@ -271,7 +329,7 @@ func (st *state) hasWork() bool {
 // info returns a copy that shares nothing that the fold changes.
 func (st *state) info() transcript.Session {
 	info := st.Info
-	info.Queue = slices.Clone(info.Queue)
+	info.Queue, info.Rewinds = slices.Clone(info.Queue), slices.Clone(info.Rewinds)
 	for _, a := range st.Approvals {
 		info.Approvals = append(info.Approvals, a.ApprovalRequested)
 	}

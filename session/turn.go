@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -38,6 +39,14 @@ type turn struct {
 	aborted      *ending  // How the turn will end, once someone has asked for that.
 	timers       []*time.Timer
 	failingSince time.Time // Of the first retry since the model last answered.
+
+	bracket   *bracket       // Set once its first checkpoint has been tried.
+	loop      *repairLoop    // Set for a repair.
+	touched   bool           // One of its calls may have changed files.
+	finishing bool           // The agent has ended it, and its second checkpoint or its gates are under way.
+	closing   sync.WaitGroup // Counts that work.
+	verdict   transcript.Verdict
+	repairID  string
 }
 
 func (s *Session) newTurn(id string) *turn {
@@ -76,9 +85,9 @@ func (s *Session) startTurn(id string, in transcript.Input, env environ.Env) err
 }
 
 // runTurn has an agent work on a turn that the log has open.
-func (s *Session) runTurn(id string, in transcript.Input, env environ.Env) {
+func (s *Session) runTurn(id string, in transcript.Input, env environ.Env) *turn {
 	t := s.newTurn(id)
-	t.again = func() { s.runTurn(id, in, env) }
+	t.again = func() { s.runTurn(id, in, env).bracket = t.bracket }
 	if limit := time.Duration(in.TimeoutMs) * time.Millisecond; limit > 0 {
 		s.after(t, limit, func() {
 			s.abort(stopped(&transcript.Failure{Code: transcript.FailTimeout, Message: fmt.Sprintf("The turn reached its time limit of %v.", limit)}))
@@ -90,9 +99,10 @@ func (s *Session) runTurn(id string, in transcript.Input, env environ.Env) {
 		defer s.unlock()
 		// An agent that has exited is dealt with by its link.
 		if err != nil && s.turn == t && s.halting == nil && (!t.sent || !errors.As(err, new(agent.ExitError))) {
-			s.endTurn(ending{transcript.TurnFailed, failureOf(err), transcript.ToolInterrupted})
+			s.finish(ending{transcript.TurnFailed, failureOf(err), transcript.ToolInterrupted})
 		}
 	}()
+	return t
 }
 
 func failureOf(err error) *transcript.Failure {
@@ -110,10 +120,21 @@ func (s *Session) deliver(t *turn, in transcript.Input, env environ.Env) error {
 	if err := s.offerTrust(t, env); err != nil {
 		return err
 	}
-	l, err := s.ensureAgent(t, env)
+	current, driver, launch, err := s.setup(env)
 	if err != nil {
 		return err
 	}
+	if err := s.prepareWorktree(t, current.site(s.id)); err != nil {
+		return err
+	}
+	l, err := s.ensureAgent(t, current, driver, launch)
+	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	l.site = current.site(s.id)
+	s.mu.Unlock()
+	s.openBracket(t, current.site(s.id))
 	prompt, err := s.compose(t, l, in)
 	if err != nil {
 		return err
@@ -172,6 +193,10 @@ func (s *Session) abort(end ending) {
 	}
 	t.aborted = &end
 	s.holdQueue("the turn was cut short")
+	if t.finishing {
+		t.cancel()
+		return
+	}
 	s.after(t, interruptPatience, func() {
 		s.notify("The agent did not answer the interrupt in 5 seconds, and was killed.")
 		s.halt(ending{end.status, end.failure, transcript.ToolUnknown})
@@ -259,7 +284,7 @@ func (s *Session) recordSteering(t *turn, message string) (*link, error) {
 	defer s.unlock()
 	l := s.link
 	switch {
-	case l == nil || s.turn != t:
+	case l == nil || s.turn != t || t.finishing:
 		return nil, errIdle
 	case !l.traits.Steer:
 		return nil, fault.New(fault.Unsupported, "%s cannot be steered; send it as a prompt, which waits for the turn to end", l.traits.Title)

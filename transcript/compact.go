@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/threadls/threadls/internal/text"
 )
 
 // Compaction reads a conversation twice. A survey finds whether it fits and
@@ -219,7 +221,7 @@ func (p *piece) shorten(tokens int64, least int) bool {
 		p.item.Attachments = slices.Clone(p.item.Attachments[1:]) // Let go of its data.
 	case len(*said) > least:
 		// A small cut would leave part of an earlier cut's mark.
-		*said = clip(*said, max(least, len(*said)-max(int(tokens)*7/2+4, 64)))
+		*said = text.Ends(*said, max(least, len(*said)-max(int(tokens)*7/2+4, 64)))
 	default:
 		return false
 	}

@@ -19,7 +19,13 @@ type Conversation struct {
 }
 
 // A Rewind takes back the events after ToSeq, up to its own Seq.
-type Rewind struct{ ToSeq, Seq int64 }
+type Rewind struct {
+	ToSeq int64 `json:"toSeq"` // The last event that stands.
+	Seq   int64 `json:"seq"`   // Its session.rewound event.
+}
+
+// TakesBack reports whether an event is one of those.
+func (r Rewind) TakesBack(seq int64) bool { return r.ToSeq < seq && seq < r.Seq }
 
 // An Entry is an [Event] whose data is decoded.
 type Entry struct {
@@ -111,7 +117,7 @@ func (c Conversation) standing(visit func(Entry) error) error {
 
 func (c Conversation) takesBack(seq int64) bool {
 	for _, r := range c.Rewinds {
-		if r.ToSeq < seq && seq < r.Seq {
+		if r.TakesBack(seq) {
 			return true
 		}
 	}

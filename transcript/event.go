@@ -71,6 +71,8 @@ var payloads = []Payload{
 	register[ToolStarted](), register[ToolBackgrounded](), register[ToolCompleted](),
 	register[ApprovalRequested](), register[ApprovalResolved](), register[PolicyDecided](), register[RuleWithdrawn](),
 	register[UsageUpdated](), register[ContextCompacted](), register[TurnCompleted](),
+	register[CheckpointTaken](), register[ChangesKept](), register[RestoreStarted](), register[RestoreCompleted](),
+	register[VerificationStarted](), register[VerificationCompleted](), register[WorktreeCreated](), register[WorktreePrepared](), register[WorktreeRemoved](),
 	register[AgentBound](), register[AgentUnbound](), register[AgentRetrying](), register[AgentRaw](), register[Notice](),
 }
 

@@ -71,7 +71,9 @@ func itemOf(p Payload) (Item, bool) {
 	switch p := p.(type) {
 	case TurnStarted:
 		item := message(RoleUser, p.Prompt)
-		item.Attachments = p.Attachments
+		if item.Attachments = p.Attachments; p.Origin == OriginRepair {
+			item.Role = RoleDeveloper
+		}
 		return item, p.Origin != OriginAgent
 	case MessageCompleted:
 		item := message(p.Role, p.Text)

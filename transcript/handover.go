@@ -138,13 +138,3 @@ func estimate(items ...Item) (tokens int64) {
 	}
 	return tokens
 }
-
-// clip returns at most n bytes: s, or its head and tail around a mark.
-func clip(s string, n int) string {
-	const mark = "\n[… shortened …]\n"
-	if len(s) <= n {
-		return s
-	}
-	half := max(n-len(mark), 0) / 2
-	return text.Head(s, half) + mark + text.Tail(s, half)
-}

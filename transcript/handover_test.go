@@ -52,7 +52,7 @@ func TestHandoverTellsWhatHappened(t *testing.T) {
 		ApprovalResolved{ApprovalID: "p", Decision: Allow, By: ByUser},
 		ApprovalRequested{ApprovalID: "q", Kind: ApprovalQuestion, Questions: []Question{{ID: "db", Text: "Which one?"}}},
 		ApprovalResolved{ApprovalID: "q", Decision: Allow, By: ByUser, Answers: map[string][]string{"db": {"SQLite"}}},
-		Unknown{"verification.completed", json.RawMessage(`{"name":"test","status":"failed","output":"FAIL"}`)},
+		VerificationCompleted{Name: "test", Status: VerdictFailed, Output: "FAIL"},
 		say(RoleDeveloper, "Mind the gap."),
 		ToolStarted{CallID: "z", Name: "Bash", Input: json.RawMessage(`{"a":1}`)},
 	), HandoverOptions{})

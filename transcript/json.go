@@ -17,23 +17,14 @@ type exportedEvent struct {
 	InItem bool `json:"inItem,omitzero"`
 }
 
-type exportedRewind struct {
-	ToSeq int64 `json:"toSeq"`
-	Seq   int64 `json:"seq"`
-}
-
 // WriteJSON streams {version, session, rewinds, items, warnings, events}, with
 // one item or event a line. The items are the conversation as it stands. The
 // events add whatever else [ReadJSON] needs to give back every entry.
 func WriteJSON(w io.Writer, c Conversation, o RenderOptions) (redacted int, err error) {
 	r := o.redactor()
 	out := newOutput(w)
-	rewinds := make([]exportedRewind, len(c.Rewinds))
-	for i, rewind := range c.Rewinds {
-		rewinds[i] = exportedRewind(rewind)
-	}
 	fmt.Fprintf(out, "{\"version\":%d,\n\"session\":%s,\n\"rewinds\":%s,\n\"items\":[",
-		exportVersion, jsonx.MustMarshal(redact(r, c.Session)), jsonx.MustMarshal(rewinds))
+		exportVersion, jsonx.MustMarshal(redact(r, c.Session)), jsonx.MustMarshal(c.Rewinds))
 
 	// A conversation may grow between the two passes, and the lists must agree.
 	entries, length := c.Entries, 0

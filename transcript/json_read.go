@@ -33,9 +33,7 @@ func ReadJSON(open func() (io.ReadCloser, error)) (Conversation, error) {
 	if !h.has["rewinds"] && !h.has["events"] {
 		c.Entries = itemEntries(open)
 	}
-	for _, rewind := range h.rewinds {
-		c.Rewinds = append(c.Rewinds, Rewind(rewind))
-	}
+	c.Rewinds = h.rewinds
 	return c, nil
 }
 
@@ -78,7 +76,7 @@ func notExport(err error) error {
 type exportHeader struct {
 	version int
 	session Session
-	rewinds []exportedRewind
+	rewinds []Rewind
 	has     map[string]bool // The members seen.
 }
 

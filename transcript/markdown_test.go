@@ -36,7 +36,7 @@ func payloadsWith(s string) []Payload {
 		ApprovalResolved{Title: s, Answers: map[string][]string{s: {s}}},
 		ToolStarted{CallID: "c", Input: jsonx.MustMarshal([]string{s})},
 		ToolCompleted{CallID: "c", Status: ToolStatus(s)},
-		Unknown{"verification.completed", jsonx.MustMarshal(verification{s, s, s})},
+		VerificationCompleted{Name: s, Status: Verdict(s), Output: s}, RestoreStarted{Paths: []string{s}},
 	}
 	for i := range foldFrom {
 		payloads = append(payloads, ToolStarted{CallID: "c", Title: s, Command: s}, ToolCompleted{CallID: "c", Status: ToolOK, Output: s, Diff: strings.Repeat(s, i)})

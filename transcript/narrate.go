@@ -96,7 +96,9 @@ func (n *narrator) entry(e Entry) {
 	case SessionConfigured:
 		n.agent = cmp.Or(p.Agent, n.agent)
 	case TurnStarted:
-		if p.Origin != OriginAgent {
+		if p.Origin == OriginRepair {
+			n.speak(e).remark(tonePlain, "The agent was asked to repair that.")
+		} else if p.Origin != OriginAgent {
 			n.prompt(e, p.Input)
 		}
 	case MessageCompleted:
@@ -136,10 +138,10 @@ func (n *narrator) entry(e Entry) {
 		} else if p.Status != TurnDone {
 			n.speak(e).remark(toneWarning, fmt.Sprintf("Turn %s.", p.Status))
 		}
-	default:
-		if v, ok := verificationOf(p); ok {
-			n.speak(e).step(step{title: v.String(), code: []code{{"", v.Output}}})
-		}
+	case VerificationCompleted:
+		n.speak(e).step(step{title: p.String(), code: []code{{"", p.Output}}})
+	case RestoreStarted:
+		n.speak(e).remark(tonePlain, p.String()+".")
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/threadls/threadls/internal/jsonx"
+
+	"github.com/threadls/threadls/internal/text"
 )
 
 // Limits, in bytes, on what a hand-over carries of one text.
@@ -138,7 +140,7 @@ func (p *piece) finish(end ToolCompleted) {
 		output = cmp.Or(p.ending, "[The call succeeded with no output.]")
 	} else {
 		p.shortened = len(output) > maxOutput
-		if output = clip(output, maxOutput); p.ending != "" && !strings.HasPrefix(output, "[The call ") { // An earlier hand-over may have said it.
+		if output = text.Ends(output, maxOutput); p.ending != "" && !strings.HasPrefix(output, "[The call ") { // An earlier hand-over may have said it.
 			output = p.ending + "\n" + output
 		}
 	}
@@ -176,11 +178,11 @@ func notePiece(class class, s string) *piece {
 func decisionPiece(request ApprovalRequested, decision ApprovalResolved) *piece {
 	switch {
 	case len(decision.Answers) > 0:
-		return notePiece(classVerdict, "The user answered:\n"+clip(strings.Join(answerLines(request, decision), "\n"), maxPlan))
+		return notePiece(classVerdict, "The user answered:\n"+text.Ends(strings.Join(answerLines(request, decision), "\n"), maxPlan))
 	case request.Kind == ApprovalPlan && decision.Decision.Allows():
-		return notePiece(classVerdict, "The user accepted this plan:\n"+clip(cmp.Or(request.Detail, request.Title), maxPlan))
+		return notePiece(classVerdict, "The user accepted this plan:\n"+text.Ends(cmp.Or(request.Detail, request.Title), maxPlan))
 	}
-	return notePiece(classVerdict, "The user's decision. "+clip(decision.String(), maxNote))
+	return notePiece(classVerdict, "The user's decision. "+text.Ends(decision.String(), maxNote))
 }
 
 // answerLines pairs each question with its answers.
@@ -198,23 +200,5 @@ func answerLines(request ApprovalRequested, decision ApprovalResolved) (lines []
 	}
 	return lines
 }
-
-// A verification is the result of one of the checks that follow a turn.
-type verification struct {
-	Name   string `json:"name"`
-	Status string `json:"status"`
-	Output string `json:"output"`
-}
-
-// verificationOf goes by the event's type and JSON, whichever Go type holds them.
-func verificationOf(p Payload) (verification, bool) {
-	if p.EventType() != "verification.completed" {
-		return verification{}, false
-	}
-	data, err := jsonx.Marshal(p)
-	return jsonx.Peek[verification](data), err == nil
-}
-
-func (v verification) String() string { return fmt.Sprintf("Verification %s: %s", v.Name, v.Status) }
 
 func blank(s string) bool { return strings.TrimSpace(s) == "" }

@@ -32,6 +32,9 @@ type Session struct {
 	ParentID   string              `json:"parentId,omitempty"`   // The session whose subagent this is.
 	Subagents  int                 `json:"subagents,omitzero"`   // How many sessions have this one as their parent. Only list counts them.
 	ForkedFrom string              `json:"forkedFrom,omitempty"` // The session of which this began as a copy.
+	Worktree   *Worktree           `json:"worktree,omitempty"`   // Set if its cwd is in a worktree of its own.
+	Rewinds    []Rewind            `json:"rewinds,omitempty"`    // Those in force. A chat leaves out what they take back.
+	ReviewSeq  int64               `json:"reviewSeq,omitzero"`   // Its last event that bears on what changes returns. Ask again when that differs.
 	Error      string              `json:"error,omitempty"`      // Why the session cannot be read or written.
 }
 
@@ -188,6 +191,7 @@ const (
 	UnboundSwitched  UnboundReason = "switched"  // The session moved to another agent.
 	UnboundLost      UnboundReason = "lost"      // The agent no longer has the conversation.
 	UnboundOvertaken UnboundReason = "overtaken" // Turns were added in an agent that had it earlier.
+	UnboundRewound   UnboundReason = "rewound"   // The conversation was rewound, or that was undone.
 	UnboundRejected  UnboundReason = "rejected"  // The model service refused the history, so calls go as text from now on.
 )
 

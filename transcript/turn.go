@@ -59,8 +59,9 @@ type Origin string
 
 // The origins of a turn.
 const (
-	OriginUser  Origin = "user"
-	OriginAgent Origin = "agent"
+	OriginUser   Origin = "user"
+	OriginAgent  Origin = "agent"
+	OriginRepair Origin = "repair" // A gate failed.
 )
 
 // Streamed is text that may have arrived as deltas first.
@@ -134,9 +135,11 @@ type AgentRetrying struct {
 
 // TurnCompleted closes a turn. Every turn has exactly one.
 type TurnCompleted struct {
-	Status TurnStatus `json:"status"`          // How it ended.
-	Usage  Usage      `json:"usage"`           // This turn's.
-	Error  *Failure   `json:"error,omitempty"` // Why it did not complete, unless the user interrupted it.
+	Status       TurnStatus `json:"status"`                 // How it ended.
+	Usage        Usage      `json:"usage"`                  // This turn's.
+	Error        *Failure   `json:"error,omitempty"`        // Why it did not complete, unless the user interrupted it.
+	Verification Verdict    `json:"verification,omitempty"` // The worst result of its gates, if any ran.
+	RepairID     string     `json:"repairId,omitempty"`     // The repair turn that follows at once.
 }
 
 // TurnStatus is how a turn ended.
@@ -171,6 +174,7 @@ const (
 	FailRejected         FailureCode = "REJECTED" // The service refused the request as malformed.
 	FailModel            FailureCode = "MODEL_ERROR"
 	FailUnsupported      FailureCode = "UNSUPPORTED"
+	FailSetup            FailureCode = "SETUP_FAILED" // The set-up command of its worktree.
 	FailTimeout          FailureCode = "TIMEOUT"
 	FailDaemonStopped    FailureCode = "DAEMON_STOPPED"
 	FailStore            FailureCode = "STORE_FAILED"

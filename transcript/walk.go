@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/threadls/threadls/internal/text"
 )
 
 // A collector takes the pieces of a conversation. They come in order, except
@@ -94,7 +96,7 @@ func (w *walker) content(e Entry) {
 		case p.Role == RoleUser:
 			w.say(e, promptPiece(Input{Prompt: p.Text}))
 		case p.Role == RoleDeveloper:
-			w.say(e, notePiece(classNote, "Note: "+clip(p.Text, maxNote)))
+			w.say(e, notePiece(classNote, "Note: "+text.Ends(p.Text, maxNote)))
 		default:
 			answer := &piece{class: classAnswer, item: message(RoleAssistant, p.Text)}
 			answer.item.Partial = p.Partial
@@ -118,10 +120,8 @@ func (w *walker) content(e Entry) {
 			w.say(e, decisionPiece(w.requests[p.ApprovalID], p))
 		}
 		delete(w.requests, p.ApprovalID)
-	default:
-		if v, ok := verificationOf(p); ok {
-			w.say(e, notePiece(classVerdict, v.String()+"\n"+clip(v.Output, maxNote)))
-		}
+	case VerificationCompleted:
+		w.say(e, notePiece(classVerdict, p.String()+"\n"+text.Ends(p.Output, maxNote)))
 	}
 }
 

@@ -59,6 +59,7 @@ func forkCommand() *cobra.Command {
 	cmd.Flags().Int64Var(&args.AtSeq, "at", 0, "keep only up to the turn of this event, as numbered by search")
 	cmd.Flags().StringVar(&args.Agent, "agent", "", "the agent (default: the same)")
 	cmd.Flags().StringVar(&args.Cwd, "cwd", "", "the workspace (default: the same)")
+	cmd.Flags().BoolVar(&args.Worktree, "worktree", false, "give the fork a git worktree of its own")
 	completeFlag(cmd, "agent", "codex", "claude")
 	return cmd
 }

@@ -49,6 +49,7 @@ func main() {
 		}
 	}
 	group("Work with an agent", runCommand(), attachCommand(), switchCommand(), forkCommand(), openCommand(), stopCommand())
+	group("Review its work", changesCommand(), keepCommand(), revertCommand(), rewindCommand(), undoCommand(), checkpointsCommand(), worktreeCommand())
 	group("Keep sessions", listCommand(), searchCommand(), exportCommand(), importCommand(), syncCommand(), renameCommand(), deleteCommand())
 	group("Set up", demoCommand(), doctorCommand(), trustCommand(), rulesCommand())
 	group("For editors and scripts", serveCommand(), chatCommand(), callCommand(), daemonCommand())

@@ -28,6 +28,7 @@ type runFlags struct {
 	files    []string
 	timeout  time.Duration
 	json     bool
+	worktree bool
 }
 
 func runCommand() *cobra.Command {
@@ -47,6 +48,9 @@ func runCommand() *cobra.Command {
 			}
 			if f.resume && f.session != "" {
 				return usagef("give either --continue or --session")
+			}
+			if f.worktree && (f.resume || f.session != "") {
+				return usagef("--worktree is for a new session; `threadls fork --worktree` gives one to a copy of an old one")
 			}
 			prompt, err := readPrompt(args)
 			if err != nil {
@@ -74,6 +78,7 @@ func runCommand() *cobra.Command {
 	flags.BoolVarP(&f.resume, "continue", "c", false, "continue this repository's newest session")
 	flags.StringArrayVar(&f.files, "attach", nil, "send this file or image along (repeatable)")
 	flags.DurationVar(&f.timeout, "timeout", 0, "interrupt the turn after this long, as in 10m")
+	flags.BoolVar(&f.worktree, "worktree", false, "work in a git worktree of the session's own")
 	flags.BoolVar(&f.json, "json", false, "print one event a line")
 	completeFlag(cmd, "mode", transcript.Modes()...)
 	completeFlag(cmd, "agent", "codex", "claude")
@@ -156,7 +161,7 @@ func (r *runner) send(f runFlags, prompt string) error {
 	}
 	r.out.Typed = prompt
 	if !f.resume && f.session == "" {
-		return r.start(command.StartArgs{Agent: f.agent, Settings: f.settings, Prompt: prompt, Attachments: attachments, TimeoutMs: f.timeout.Milliseconds()})
+		return r.start(command.StartArgs{Agent: f.agent, Worktree: f.worktree, Settings: f.settings, Prompt: prompt, Attachments: attachments, TimeoutMs: f.timeout.Milliseconds()})
 	}
 	got, err := call(r.console, command.Subscribe, command.SubscribeArgs{Target: command.Target{SessionID: f.session}})
 	if err != nil {
@@ -253,12 +258,14 @@ func (r *runner) event(e transcript.Event, payload transcript.Payload, raw []byt
 	if _, ok := payload.(transcript.TurnStarted); ok && ours {
 		r.started = true
 	}
-	if end, ok := payload.(transcript.TurnCompleted); ok && ours {
+	if end, ok := payload.(transcript.TurnCompleted); ok && ours && end.RepairID != "" {
+		r.turnID = end.RepairID
+	} else if ok && ours {
 		r.end = &end
 	}
 	if r.json {
 		fmt.Printf("%s\n", raw)
-	} else if (ours || r.started) && (r.end == nil || r.end.Error == nil) {
+	} else if _, moved := payload.(transcript.WorktreeCreated); (ours || r.started || moved) && (r.end == nil || r.end.Error == nil) {
 		r.out.Event(e, payload)
 	}
 	switch p := payload.(type) {
@@ -333,6 +340,8 @@ func (r *runner) finish() error {
 			text.Count(len(got.Session.Background), "background call"), text.ShortID(r.target.SessionID))
 	}
 	switch {
+	case r.end.Verification == transcript.VerdictFailed:
+		return errors.New("verification failed")
 	case r.end.Status == transcript.TurnDone:
 		return nil
 	case r.end.Error != nil:

@@ -110,7 +110,7 @@ func (r *Renderer) endCall(e transcript.Event, result transcript.ToolCompleted) 
 	ok := result.Status == transcript.ToolOK
 	switch quiet := ok && c.kind != transcript.KindExecute; {
 	case e.Seq == r.Whole:
-		r.under(c, fenced("text", cmp.Or(result.Output, result.Diff)))
+		r.under(c, Fenced("text", cmp.Or(result.Output, result.Diff)))
 	case result.Status == transcript.ToolDenied:
 	case ok && result.Diff != "" && !c.asked:
 		lines := strings.SplitAfterN(result.Diff, "\n", diffLines+1)
@@ -123,7 +123,7 @@ func (r *Renderer) endCall(e transcript.Event, result transcript.ToolCompleted) 
 	}
 	outcome := "✓"
 	if !ok {
-		outcome = "✗ " + text.Line(result.Outcome(), 40)
+		outcome = "✗ " + text.Line(result.Outcome(), 60)
 	}
 	if took := e.At.Sub(c.began); !c.began.IsZero() && took >= time.Second {
 		outcome += " " + text.Duration(took)
@@ -138,7 +138,7 @@ func (r *Renderer) endCall(e transcript.Event, result transcript.ToolCompleted) 
 // diff names files from the workspace on.
 func (r *Renderer) diff(diff string) string {
 	headers := strings.NewReplacer("\n--- "+r.cwd+"/", "\n--- ", "\n+++ "+r.cwd+"/", "\n+++ ")
-	return fenced("diff", headers.Replace("\n" + diff)[1:])
+	return Fenced("diff", headers.Replace("\n" + diff)[1:])
 }
 
 func (r *Renderer) restOfOutput(c *call, result transcript.ToolCompleted) {
@@ -177,7 +177,7 @@ func (r *Renderer) request(a transcript.ApprovalRequested) {
 		body += "\n" + text.Line(a.Reason, 2000)
 	}
 	if a.Detail != "" && !strings.HasSuffix(a.Title, " "+a.Detail) {
-		body += fenced(map[transcript.ApprovalKind]string{transcript.ApprovalPlan: "markdown"}[a.Kind], a.Detail)
+		body += Fenced(map[transcript.ApprovalKind]string{transcript.ApprovalPlan: "markdown"}[a.Kind], a.Detail)
 	}
 	if a.Diff != "" {
 		body += r.diff(a.Diff)

@@ -30,8 +30,8 @@ func ticksBeyond(s string, least int) string {
 	return strings.Repeat("`", longest+1)
 }
 
-// fenced returns the lines of a code block, each after a line break.
-func fenced(language, s string) string {
+// Fenced returns the lines of a code block, each after a line break.
+func Fenced(language, s string) string {
 	s = strings.TrimRight(text.Printable(s), "\n")
 	fence := ticksBeyond(s, 3)
 	return "\n" + fence + language + "\n" + s + "\n" + fence

@@ -26,6 +26,7 @@ type Renderer struct {
 	out     strings.Builder
 	agent   string
 	cwd     string
+	rewinds []transcript.Rewind
 	speaker string // Of the last heading.
 	last    *block // The block at the end, or nil if that cannot grow.
 	blocks  map[string]*block
@@ -47,7 +48,7 @@ type block struct {
 
 // NewRenderer returns one for events of a session.
 func NewRenderer(s transcript.Session) *Renderer {
-	return &Renderer{agent: s.Agent, cwd: s.Cwd, blocks: map[string]*block{}}
+	return &Renderer{agent: s.Agent, cwd: s.Cwd, rewinds: s.Rewinds, blocks: map[string]*block{}}
 }
 
 // Take returns what has been written since it was last called.
@@ -167,11 +168,16 @@ func (r *Renderer) Event(e transcript.Event) {
 		return
 	}
 	r.LastSeq = e.Seq
+	if slices.ContainsFunc(r.rewinds, func(rewind transcript.Rewind) bool { return rewind.TakesBack(e.Seq) }) {
+		return
+	}
 	main := e.ParentCallID == ""
 	switch p := e.Entry().Payload.(type) {
 	case transcript.TurnStarted:
 		if r.began = e.At; p.Origin == transcript.OriginAgent {
 			r.remark("The agent goes on by itself.")
+		} else if p.Origin == transcript.OriginRepair {
+			r.remark("The agent is asked to repair that.")
 		} else {
 			r.prompt(p.Prompt, p.Attachments)
 		}
@@ -189,6 +195,10 @@ func (r *Renderer) Event(e transcript.Event) {
 		r.startCall(e, p)
 	case transcript.ToolCompleted:
 		r.endCall(e, p)
+	case transcript.VerificationStarted:
+		r.startCall(e, transcript.ToolStarted{CallID: "gate " + p.Name, Kind: transcript.KindExecute, Title: "Verify: " + p.Name})
+	case transcript.VerificationCompleted:
+		r.endCall(e, p.AsCall("gate "+p.Name))
 	case transcript.ApprovalRequested:
 		r.request(p)
 	case transcript.ApprovalResolved:
@@ -225,6 +235,20 @@ func (r *Renderer) aside(payload transcript.Payload) {
 		}
 	case transcript.QueueHeld:
 		r.warn("Queued prompts are held", "because "+p.Reason+". A code action resumes them.")
+	case transcript.CheckpointTaken:
+		if words := p.String(); words != "" {
+			r.remark("%s", words)
+		}
+	case transcript.RestoreStarted:
+		r.remark("%s.", p)
+	case transcript.RestoreCompleted:
+		if p.Error != "" {
+			r.warn("Note", p.Error)
+		}
+	case transcript.WorktreeCreated:
+		r.remark("In the worktree %s", Code(p.Path))
+	case transcript.WorktreeRemoved:
+		r.remark("The worktree is discarded.")
 	case transcript.ContextCompacted:
 		r.remark("The agent compacted its context.")
 	case transcript.AgentRetrying:

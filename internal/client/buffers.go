@@ -20,7 +20,16 @@ func (c *Client) Share(b socket.Buffer) {
 		c.buffers[b.Path] = b
 	}
 	if c.informed != nil {
-		c.informed.share(b)
+		c.informed.share(socket.NotifyBuffer, b)
+	}
+}
+
+// Saved tells the daemon, if there is one, that the user has saved a file.
+func (c *Client) Saved(path string) {
+	c.sharing.Lock()
+	defer c.sharing.Unlock()
+	if c.informed != nil {
+		c.informed.share(socket.NotifySaved, socket.Buffer{Path: path})
 	}
 }
 
@@ -29,11 +38,11 @@ func (c *Client) shareBuffers(l *link) {
 	defer c.sharing.Unlock()
 	c.informed = l
 	for _, b := range c.buffers {
-		l.share(b)
+		l.share(socket.NotifyBuffer, b)
 	}
 }
 
 // share ignores errors: the next link is sent everything.
-func (l *link) share(b socket.Buffer) {
-	_, _ = l.stream.Write(context.Background(), jsonrpc2.NewNotification(socket.NotifyBuffer, jsonx.MustMarshal(b)))
+func (l *link) share(method string, b socket.Buffer) {
+	_, _ = l.stream.Write(context.Background(), jsonrpc2.NewNotification(method, jsonx.MustMarshal(b)))
 }

@@ -19,6 +19,9 @@ type Config struct {
 	IdleTimeout     Duration         `toml:"idle_timeout"`
 	RetryTimeout    Duration         `toml:"retry_timeout"`
 	History         History          `toml:"history"`
+	Checkpoints     Checkpoints      `toml:"checkpoints"`
+	Verify          Verify           `toml:"verify"`
+	Worktree        Worktree         `toml:"worktree"`
 	Agents          map[string]Agent `toml:"agents"`
 	Allow           []Rule           `toml:"allow"`
 	Deny            []Rule           `toml:"deny"`
@@ -58,6 +61,8 @@ func Default(protocols ...string) Config {
 		Mode:         transcript.ModeAsk,
 		IdleTimeout:  Duration{5 * time.Minute},
 		RetryTimeout: Duration{time.Minute},
+		Checkpoints:  defaultCheckpoints(),
+		Verify:       Verify{MaxRepairs: new(2), Diagnostics: new(false), Baseline: new(false)},
 		Agents:       map[string]Agent{},
 	}
 	for _, name := range protocols {
@@ -122,6 +127,9 @@ func (c Config) overlay(top Config) Config {
 		IdleTimeout:     cmp.Or(top.IdleTimeout, c.IdleTimeout),
 		RetryTimeout:    cmp.Or(top.RetryTimeout, c.RetryTimeout),
 		History:         History{cmp.Or(top.History.Keep, c.History.Keep), either(top.History.Exclude, c.History.Exclude)},
+		Checkpoints:     c.Checkpoints.overlay(top.Checkpoints),
+		Verify:          c.Verify.overlay(top.Verify),
+		Worktree:        Worktree{either(top.Worktree.Copy, c.Worktree.Copy), either(top.Worktree.Setup, c.Worktree.Setup)},
 		Agents:          agents,
 		Allow:           slices.Concat(c.Allow, top.Allow),
 		Deny:            slices.Concat(c.Deny, top.Deny),

@@ -118,7 +118,7 @@ func (c Config) check(protocols []string) error {
 			return fmt.Errorf("the rule (%s) has a malformed pattern", r)
 		}
 	}
-	return nil
+	return c.checkWorkspace()
 }
 
 // Duration is a positive length of time, written as in "90s" or "5m".

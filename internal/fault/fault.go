@@ -5,6 +5,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // Code is the kind of a failure.
@@ -43,4 +44,17 @@ func CodeOf(err error) Code {
 		return e.Code
 	}
 	return ""
+}
+
+const confirmEnding = " Confirm that to go ahead."
+
+// Unconfirmed returns the refusal of a command that needs confirming. loss is a sentence.
+func Unconfirmed(loss string) error { return New(Conflict, "%s%s", loss, confirmEnding) }
+
+// Question returns the loss of an [Unconfirmed] error.
+func Question(err error) (loss string, ok bool) {
+	if CodeOf(err) != Conflict {
+		return "", false
+	}
+	return strings.CutSuffix(err.Error(), confirmEnding)
 }

@@ -17,6 +17,7 @@ const (
 	NotifyStopping = "daemon/stopping" // The daemon is leaving on purpose, so do not restart it unasked.
 	NotifyTouched  = "daemon/touched"  // An agent may have changed files.
 	NotifyBuffer   = "daemon/buffer"   // From a client: a Buffer.
+	NotifySaved    = "daemon/saved"    // From a client: a Buffer that the user has written.
 )
 
 // Hello introduces a client.

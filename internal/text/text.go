@@ -33,6 +33,16 @@ func Tail(s string, n int) string {
 	return s[start:]
 }
 
+// Ends returns s, or if that has over n bytes its start and its end, with a mark between them.
+func Ends(s string, n int) string {
+	const mark = "\n[… shortened …]\n"
+	if len(s) <= n {
+		return s
+	}
+	half := max(n-len(mark), 0) / 2
+	return Head(s, half) + mark + Tail(s, half)
+}
+
 // Line returns s as one printable line of at most n characters.
 func Line(s string, n int) string {
 	s = strings.TrimSpace(s)

@@ -52,6 +52,18 @@ var (
 	Fork        = declare[ForkArgs, SessionResult]("fork", "Makes a new session from the start of another, and subscribes the caller to it. It runs no agent.")
 	SwitchAgent = declare[SwitchAgentArgs, SwitchAgentResult]("switchAgent", "Has another agent continue an idle session. It runs no agent: the next prompt hands the conversation over.")
 
+	Changes         = declare[ChangesArgs, session.Changes]("changes", "Returns what a turn or the session changed in the workspace, by any means, and the review state of each hunk.")
+	Original        = declare[OriginalArgs, OriginalResult]("original", "Returns a changed file as it would be with every hunk reverted that can be: the left side of a diff.")
+	Keep            = declare[KeepArgs, KeepResult]("keep", "Marks hunks as reviewed.")
+	Revert          = declare[RevertArgs, session.Restored]("revert", "Takes hunks back, and tells the agent so with the next prompt. Later changes survive: a hunk or a file that they touch gives `CONFLICT`, and `all` skips it. It is refused while a turn runs.")
+	Rewind          = declare[RewindArgs, session.Restored]("rewind", "Takes files, conversation or both back to before a turn, and holds the queue. It touches only what the turns from there on changed, and is refused while one runs.")
+	Undo            = declare[UndoArgs, session.Restored]("undo", "Takes back a revert, a rewind or an applyWorktree, even one that a crash cut short. An undo of an undo restores only files.")
+	Checkpoint      = declare[CheckpointArgs, session.Checkpoint]("checkpoint", "Snapshots the workspace under a name, to which it can be rewound.")
+	Checkpoints     = declare[Target, session.Checkpoints]("checkpoints", "Lists the turns and checkpoints to which a session can be rewound, and what can be undone.")
+	Diagnostics     = declare[DiagnosticsArgs, Empty]("diagnostics", "Reports an editor's errors, for the gate of that name. Run it whenever a language server publishes diagnostics, and once with no files on connecting.")
+	ApplyWorktree   = declare[ApplyWorktreeArgs, session.Restored]("applyWorktree", "Makes the changes of the session's worktree, committed or not, in the files of the one that it came from. If any conflicts, it makes none.")
+	DiscardWorktree = declare[DiscardWorktreeArgs, SessionResult]("discardWorktree", "Deletes the session's worktree, and moves the session back to the folder that it came from.")
+
 	Release      = declare[Target, ReleaseResult]("release", "Stops an idle agent and returns the command that continues the conversation in its own terminal program. Prompts are refused until `reclaim`, or until the caller disconnects.")
 	Reclaim      = declare[Target, SessionResult]("reclaim", "Ends a release, and takes in the turns that another program has added. Every prompt takes those in too.")
 	Capabilities = declare[CapabilitiesArgs, session.Capabilities]("capabilities", "Asks the agents what they offer. It starts each of them briefly, and calls no model.")
@@ -69,6 +81,7 @@ const (
 	NotifyIndexing       = "threadls/indexing"
 	NotifyCompose        = "threadls/compose"
 	NotifyFilesChanged   = "threadls/filesChanged"
+	NotifyCheckFiles     = "threadls/checkFiles"
 )
 
 // A Command is a command whose argument is an A and whose result is an R.
@@ -103,6 +116,7 @@ func Notifications() []Declaration {
 		{ID: NotifySessionChanged, Args: reflect.TypeFor[SessionResult](), Doc: "Something that a list or a status line shows has changed, in any session. It needs no subscription, and a slow client gets only the latest state."},
 		{ID: NotifyIndexing, Args: reflect.TypeFor[session.Progress](), Doc: "A large amount of history is being indexed. Editors that support it also get `$/progress`."},
 		{ID: NotifyCompose, Args: reflect.TypeFor[Compose](), Doc: "The user has run one of the server's code actions in a source file. The client puts the text into its chat, and sends it with `mentions`."},
-		{ID: NotifyFilesChanged, Args: reflect.TypeFor[FilesChanged](), Doc: "An agent has changed files that the client has open with no unsaved changes, so it should read them again."},
+		{ID: NotifyFilesChanged, Args: reflect.TypeFor[Files](), Doc: "An agent has changed files that the client has open with no unsaved changes, so it should read them again."},
+		{ID: NotifyCheckFiles, Args: reflect.TypeFor[Files](), Doc: "A turn has changed these files. A client that has ever run `diagnostics` should load them, so that its language servers check them within 5 seconds."},
 	}
 }

@@ -27,6 +27,7 @@ type StartArgs struct {
 	Cwd   string `json:"cwd,omitempty"`   // By default the client's workspace.
 	transcript.Settings
 	Instructions string               `json:"instructions,omitempty"` // Added to the agent's own.
+	Worktree     bool                 `json:"worktree,omitzero"`      // It gets a git worktree of its own, with the files as they are now.
 	Prompt       string               `json:"prompt,omitempty"`       // The first prompt.
 	Attachments  []session.Attachment `json:"attachments,omitempty"`  // For the first prompt.
 	Mentions     bool                 `json:"mentions,omitzero"`      // For the first prompt.
@@ -262,7 +263,7 @@ type Compose struct {
 	Send bool   `json:"send,omitzero"` // It is a whole prompt. Otherwise the user goes on typing.
 }
 
-// FilesChanged names files that a client has open.
-type FilesChanged struct {
+// Files names files.
+type Files struct {
 	Paths []string `json:"paths"` // Absolute.
 }

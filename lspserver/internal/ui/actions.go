@@ -14,6 +14,7 @@ import (
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/lspserver/internal/document"
+	"github.com/threadls/threadls/session"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -91,6 +92,9 @@ func (u *UI) CodeActions(d document.Document, r ActionRequest) (list []CodeActio
 		offer("", "", u.pageChoices(d, r.Range.Start))
 	default:
 		offer(prefix, "", pending)
+		if u.plain() {
+			offer(prefix, "", u.reviewChoices(d, r.Range.Start))
+		}
 		offer(prefix, "quickfix", u.fixChoices(d, r.Context.Diagnostics))
 		offer(prefix, "", u.sourceChoices(d, r.Range))
 		if u.plain() && r.Context.TriggerKind != protocol.CodeActionTriggerKindAutomatic {
@@ -141,14 +145,27 @@ func (u *UI) chatChoices(b *chatBuffer) (choices []choice) {
 	add(slices.ContainsFunc(s.Queue, func(q transcript.Queued) bool { return q.Held }), "Resume the held prompts", run(u, command.Resume))
 	add(len(s.Queue) > 0, "Withdraw a queued prompt…", u.withdraw)
 	add(len(s.Background) > 0, "Stop a background call…", u.stopCall)
+	add(s.ReviewSeq > 0, "Review the changes", u.showChangesOf)
+	add(s.Worktree != nil && !busy, "Bring the worktree's changes back", func(s transcript.Session) error {
+		return tell(u, command.ApplyWorktree, command.ApplyWorktreeArgs{Target: on(s.ID)})
+	})
+	add(s.Worktree != nil && !busy, "Discard the worktree…", u.confirmDiscard)
 	add(exists, "Change the mode…", u.pickMode)
 	add(exists, "Change the model…", u.pickModel)
 	add(exists && !busy, "Switch agent…", u.pickAgent)
 	add(said, "Fork", func(s transcript.Session) error { return tell(u, command.Fork, command.ForkArgs{Target: on(s.ID)}) })
 	add(said, "Export as Markdown", func(s transcript.Session) error { return u.export(s, command.Markdown) })
 	add(said, "Export as HTML", func(s transcript.Session) error { return u.export(s, command.HTML) })
+	add(said && !busy, "Rewind…", u.pickRewind)
+	add((s.ReviewSeq > 0 || s.Rewinds != nil) && !busy, "Undo a revert or a rewind…", u.pickUndo)
 	add(true, "Open another session", func(transcript.Session) error { return u.listSessions(false) })
 	add(true, "New session", func(transcript.Session) error { return u.start(s.Agent) })
+	add(exists && s.Worktree == nil, "Fork into a worktree", func(s transcript.Session) error {
+		return tell(u, command.Fork, command.ForkArgs{Target: on(s.ID), ForkOptions: session.ForkOptions{Worktree: true}})
+	})
+	add(exists, "Add a checkpoint", func(s transcript.Session) error {
+		return tell(u, command.Checkpoint, command.CheckpointArgs{Target: on(s.ID)})
+	})
 	add(exists && typed, "Rename the session to “"+text.Line(b.draft(), 30)+"”", u.rename)
 	add(exists, "Redraw the transcript", func(s transcript.Session) error { return b.load(s.ID) })
 	return choices

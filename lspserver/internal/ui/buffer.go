@@ -45,10 +45,11 @@ type chatBuffer struct {
 	mu       sync.Mutex
 	renderer *chat.Renderer
 	epoch    int
-	document document.Document // As the editor has it.
-	text     string            // The same, with line feeds alone.
-	shown    string            // The transcript in that.
-	backlog  string            // What is to follow it or, with redraw, to replace it.
+	rewinds  []transcript.Rewind // Those that the transcript was drawn with.
+	document document.Document   // As the editor has it.
+	text     string              // The same, with line feeds alone.
+	shown    string              // The transcript in that.
+	backlog  string              // What is to follow it or, with redraw, to replace it.
 	redraw   bool
 	offered  []int         // The lengths of the backlog that edits have carried.
 	resumeAt time.Time     // The end of a pause.
@@ -143,7 +144,8 @@ func (b *chatBuffer) load(id string) error {
 	after, whole := r.LastSeq, r.Take()
 	b.mu.Lock()
 	rest, extends := strings.CutPrefix(whole, b.shown)
-	b.renderer, b.epoch, b.backlog, b.redraw, b.offered = r, s.Epoch, rest, !extends, nil
+	b.renderer, b.backlog, b.redraw, b.offered = r, rest, !extends, nil
+	b.epoch, b.rewinds = s.Epoch, s.Rewinds
 	b.mu.Unlock()
 	raise(b.wake)
 	u.mu.Lock()
@@ -174,10 +176,14 @@ func (b *chatBuffer) update(change func()) {
 	raise(b.wake)
 }
 
-// enter notes a session's epoch, and reports whether that is a new one.
-func (b *chatBuffer) enter(s transcript.Session) (isNew bool) {
-	b.update(func() { isNew, b.epoch = b.renderer != nil && s.Epoch > b.epoch, max(s.Epoch, b.epoch) })
-	return isNew
+// outdate reports, once, that a session no longer begins as the transcript does.
+func (b *chatBuffer) outdate(s transcript.Session) (outdated bool) {
+	b.update(func() {
+		if outdated = b.renderer != nil && s.Agent != "" && (s.Epoch > b.epoch || !slices.Equal(s.Rewinds, b.rewinds)); outdated {
+			b.epoch, b.rewinds = s.Epoch, s.Rewinds
+		}
+	})
+	return outdated
 }
 
 func (b *chatBuffer) snapshot() document.Document {

@@ -68,6 +68,9 @@ func (u *UI) Definition(d document.Document, at protocol.Position) (*protocol.Lo
 	line, column := document.Line(d.Text, at)
 	b := u.chatAt(d.Path)
 	if b == nil {
+		if found := u.locateHunk(d, at); found != nil {
+			return found, nil
+		}
 		if e, ok := entryOn(line); ok && u.Owns(d.Path) {
 			return u.locate(e)
 		}

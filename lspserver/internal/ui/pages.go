@@ -169,6 +169,9 @@ func (u *UI) pageChoices(d document.Document, at protocol.Position) (choices []c
 	if !u.plain() || !strings.HasSuffix(d.Path, pageEnding) {
 		return nil
 	}
+	if choices = u.changesChoices(d, at); choices != nil {
+		return choices
+	}
 	line, _ := document.Line(d.Text, at)
 	if e, ok := entryOn(line); ok {
 		choices = append(choices, choice{"Open", func() error {

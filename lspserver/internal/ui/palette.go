@@ -21,19 +21,25 @@ import (
 // with none, or nil if it needs none.
 func (u *UI) Prompter(id string) func() {
 	with := map[string]func(transcript.Session) error{
-		command.Prompt.ID():       u.send,
-		command.Steer.ID():        u.steer,
-		command.Rename.ID():       u.rename,
-		command.Approve.ID():      u.askAgain,
-		command.Answer.ID():       u.askAgain,
-		command.Configure.ID():    u.pickSetting,
-		command.SwitchAgent.ID():  u.pickAgent,
-		command.Withdraw.ID():     u.withdraw,
-		command.StopCall.ID():     u.stopCall,
-		command.WithdrawRule.ID(): u.withdrawRule,
-		command.Delete.ID():       u.confirmDelete,
-		command.Export.ID():       func(s transcript.Session) error { return u.export(s, command.Markdown) },
-		command.History.ID():      func(s transcript.Session) error { return u.open(s.ID) },
+		command.Prompt.ID():          u.send,
+		command.Steer.ID():           u.steer,
+		command.Rename.ID():          u.rename,
+		command.Approve.ID():         u.askAgain,
+		command.Answer.ID():          u.askAgain,
+		command.Configure.ID():       u.pickSetting,
+		command.SwitchAgent.ID():     u.pickAgent,
+		command.Withdraw.ID():        u.withdraw,
+		command.StopCall.ID():        u.stopCall,
+		command.WithdrawRule.ID():    u.withdrawRule,
+		command.Delete.ID():          u.confirmDelete,
+		command.Keep.ID():            u.showChangesOf,
+		command.Revert.ID():          u.confirmRevert,
+		command.Rewind.ID():          u.pickRewind,
+		command.Checkpoints.ID():     u.pickRewind,
+		command.Undo.ID():            u.pickUndo,
+		command.DiscardWorktree.ID(): u.confirmDiscard,
+		command.Export.ID():          func(s transcript.Session) error { return u.export(s, command.Markdown) },
+		command.History.ID():         func(s transcript.Session) error { return u.open(s.ID) },
 	}[id]
 	switch {
 	case !u.plain():
@@ -84,14 +90,15 @@ func run[R any](u *UI, cmd command.Command[command.Target, R]) func(transcript.S
 }
 
 var acknowledgements = map[string]string{
-	command.Interrupt.ID():    "Interrupting.",
-	command.Stop.ID():         "The agent is stopped. The next prompt resumes it.",
-	command.Resume.ID():       "The held prompts run.",
-	command.Withdraw.ID():     "The prompt is withdrawn.",
-	command.StopCall.ID():     "The call is stopped.",
-	command.WithdrawRule.ID(): "The rule is withdrawn.",
-	command.Delete.ID():       "The session is deleted.",
-	command.Unsubscribe.ID():  "The session is no longer followed. The code action “Redraw the transcript” follows it again.",
+	command.Interrupt.ID():       "Interrupting.",
+	command.Stop.ID():            "The agent is stopped. The next prompt resumes it.",
+	command.Resume.ID():          "The held prompts run.",
+	command.Withdraw.ID():        "The prompt is withdrawn.",
+	command.StopCall.ID():        "The call is stopped.",
+	command.WithdrawRule.ID():    "The rule is withdrawn.",
+	command.Delete.ID():          "The session is deleted.",
+	command.DiscardWorktree.ID(): "The worktree is discarded.",
+	command.Unsubscribe.ID():     "The session is no longer followed. The code action “Redraw the transcript” follows it again.",
 }
 
 func (u *UI) present(id string, args, result json.RawMessage) error {
@@ -119,6 +126,14 @@ func (u *UI) present(id string, args, result json.RawMessage) error {
 	case command.Trust.ID():
 		trust := jsonx.Peek[session.Trust](result)
 		u.say("%s is %s.", trust.Project, map[bool]string{true: "trusted", false: "not trusted"}[trust.Trusted])
+	case command.Keep.ID():
+		u.say("Kept %s.", text.Count(jsonx.Peek[command.KeepResult](result).Hunks, "hunk"))
+	case command.Checkpoint.ID():
+		u.say("Added the checkpoint %s.", jsonx.Peek[session.Checkpoint](result).Name)
+	case command.Revert.ID(), command.Rewind.ID(), command.Undo.ID(), command.ApplyWorktree.ID():
+		return decoded(u.showRestored, args, result)
+	case command.Changes.ID():
+		return decoded(u.showChanges, args, result)
 	case command.List.ID():
 		return decoded(u.showSessions, args, result)
 	case command.Search.ID():

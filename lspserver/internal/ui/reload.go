@@ -34,7 +34,7 @@ func (u *UI) reloadWhenTouched() {
 			}
 		}
 		if paths != nil {
-			u.notify(command.NotifyFilesChanged, command.FilesChanged{Paths: paths})
+			u.notify(command.NotifyFilesChanged, command.Files{Paths: paths})
 		}
 	}
 }

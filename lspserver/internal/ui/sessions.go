@@ -53,7 +53,7 @@ func (u *UI) sessionChanged(s transcript.Session) {
 	if b == nil {
 		return
 	}
-	if b.enter(s) {
+	if b.outdate(s) {
 		go func() { u.complain(b.load(s.ID)) }()
 	}
 	u.publishDiagnostics(b)

@@ -58,6 +58,7 @@ type UI struct {
 	working   *progress
 	touched   chan struct{}
 	actions   actions
+	review    lastReview
 	loading   sync.Mutex // Held while a chat changes its subscription.
 
 	mu        sync.Mutex

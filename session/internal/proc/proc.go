@@ -45,7 +45,10 @@ type Process struct {
 }
 
 // Start runs a program. The caller must then call Read.
-func Start(spec Spec) (*Process, error) {
+func Start(spec Spec) (*Process, error) { return start(spec, true) }
+
+// start gives a program that does not converse no input, and one stream for all its output.
+func start(spec Spec, converses bool) (*Process, error) {
 	path, err := spec.Env.LookPath(spec.Dir, spec.Argv[0])
 	if err != nil {
 		return nil, err
@@ -66,6 +69,10 @@ func Start(spec Spec) (*Process, error) {
 	}
 	defer childEnd.Close()
 	p.stdout, p.cmd.Stdout = stdout, childEnd
+	if !converses {
+		p.cmd.Stderr = childEnd
+		defer stdin.Close()
+	}
 	p.outbox.ready = make(chan struct{}, 1)
 	started := make(chan error)
 	go p.supervise(tag, started)

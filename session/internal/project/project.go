@@ -5,6 +5,7 @@ package project
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/threadls/threadls/internal/environ"
+	"github.com/threadls/threadls/internal/text"
 )
 
 // A Project is a folder's place in a repository. A folder outside any is its own project.
@@ -45,16 +47,24 @@ func Find(dir string, env environ.Env) Project {
 	return p
 }
 
+// git asks git a quick question.
 func git(dir string, env environ.Env, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	return runGit(ctx, dir, env, args...)
+}
+
+func runGit(ctx context.Context, dir string, env environ.Env, args ...string) (string, error) {
 	program, err := env.LookPath(dir, "git")
 	if err != nil {
 		return "", err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Env = dir, env.Without("GIT_DIR").Without("GIT_WORK_TREE").Without("GIT_COMMON_DIR")
+	cmd.Dir, cmd.Env = dir, env.Without("GIT_DIR").Without("GIT_WORK_TREE").Without("GIT_COMMON_DIR").Without("GIT_INDEX_FILE")
 	out, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = errors.New(text.Line(string(exit.Stderr), 300))
+	}
 	return string(out), err
 }
 

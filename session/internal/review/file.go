@@ -95,7 +95,9 @@ func stateOf[T comparable](base, tip, now T) State {
 	return Conflict
 }
 
-func hunkID(facts ...any) string { return fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%#v", facts))) }
+func hunkID(facts ...any) string {
+	return fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%#v", facts)))
+}
 
 // judge cuts a file's changes into hunks, and finds what a version has of them.
 func (r *Review) judge(f *File, now snapshot.Entry) error {

@@ -345,7 +345,7 @@ func TestPruning(t *testing.T) {
 				_, err = p.vault.Read(found["f"].ID)
 			}
 			list = append(list, err == nil)
-			p.same("whether it is said to be kept", p.vault.Has(tree), err == nil)
+			p.same("whether it is said to be kept", p.vault.Has("b", tree), err == nil)
 		}
 		return list
 	}

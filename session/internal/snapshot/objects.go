@@ -32,7 +32,9 @@ func ParseID(s string) (id ID, ok bool) {
 	return id, err == nil
 }
 
-func header(kind string, content []byte) []byte { return fmt.Appendf(nil, "%s %d\x00", kind, len(content)) }
+func header(kind string, content []byte) []byte {
+	return fmt.Appendf(nil, "%s %d\x00", kind, len(content))
+}
 
 func hash(kind string, content []byte) ID {
 	h := sha1.New()

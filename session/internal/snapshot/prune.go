@@ -31,7 +31,9 @@ func (s *Store) refs() (refs []ref) {
 	return refs
 }
 
-func (r ref) isOwnedBy(owner string) bool { return filepath.Base(filepath.Dir(r.path)) == shortHash(owner) }
+func (r ref) isOwnedBy(owner string) bool {
+	return filepath.Base(filepath.Dir(r.path)) == shortHash(owner)
+}
 
 // Release removes the snapshots that only one owner has kept.
 func (s *Store) Release(ctx context.Context, env environ.Env, owner string) error {

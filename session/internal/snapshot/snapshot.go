@@ -138,8 +138,11 @@ func (v *Vault) Keep(owner string, tree ID) error {
 	return v.writeFile(path, fmt.Appendln(nil, tree))
 }
 
-// Has reports whether a tree is still kept, for any owner.
-func (v *Vault) Has(tree ID) bool {
+// Has reports whether a tree is still kept, for one owner or any other.
+func (v *Vault) Has(owner string, tree ID) bool {
+	if _, err := os.Lstat(filepath.Join(v.dir, "refs", "owners", shortHash(owner), tree.String())); err == nil {
+		return true
+	}
 	owners, _ := os.ReadDir(filepath.Join(v.dir, "refs", "owners"))
 	for _, owner := range owners {
 		if _, err := os.Lstat(filepath.Join(v.dir, "refs", "owners", owner.Name(), tree.String())); err == nil {

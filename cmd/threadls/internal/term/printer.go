@@ -177,6 +177,8 @@ func (p *Printer) Event(e transcript.Event, payload transcript.Payload) {
 	case transcript.TurnStarted:
 		if d.Origin == transcript.OriginAgent {
 			p.Note("The agent goes on by itself.")
+		} else if d.Origin == transcript.OriginRepair {
+			p.Note("The agent is asked to repair that.")
 		} else {
 			p.prompt(e, d.Prompt)
 		}
@@ -250,6 +252,23 @@ func (p *Printer) remark(e transcript.Event, payload transcript.Payload) {
 			p.resume(d.CallID, e.ParentCallID)
 			p.line(indent(e.ParentCallID) + p.style.Yellow("  Denied, because "+d.Reason))
 		}
+	case transcript.CheckpointTaken:
+		if words := d.String(); words != "" {
+			p.Note("%s", words)
+		}
+	case transcript.RestoreStarted:
+		p.Note("%s.", d)
+	case transcript.RestoreCompleted:
+		if d.Error != "" {
+			p.Warn("%s", d.Error)
+		}
+	case transcript.WorktreeCreated:
+		p.Note("In the worktree %s", d.Path)
+	case transcript.VerificationStarted:
+		p.item("gate " + d.Name).title = "Verify: " + text.Line(d.Name, 80)
+		p.resume("gate "+d.Name, "")
+	case transcript.VerificationCompleted:
+		p.result("", d.AsCall("gate "+d.Name))
 	case transcript.ContextCompacted:
 		p.Note("The agent compacted its context.")
 	case transcript.AgentRetrying:
@@ -348,7 +367,7 @@ func (p *Printer) result(parent string, r transcript.ToolCompleted) {
 func (p *Printer) diff(prefix, diff string, most int) {
 	lines := splitLines(diff)
 	for _, line := range lines[:min(len(lines), most)] {
-		p.line(prefix + p.style.Dim("  │ ") + p.style.diffLine(line))
+		p.line(prefix + p.style.Dim("  │ ") + p.style.DiffLine(line))
 	}
 	if len(lines) > most {
 		p.line(prefix + p.style.Dim(fmt.Sprintf("  │ … %d more lines", len(lines)-most)))

@@ -62,7 +62,8 @@ func (s Style) Highlight(line, query string) string {
 }
 
 // diffLine colours one line of a unified diff.
-func (s Style) diffLine(line string) string {
+// DiffLine colours a line of a diff.
+func (s Style) DiffLine(line string) string {
 	switch {
 	case strings.HasPrefix(line, "+++ "), strings.HasPrefix(line, "--- "), strings.HasPrefix(line, "@@"):
 		return s.Dim(line)

@@ -1,0 +1,195 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/threadls/threadls/cmd/threadls/internal/term"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/session"
+)
+
+func sessionFlag(cmd *cobra.Command, target *command.Target) {
+	cmd.Flags().StringVar(&target.SessionID, "session", "", "the session's id (default: this repository's newest)")
+	_ = cmd.RegisterFlagCompletionFunc("session", func(cmd *cobra.Command, _ []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		return completeSessions(cmd, nil, "")
+	})
+}
+
+// turnID returns the id of the turn that the user has named, or "" for none.
+func turnID(cmd *cobra.Command, target command.Target, typed string) (string, error) {
+	if typed == "" {
+		return "", nil
+	}
+	to, err := findCheckpoint(cmd, target, typed)
+	if err == nil && to.TurnID == "" {
+		err = fmt.Errorf("%q is a checkpoint, not a turn", typed)
+	}
+	return to.TurnID, err
+}
+
+func changesCommand() *cobra.Command {
+	var args command.ChangesArgs
+	var turn string
+	var asJSON, brief bool
+	cmd := &cobra.Command{
+		Use:   "changes",
+		Short: "Show what a session changed, by any means, hunk by hunk",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if args.TurnID, err = turnID(cmd, args.Target, turn); err != nil {
+				return err
+			}
+			changes, err := do(cmd.Context(), command.Changes, args)
+			if err != nil {
+				return err
+			} else if asJSON {
+				return printJSON(changes)
+			}
+			printChanges(changes, brief)
+			return nil
+		},
+	}
+	sessionFlag(cmd, &args.Target)
+	cmd.Flags().StringVar(&turn, "turn", "", "only this turn's: its number, its id, or last")
+	cmd.Flags().BoolVar(&brief, "stat", false, "list only the files")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the changes command's result")
+	return cmd
+}
+
+func printChanges(changes session.Changes, brief bool) {
+	style := term.StyleFor(os.Stdout)
+	for i, f := range changes.Files {
+		if i > 0 && !brief {
+			fmt.Println()
+		}
+		fmt.Println(style.Bold(text.Line(f.Path, 400)), style.Dim(f.Facts()))
+		for _, h := range f.Hunks {
+			if brief {
+				break
+			}
+			fmt.Println(style.Yellow(h.ID), style.Dim(fmt.Sprintf("line %d · %s", h.Line, h.State)))
+			for line := range strings.Lines(h.Diff) {
+				if h.State != session.HunkReverted && !strings.HasPrefix(line, "@@") {
+					fmt.Println("  " + style.DiffLine(strings.TrimRight(line, "\r\n")))
+				}
+			}
+		}
+	}
+	if len(changes.Files) == 0 {
+		say("No file has changed.")
+	}
+	for _, warning := range changes.Warnings {
+		tell(warning)
+	}
+}
+
+// selection reads a hunk's id or a path, which like any argument is relative to the shell's folder.
+func selection(cmd *cobra.Command, target command.Target, turn string, names []string, all bool) (sel session.Selection, err error) {
+	if sel.All = all; all == (len(names) == 1) {
+		return sel, usagef("name a hunk or a file, or give --all")
+	}
+	if sel.TurnID, err = turnID(cmd, target, turn); err != nil || all {
+		return sel, err
+	}
+	changes, err := do(cmd.Context(), command.Changes, command.ChangesArgs{Target: target, TurnID: sel.TurnID})
+	for _, f := range changes.Files {
+		if slices.ContainsFunc(f.Hunks, func(h session.Hunk) bool { return h.ID == names[0] }) {
+			sel.HunkID = names[0]
+			return sel, nil
+		}
+	}
+	sel.Path = inWorkspace(changes.Cwd, names)[0]
+	return sel, err
+}
+
+// inWorkspace makes paths absolute, unless the shell is outside the workspace, as beside a worktree.
+func inWorkspace(workspace string, paths []string) (list []string) {
+	dir, _ := filepath.EvalSymlinks(clientOptions().Dir)
+	rel, err := filepath.Rel(workspace, dir)
+	for _, path := range paths {
+		if err == nil && filepath.IsLocal(rel) && !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		list = append(list, path)
+	}
+	return list
+}
+
+func keepCommand() *cobra.Command {
+	var args command.KeepArgs
+	var turn string
+	cmd := &cobra.Command{
+		Use:   "keep [HUNK|FILE]",
+		Short: "Mark changes as reviewed",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, names []string) (err error) {
+			if args.Selection, err = selection(cmd, args.Target, turn, names, args.All); err != nil {
+				return err
+			}
+			kept, err := do(cmd.Context(), command.Keep, args)
+			if err == nil {
+				say("Kept %s.", text.Count(kept.Hunks, "hunk"))
+			}
+			return err
+		},
+	}
+	sessionFlag(cmd, &args.Target)
+	cmd.Flags().StringVar(&turn, "turn", "", "among this turn's changes")
+	cmd.Flags().BoolVar(&args.All, "all", false, "all that are not reviewed yet")
+	return cmd
+}
+
+func includeFlag(cmd *cobra.Command, include *[]string) {
+	cmd.Flags().StringArrayVar(include, "include", nil, "a file, as it is listed, to change though it has work of yours (repeatable)")
+}
+
+func revertCommand() *cobra.Command {
+	var args command.RevertArgs
+	var turn string
+	cmd := &cobra.Command{
+		Use:   "revert [HUNK|FILE]",
+		Short: "Take changes back, and keep what you have done since",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, names []string) (err error) {
+			if args.Selection, err = selection(cmd, args.Target, turn, names, args.All); err != nil {
+				return err
+			}
+			return printRestored(do(cmd.Context(), command.Revert, args))
+		},
+	}
+	sessionFlag(cmd, &args.Target)
+	includeFlag(cmd, &args.Include)
+	cmd.Flags().StringVar(&turn, "turn", "", "among this turn's changes")
+	cmd.Flags().BoolVar(&args.All, "all", false, "all that are not reviewed yet")
+	return cmd
+}
+
+func printRestored(r session.Restored, err error) error {
+	if err != nil {
+		return err
+	}
+	say("%s", r.Summary)
+	printLeftovers(r)
+	if r.UndoID != "" {
+		say("`threadls undo %s` takes that back.", text.ShortID(r.UndoID))
+	}
+	return nil
+}
+
+func printLeftovers(r session.Restored) {
+	for _, f := range r.Skipped {
+		if f.CanChoose {
+			say("  --include %s takes that file back too.", text.Line(f.Path, 400))
+		}
+	}
+	for _, warning := range r.Warnings {
+		tell(warning)
+	}
+}

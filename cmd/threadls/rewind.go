@@ -1,0 +1,238 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/threadls/threadls/cmd/threadls/internal/term"
+	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/session"
+)
+
+// findCheckpoint reads a checkpoint's name, or a turn's number, its id or the word last.
+func findCheckpoint(cmd *cobra.Command, target command.Target, typed string) (session.Rewind, error) {
+	all, err := do(cmd.Context(), command.Checkpoints, target)
+	if err != nil {
+		return session.Rewind{}, err
+	}
+	if slices.ContainsFunc(all.Checkpoints, func(c session.Checkpoint) bool { return c.Name == typed }) {
+		return session.Rewind{Checkpoint: typed}, nil
+	}
+	turns := slices.DeleteFunc(all.Checkpoints, func(c session.Checkpoint) bool { return c.TurnID == "" || c.Rewound && typed == "last" })
+	n, err := strconv.Atoi(typed)
+	switch {
+	case typed == "last":
+		n = len(turns)
+	case err != nil || len(typed) > 6: // The end of an id may be all digits.
+		return session.Rewind{TurnID: typed}, nil
+	}
+	if n < 1 || n > len(turns) {
+		return session.Rewind{}, fmt.Errorf("the session has %s; `threadls checkpoints` lists them", text.Count(len(turns), "turn"))
+	}
+	return session.Rewind{TurnID: turns[n-1].TurnID}, nil
+}
+
+// confirm asks on the terminal.
+func confirm(question string) error {
+	lines := terminalLines()
+	if lines == nil {
+		return errors.New("nothing was changed, since there is no terminal to ask on; --yes goes ahead")
+	}
+	fmt.Fprintf(os.Stderr, "%s [y/N] ", text.Printable(question))
+	if answer := strings.ToLower(strings.TrimSpace(<-lines)); answer != "y" && answer != "yes" {
+		return errors.New("nothing was changed")
+	}
+	return nil
+}
+
+func rewindCommand() *cobra.Command {
+	var args command.RewindArgs
+	var yes bool
+	cmd := &cobra.Command{
+		Use:     "rewind TURN|CHECKPOINT",
+		Short:   "Take files and conversation back to before a turn",
+		Long:    "Take files and conversation back to before a turn, or to a checkpoint. TURN is its number, its id, or last.\nIt shows what will happen, and asks.",
+		Example: "  threadls rewind last\n  threadls rewind 3 --only files",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, names []string) error {
+			got, err := do(cmd.Context(), command.Get, args.Target)
+			if err != nil {
+				return err
+			}
+			args.SessionID = got.Session.ID
+			to, err := findCheckpoint(cmd, args.Target, names[0])
+			if args.TurnID, args.Checkpoint = to.TurnID, to.Checkpoint; err != nil {
+				return err
+			}
+			if dryRun := args.DryRun; dryRun || !yes {
+				args.DryRun = true
+				preview, err := do(cmd.Context(), command.Rewind, args)
+				if args.DryRun = false; err != nil {
+					return err
+				}
+				if printPreview(named(got.Session), preview); dryRun {
+					return nil
+				} else if err := confirm("Rewind?"); err != nil {
+					return err
+				}
+			}
+			return printRestored(do(cmd.Context(), command.Rewind, args))
+		},
+	}
+	sessionFlag(cmd, &args.Target)
+	includeFlag(cmd, &args.Include)
+	cmd.Flags().StringVar((*string)(&args.Only), "only", "", "files or conversation")
+	cmd.Flags().BoolVar(&args.DryRun, "dry-run", false, "only show what would happen")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	completeFlag(cmd, "only", session.RewindFiles, session.RewindConversation)
+	return cmd
+}
+
+func printPreview(name string, r session.Restored) {
+	say("In %s:", name)
+	if r.Turns > 0 {
+		say("  forget   %s, from %q on", text.Count(r.Turns, "turn"), text.Line(r.Prompt, 50))
+	}
+	for _, f := range r.Files {
+		say("  %-8s %s", cmp.Or(map[session.FileStatus]string{session.FileAdded: "delete", session.FileRenamed: "move"}[f.Status], "restore"), text.Line(f.Path, 400))
+	}
+	for _, f := range r.Skipped {
+		say("  leave    %s: %s", text.Line(f.Path, 400), f.Reason)
+	}
+	if r.Turns+len(r.Files) == 0 {
+		say("  nothing would change")
+	}
+	printLeftovers(r)
+}
+
+func undoCommand() *cobra.Command {
+	var args command.UndoArgs
+	cmd := &cobra.Command{
+		Use:   "undo [UNDO-ID]",
+		Short: "Take back a revert or a rewind, by default the last",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			if len(ids) == 1 {
+				args.UndoID = ids[0]
+				return printRestored(do(cmd.Context(), command.Undo, args))
+			}
+			all, err := do(cmd.Context(), command.Checkpoints, args.Target)
+			if err != nil {
+				return err
+			} else if len(all.Undos) == 0 {
+				return errors.New("there is nothing to undo")
+			}
+			args.UndoID = all.Undos[len(all.Undos)-1].UndoID
+			return printRestored(do(cmd.Context(), command.Undo, args))
+		},
+	}
+	sessionFlag(cmd, &args.Target)
+	includeFlag(cmd, &args.Include)
+	return cmd
+}
+
+func checkpointsCommand() *cobra.Command {
+	var args command.CheckpointArgs
+	cmd := &cobra.Command{
+		Use:   "checkpoints",
+		Short: "List where a session can be rewound to, or add a checkpoint",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("add") {
+				added, err := do(cmd.Context(), command.Checkpoint, args)
+				if err == nil {
+					say("Added the checkpoint %q.", added.Name)
+				}
+				return err
+			}
+			all, err := do(cmd.Context(), command.Checkpoints, args.Target)
+			if err == nil {
+				printCheckpoints(all)
+			}
+			return err
+		},
+	}
+	sessionFlag(cmd, &args.Target)
+	cmd.Flags().StringVar(&args.Name, "add", "", "snapshot the workspace now, under this name")
+	return cmd
+}
+
+func printCheckpoints(all session.Checkpoints) {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "TURN\tWHEN\tCHANGED\tPROMPT OR NAME")
+	turns := 0
+	for _, c := range all.Checkpoints {
+		number, changed, title := "", "", text.Line(c.Name+c.Title, 44)
+		if c.TurnID != "" {
+			turns++
+			number, changed = strconv.Itoa(turns), text.Count(c.Files, "file")
+		}
+		if !c.HasFiles {
+			changed = "unknown"
+		}
+		if c.Rewound {
+			title = term.StyleFor(os.Stdout).Dim(title + " (rewound)")
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", number, text.Age(c.At), changed, title)
+	}
+	_ = table.Flush()
+	for _, u := range all.Undos {
+		say("`threadls undo %s`: %s", text.ShortID(u.UndoID), u.Title)
+	}
+}
+
+func worktreeCommand() *cobra.Command {
+	var apply command.ApplyWorktreeArgs
+	var discard command.DiscardWorktreeArgs
+	applying := &cobra.Command{
+		Use:   "apply",
+		Short: "Make the worktree's changes in the folder that it came from",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return printRestored(do(cmd.Context(), command.ApplyWorktree, apply))
+		},
+	}
+	sessionFlag(applying, &apply.Target)
+	includeFlag(applying, &apply.Include)
+	discarding := &cobra.Command{
+		Use:   "discard",
+		Short: "Delete the worktree, and move the session back",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			got, err := do(cmd.Context(), command.Get, discard.Target)
+			if err != nil {
+				return err
+			}
+			discard.SessionID = got.Session.ID
+			result, err := do(cmd.Context(), command.DiscardWorktree, discard)
+			if loss, asks := fault.Question(err); asks {
+				if discard.Confirm, err = true, confirm(loss+" Discard that of "+named(got.Session)+"?"); err == nil {
+					result, err = do(cmd.Context(), command.DiscardWorktree, discard)
+				}
+			}
+			if err == nil {
+				say("Discarded. The session goes on in %s.", tilde(result.Session.Cwd))
+			}
+			return err
+		},
+	}
+	sessionFlag(discarding, &discard.Target)
+	discarding.Flags().BoolVarP(&discard.Confirm, "yes", "y", false, "do not ask")
+	cmd := &cobra.Command{
+		Use:   "worktree",
+		Short: "Bring back or discard the work of `run --worktree`",
+		RunE:  func(*cobra.Command, []string) error { return usagef("name what to do: apply or discard") },
+	}
+	cmd.AddCommand(applying, discarding)
+	return cmd
+}

@@ -1,0 +1,50 @@
+package proc
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/threadls/threadls/internal/text"
+)
+
+// A StartError is why a program could not be run at all.
+type StartError struct{ error }
+
+// Run runs a program with no input until it ends or ctx does, and then ends all
+// that it started. Of its output and its errors together, it returns the start
+// and the end, in at most limit bytes.
+func Run(ctx context.Context, spec Spec, limit int) (output string, err error) {
+	p, err := start(spec, false)
+	if err != nil {
+		return "", StartError{err}
+	}
+	defer p.stdout.Close()
+	defer context.AfterFunc(ctx, p.Stop)()
+	kept := ends{limit: limit}
+	_, _ = io.Copy(&kept, p.stdout) // The exit status says more.
+	<-p.exited
+	output = text.Ends(string(kept.head)+string(kept.tail), limit)
+	switch {
+	case p.cmd.ProcessState.Success():
+		return output, nil
+	case ctx.Err() != nil:
+		return output, context.Cause(ctx)
+	}
+	return output, errors.New(p.cmd.ProcessState.String())
+}
+
+// ends keeps at least limit bytes from each end of a stream.
+type ends struct {
+	limit      int
+	head, tail []byte
+}
+
+func (e *ends) Write(p []byte) (int, error) {
+	n := min(len(p), e.limit-len(e.head))
+	e.head, e.tail = append(e.head, p[:n]...), append(e.tail, p[n:]...)
+	if len(e.tail) > 4*e.limit {
+		e.tail = append(e.tail[:0], e.tail[len(e.tail)-e.limit:]...)
+	}
+	return len(p), nil
+}

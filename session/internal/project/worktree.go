@@ -1,0 +1,76 @@
+package project
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/threadls/threadls/internal/environ"
+)
+
+// AddWorktree checks out a repository's HEAD at a new path, on no branch, and runs none of its hooks.
+func AddWorktree(dir, path string, env environ.Env) error {
+	_, err := runGit(context.Background(), dir, env, "-c", "core.hooksPath="+os.DevNull, "worktree", "add", "--quiet", "--detach", path, "HEAD")
+	return err
+}
+
+// RemoveWorktree deletes a worktree with all that is in it.
+func RemoveWorktree(dir, path string, env environ.Env) error {
+	_, err := runGit(context.Background(), dir, env, "worktree", "remove", "--force", "--force", path)
+	return err
+}
+
+// CopyMissing copies the files and folders that match some patterns, where the target has none.
+func CopyMissing(from, to string, patterns []string) error {
+	target, err := os.OpenRoot(to)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	source := os.DirFS(from)
+	for _, pattern := range patterns {
+		matches, err := doublestar.Glob(source, pattern, doublestar.WithNoFollow())
+		for _, match := range matches {
+			err = errors.Join(err, fs.WalkDir(source, match, func(path string, e fs.DirEntry, err error) error {
+				if _, exists := target.Lstat(path); err != nil || e.IsDir() && e.Name() != ".git" || exists == nil && !e.IsDir() {
+					return err
+				} else if e.IsDir() {
+					return fs.SkipDir
+				}
+				return copyFile(target, filepath.Join(from, path), path, e)
+			}))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyFile(target *os.Root, from, to string, e fs.DirEntry) error {
+	info, err := e.Info()
+	if err == nil {
+		err = target.MkdirAll(filepath.Dir(to), 0o755)
+	}
+	if link, notLink := os.Readlink(from); err == nil && notLink == nil {
+		return target.Symlink(link, to)
+	} else if err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	f, err := target.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(f, source)
+	return errors.Join(err, f.Close())
+}

@@ -1,0 +1,172 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/session/internal/review"
+	"github.com/threadls/threadls/session/internal/snapshot"
+	"github.com/threadls/threadls/transcript"
+)
+
+// A Rewind says how far to go back, and with what.
+type Rewind struct {
+	TurnID     string     `json:"turnId,omitempty"`     // To before this turn.
+	Checkpoint string     `json:"checkpoint,omitempty"` // Or else to the checkpoint with this name.
+	Only       RewindPart `json:"only,omitempty"`       // By default both files and conversation go back.
+	Include    []string   `json:"include,omitempty"`    // Files to take back though that may lose work of the user's, which an undo restores.
+	DryRun     bool       `json:"dryRun,omitzero"`      // Only say what would happen.
+}
+
+// RewindPart is one of the two things that a rewind takes back.
+type RewindPart string
+
+// The parts.
+const (
+	RewindFiles        RewindPart = "files"
+	RewindConversation RewindPart = "conversation"
+)
+
+// Rewind takes back what was done from a turn or a checkpoint on. The log keeps everything.
+func (s *Session) Rewind(ctx context.Context, caller Caller, to Rewind) (Restored, error) {
+	switch {
+	case (to.TurnID == "") == (to.Checkpoint == ""):
+		return Restored{}, fault.New(fault.InvalidInput, "give either turnId or checkpoint: rewind never guesses")
+	case !slices.Contains([]RewindPart{"", RewindFiles, RewindConversation}, to.Only):
+		return Restored{}, fault.New(fault.InvalidInput, "only must be files or conversation, not %q", to.Only)
+	}
+	release, err := s.occupy(caller, to.Only != RewindFiles)
+	if err != nil {
+		return Restored{}, err
+	}
+	defer release()
+	at, err := s.siteFor(caller.env())
+	if err != nil {
+		return Restored{}, err
+	}
+	tl, err := s.timeline()
+	if err != nil {
+		return Restored{}, err
+	}
+	i, err := tl.find(to.TurnID, to.Checkpoint)
+	if err != nil {
+		return Restored{}, err
+	}
+	points, r := tl.points[i:], &restoration{event: transcript.RestoreStarted{Action: transcript.ActionRewind}}
+	if to.Only != RewindFiles {
+		if err := s.planConversation(r, points); err != nil {
+			return Restored{}, err
+		}
+	}
+	finish := func(in *inspection) error {
+		if to.DryRun {
+			return nil
+		}
+		return s.carryOut(in, r)
+	}
+	switch covered := slices.ContainsFunc(points, func(p *point) bool { return p.HasFiles }); {
+	case !covered && to.Only != RewindConversation:
+		err = fault.New(fault.NotFound, "there is no checkpoint of the files from then on; only the conversation can be rewound")
+	case to.Only == RewindConversation:
+		if slices.ContainsFunc(points, func(p *point) bool { return p.Files > 0 }) {
+			r.event.Note = "The user has rewound this conversation, but not the files. They may have changes that you do not remember making."
+		}
+		err = finish(&inspection{dir: at.cwd})
+	default:
+		err = at.inspect(context.WithoutCancel(ctx), tl, at.cwd, func(in *inspection) error {
+			if err := in.planFiles(r, points, to.Include); err != nil {
+				return err
+			}
+			return finish(in)
+		})
+	}
+	result := r.result()
+	if to.DryRun {
+		result.Summary = strings.NewReplacer("Rewound ", "This rewinds ", " Left ", " It leaves ", "No file changed", "This changes no file").Replace(result.Summary)
+	}
+	return result, err
+}
+
+func (s *Session) planConversation(r *restoration, points []*point) error {
+	first := points[0]
+	if first.Rewound {
+		return fault.New(fault.Conflict, "the conversation has been rewound past that already; undo that, or rewind only the files")
+	}
+	for _, p := range points {
+		if p.TurnID != "" && !p.Rewound {
+			r.Turns++
+		}
+	}
+	if r.Turns == 0 {
+		return nil
+	} else if r.toSeq = first.Seq - 1; first.TurnID == "" {
+		r.toSeq = first.Seq
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if first.TurnID == "" && s.wasInTurn(first.Seq) {
+		return fault.New(fault.Conflict, "that checkpoint was taken during a turn; rewind only the files to it")
+	}
+	if e, err := s.log.View().Event(first.Seq); err == nil {
+		if started := jsonx.Peek[transcript.TurnStarted](e.Data); started.Origin == transcript.OriginUser && started.Blob == nil {
+			r.Prompt = started.Prompt
+		}
+	}
+	return nil
+}
+
+// wasInTurn reports whether a turn ends after an event before another begins.
+func (s *Session) wasInTurn(seq int64) bool {
+	for e, err := range s.log.View().Events(seq) {
+		if err != nil || e.Type == (transcript.TurnStarted{}).EventType() {
+			break
+		} else if e.Type == (transcript.TurnCompleted{}).EventType() {
+			return true
+		}
+	}
+	return false
+}
+
+func (in *inspection) planFiles(r *restoration, points []*point, include []string) error {
+	spans := in.spans(points)
+	if err := in.compare(spans, in.reverted()); err != nil {
+		return err
+	}
+	if named := points[0]; named.Name != "" { // All that differs from it counts, but what no turn did is the user's.
+		from, ok := in.tree(named.before.SnapshotID)
+		if !ok {
+			return fault.New(fault.NotFound, "the checkpoint %q has been pruned", named.Name)
+		}
+		if err := in.compareSince(from, spans); err != nil {
+			return err
+		}
+	}
+	if err := in.prepare(r, in.everything(), include, true); err != nil {
+		return err
+	}
+	r.event.HunkIDs = hunkIDs(r.plan.Done)
+	if r.toSeq == 0 {
+		r.event.Note = noteOf("The user has rewound the files, so these changes are gone:", r.plan.Done)
+	} else if r.Skipped != nil {
+		var paths []string
+		for _, f := range r.Skipped {
+			paths = append(paths, f.Path)
+		}
+		r.event.Note = text.Ends(fmt.Sprintf("The user has rewound this conversation, but these files keep later changes: %s", strings.Join(paths, ", ")), maxNote)
+	}
+	return nil
+}
+
+// compareSince reviews the turns' spans together with the gaps between them, which are the user's.
+func (in *inspection) compareSince(from snapshot.ID, turns []review.Span) error {
+	var spans []review.Span
+	for _, span := range append(turns, review.Span{From: in.now, To: in.now}) {
+		spans, from = append(spans, review.Span{From: from, To: span.From, Users: func(string) bool { return true }}, span), span.To
+	}
+	return in.compare(spans, nil)
+}
