@@ -109,7 +109,7 @@ func makeRoom() (undo func()) {
 	}
 	// The heap is so small that it would be collected all the time. Unlike a higher
 	// GOGC, this does not multiply the memory that a long line takes.
-	ballast := make([]byte, 6<<20)
+	ballast := make([]byte, 4<<20)
 	return func() {
 		if runtime.KeepAlive(ballast); crowded {
 			runtime.SetDefaultGOMAXPROCS()

@@ -33,7 +33,7 @@ CREATE TABLE sessions (key INTEGER PRIMARY KEY, record BLOB NOT NULL, checkpoint
 CREATE TABLE places (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, offset INTEGER NOT NULL, path TEXT NOT NULL);
 CREATE TABLE touched (key INTEGER, path TEXT, PRIMARY KEY (key, path)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE events USING fts5(words, content='', contentless_delete=1, tokenize="ascii tokenchars '+#'");
-INSERT INTO events(events, rank) VALUES ('hashsize', 12582912), ('automerge', 0), ('usermerge', 4), ('crisismerge', 256), ('pgsz', 16300);
+INSERT INTO events(events, rank) VALUES ('hashsize', 10485760), ('automerge', 0), ('usermerge', 4), ('crisismerge', 256), ('pgsz', 16300);
 `
 
 const (
@@ -97,7 +97,7 @@ func openShard(path string) (*shard, error) {
 		return nil, err
 	}
 	_ = f.Close()
-	pragmas := url.Values{"_pragma": {"synchronous(NORMAL)", "busy_timeout(5000)", "journal_size_limit(1048576)", "cache_size(-4000)"}}
+	pragmas := url.Values{"_pragma": {"synchronous(NORMAL)", "busy_timeout(5000)", "journal_size_limit(1048576)", "cache_size(-2000)"}}
 	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+"?"+pragmas.Encode())
 	if err != nil {
 		return nil, err
