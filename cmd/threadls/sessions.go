@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -64,7 +64,7 @@ func printSessions(list session.Listing, withFolder bool) {
 	const gap, leastTitle = 2, 8
 	rows := [][]string{{"ID", "STATUS", "AGENT", "UPDATED"}}
 	for _, s := range list.Sessions {
-		rows = append(rows, []string{text.Printable(text.ShortID(s.ID)), term.Status(s), text.Line(s.Agent, 20), age(s.UpdatedAt)})
+		rows = append(rows, []string{text.Printable(text.ShortID(s.ID)), term.Status(s), text.Line(s.Agent, 20), text.Age(s.UpdatedAt)})
 	}
 	lines, room := make([]string, len(rows)), term.Columns(os.Stdout)
 	column := func(cell func(row int) string) {
@@ -103,18 +103,6 @@ func printSessions(list session.Listing, withFolder bool) {
 	}
 }
 
-func age(t time.Time) string {
-	switch since := time.Since(t); {
-	case since < time.Minute:
-		return "just now"
-	case since < time.Hour:
-		return fmt.Sprintf("%d min ago", int(since.Minutes()))
-	case since < 24*time.Hour:
-		return fmt.Sprintf("%d h ago", int(since.Hours()))
-	}
-	return t.Local().Format(time.DateOnly)
-}
-
 // folder shows a workspace in some columns.
 func folder(path string, columns int) string {
 	return term.CutStart(text.Line(tilde(path), 4096), columns)
@@ -122,11 +110,13 @@ func folder(path string, columns int) string {
 
 // tilde shortens a path in the home folder.
 func tilde(path string) string {
-	if rel, err := filepath.Rel(clientOptions().Env.Home(), path); err == nil && filepath.IsLocal(rel) {
+	if rel, err := filepath.Rel(home(), path); err == nil && filepath.IsLocal(rel) {
 		return filepath.Join("~", rel)
 	}
 	return path
 }
+
+var home = sync.OnceValue(func() string { return clientOptions().Env.Home() })
 
 func renameCommand() *cobra.Command {
 	return &cobra.Command{
