@@ -1,4 +1,4 @@
-.PHONY: build test tools lint cross bench
+.PHONY: build test tools lint lint-lua cross bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath ./cmd/threadls
@@ -10,9 +10,17 @@ test: tools lint cross
 tools:
 	@tools/install
 
-lint: tools
+lint: tools lint-lua
 	.tools/bin/golangci-lint run
 	go mod tidy -diff
+
+LUA = $(shell git ls-files --cached --others --exclude-standard '*.lua')
+
+lint-lua: tools
+	.tools/conda/bin/stylua --check $(LUA)
+	.tools/conda/bin/selene --config editors/nvim/selene.toml $(LUA)
+	VIMRUNTIME=$(CURDIR)/.tools/conda/share/nvim/runtime .tools/conda/bin/lua-language-server \
+		--check editors/nvim --checklevel Hint --logpath .tools/luals/log --metapath $(CURDIR)/.tools/luals/meta
 
 cross:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet ./...

@@ -1,0 +1,256 @@
+--- Everything that `:Threadls` can do.
+local api = vim.api
+local async = require('threadls.async')
+local attention = require('threadls.attention')
+local chats = require('threadls.chats')
+local context = require('threadls.context')
+local history = require('threadls.history')
+local navigate = require('threadls.navigate')
+local panel = require('threadls.panel')
+local prompt = require('threadls.prompt')
+local sessions = require('threadls.sessions')
+local settings = require('threadls.settings')
+local text = require('threadls.text')
+local ui = require('threadls.ui')
+
+--- @class threadls.Request
+--- @field text? string What follows the action's name.
+--- @field range? [integer, integer] Lines of the current buffer.
+--- @field bang? boolean
+
+--- @class threadls.Action
+--- @field desc string
+--- @field run async fun(request: threadls.Request)
+--- @field complete? fun(lead: string): string[]
+
+--- @type table<string, threadls.Action>
+local M = {}
+
+--- Returns the chat that an action means, without bringing a hidden one into view.
+--- @async
+--- @return threadls.Chat
+local function current()
+  return chats.current() or chats.open()
+end
+
+--- @param desc string
+--- @param command string One that needs only the session.
+--- @return threadls.Action
+local function simple(desc, command)
+  --- @async
+  local function run()
+    current():call(command)
+  end
+  return { desc = desc, run = run }
+end
+
+--- An action that sends something of the editor's with its text or, without text, adds it to the input.
+--- @param desc string
+--- @param describe fun(buf: integer, request: threadls.Request, cwd: string): string
+--- @return threadls.Action
+local function sender(desc, describe)
+  --- @async
+  local function run(request)
+    local buf = api.nvim_get_current_buf()
+    if vim.bo.filetype:find('^threadls') and not request.range then
+      buf = api.nvim_win_get_buf(panel.file_window() or 0)
+    end
+    local words = describe(buf, request, chats.open():cwd())
+    if request.text then
+      prompt.send(request.text .. (words:find('\n') and '\n' or ' ') .. words)
+    else
+      prompt.compose(words)
+    end
+  end
+  return { desc = desc, run = run }
+end
+
+--- @param desc string
+--- @param name 'agent'|'model'|'effort'|'mode'
+--- @return threadls.Action
+local function setting(desc, name)
+  return {
+    desc = desc,
+    --- @async
+    run = function(request)
+      settings[name](chats.open(), request.text)
+    end,
+    complete = function()
+      return settings.values(name)
+    end,
+  }
+end
+
+--- An action that answers the card in view. One out of view is only brought into it.
+--- @param desc string
+--- @param plain string The choice without text.
+--- @param worded? string The choice with text.
+--- @return threadls.Action
+local function answer(desc, plain, worded)
+  --- @async
+  local function run(request)
+    local chat = panel.chat()
+    if not (chat and chat.card and panel.shows_end(chat)) then
+      return attention.jump()
+    end
+    local choices = chat.card.choices
+    chat:answer(request.text and choices[worded] or choices[plain], request.text)
+  end
+  return { desc = desc, run = run }
+end
+
+M.open = {
+  desc = 'Open the chat, and go to its input',
+  --- @async
+  run = function()
+    chats.open('input')
+  end,
+}
+
+M.close = { desc = 'Close the chat; its session goes on', run = panel.close }
+
+M.toggle = {
+  desc = 'Open or close the chat',
+  --- @async
+  run = function(request)
+    local action = request.range and M.selection or panel.chat() and M.close or M.open
+    action.run(request)
+  end,
+}
+
+M.new = {
+  desc = 'Begin a new session',
+  --- @async
+  run = function(request)
+    local chat = chats.show(chats.get(nil), 'insert')
+    if request.text then
+      settings.agent(chat, request.text)
+    end
+  end,
+  complete = function()
+    return settings.values('agent')
+  end,
+}
+
+M.selection = sender('Send the selected lines', function(buf, request, cwd)
+  local lnum = vim.fn.line('.', vim.fn.bufwinid(buf))
+  return context.lines(buf, request.range or { lnum, lnum }, cwd)
+end)
+
+M.buffer = sender('Send the buffer', function(buf, _, cwd)
+  return context.lines(buf, nil, cwd)
+end)
+
+M.diagnostics = sender("Send the buffer's diagnostics", function(buf, request, cwd)
+  return context.diagnostics(not request.bang and buf or nil, request.range, cwd)
+end)
+
+M.quickfix = sender('Send the quickfix list', function(_, _, cwd)
+  return context.quickfix(cwd)
+end)
+
+M.ask = {
+  desc = 'Send a prompt',
+  --- @async
+  run = function(request)
+    if request.range then
+      M.selection.run(request)
+    elseif request.text then
+      prompt.send(request.text)
+    else
+      chats.open('insert')
+    end
+  end,
+}
+
+M.steer = {
+  desc = 'Add a message to the running turn',
+  --- @async
+  run = function(request)
+    local chat = current()
+    if request.text or chat.input:is_empty() then
+      prompt.send(request.text or ui.input('Tell the agent: '), 'steer')
+    else
+      prompt.submit(chat, 'steer')
+    end
+  end,
+}
+
+M.withdraw = {
+  desc = 'Take a queued prompt back into the input',
+  --- @async
+  run = function()
+    local chat = chats.open()
+    local queue = chat.session and chat.session.queue or {}
+    if not queue[1] then
+      async.abort('no prompt is queued')
+    end
+    local queued = #queue == 1 and queue[1]
+      or ui.select('Withdraw', queue, function(each)
+        return text.fit(each.title)
+      end)
+    prompt.withdraw(chat, queued.turnId)
+  end,
+}
+
+M.interrupt = simple('Interrupt the running turn', 'interrupt')
+M.resume = simple('Run the held prompts', 'resume')
+M.stop = simple('Stop the agent and all that it started', 'stop')
+M.compact = simple('Have the agent summarise its context', 'compact')
+
+M.approve = answer('Allow what the agent asks', 'yes')
+M.deny = answer('Deny what the agent asks', 'no', 'no_more')
+M.jump = { desc = 'Go to the session that needs you', run = attention.jump }
+
+M.agent = setting('Choose the agent, or hand the session over', 'agent')
+M.model = setting('Choose the model', 'model')
+M.effort = setting('Choose the reasoning effort', 'effort')
+M.mode = setting('Choose what the agent may do unasked', 'mode')
+
+M.sessions = { desc = 'Open an earlier session', run = history.sessions }
+M.search = { desc = 'Search all sessions', run = history.search }
+
+--- @param desc string
+--- @param run async fun(chat: threadls.Chat, request: threadls.Request)
+--- @return threadls.Action
+local function on_chat(desc, run)
+  return {
+    desc = desc,
+    --- @async
+    run = function(request)
+      run(chats.open(), request)
+    end,
+  }
+end
+
+M.fork = on_chat('Continue in a copy of the session', history.fork)
+M.delete = on_chat('Delete the session', history.delete)
+M.locations = on_chat("Put the calls' files in the quickfix list", navigate.locations)
+
+--- @async
+M.rename = on_chat('Rename the session', function(chat, request)
+  local title = request.text or ui.input('Title: ', { default = chat.session and text.fit(chat.session.title) })
+  sessions.update(chat:call('rename', { title = title }).session)
+end)
+
+M.export = on_chat('Export the session', history.export)
+M.export.complete = function(lead)
+  return vim.list_extend(vim.fn.getcompletion(lead, 'file'), history.formats)
+end
+
+M.menu = {
+  desc = 'Choose an action',
+  --- @async
+  run = function(request)
+    local names = vim.tbl_filter(function(name)
+      return name ~= 'menu'
+    end, vim.tbl_keys(M))
+    table.sort(names)
+    local name = ui.select('threadls', names, function(each)
+      return ('%-12s %s'):format(each, M[each].desc)
+    end)
+    M[name].run(request)
+  end,
+}
+
+return M

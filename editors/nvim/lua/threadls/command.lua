@@ -1,0 +1,49 @@
+--- Reads and completes `:Threadls`.
+local actions = require('threadls.actions')
+local async = require('threadls.async')
+local service = require('threadls.service')
+
+local M = {}
+
+--- @param name string
+--- @param request threadls.Request
+function M.dispatch(name, request)
+  --- @async
+  async.run(function()
+    if not actions[name] then
+      async.abort(('there is no action "%s"; a prompt goes after :Threadls ask'):format(name))
+    end
+    if name ~= 'close' then
+      service.start()
+    end
+    actions[name].run(request)
+  end)
+end
+
+--- @param command vim.api.keyset.create_user_command.command_args
+function M.run(command)
+  local name, rest = command.args:match('^%s*(%S*)%s*(.*)')
+  M.dispatch(name ~= '' and name or 'toggle', {
+    text = rest:find('%S') and vim.trim(rest) or nil,
+    range = command.range > 0 and { command.line1, command.line2 } or nil,
+    bang = command.bang,
+  })
+end
+
+--- @param lead string The word that is being typed.
+--- @param line string The command line up to the cursor.
+--- @return string[]
+function M.complete(lead, line)
+  local name = line:match('Thr%a*!?%s+(%S+)%s')
+  local candidates = vim.tbl_keys(actions)
+  if name then
+    candidates = actions[name] and actions[name].complete and actions[name].complete(lead) or {}
+  end
+  candidates = vim.tbl_filter(function(candidate)
+    return vim.startswith(candidate, lead)
+  end, candidates)
+  table.sort(candidates)
+  return candidates
+end
+
+return M

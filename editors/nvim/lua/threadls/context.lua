@@ -1,0 +1,94 @@
+--- Puts what the editor has into words for a prompt.
+local api = vim.api
+local async = require('threadls.async')
+local buffers = require('threadls.buffers')
+local text = require('threadls.text')
+
+local M = {}
+
+local MOST_ITEMS = 200
+
+--- @param buf integer
+--- @param cwd string
+--- @return string
+local function name(buf, cwd)
+  local path = api.nvim_buf_get_name(buf)
+  return path == '' and '[No Name]' or text.relative(path, cwd)
+end
+
+--- Returns a mention, which the server attaches as the user sees it. What is not a file is quoted instead.
+--- @param buf integer
+--- @param range? [integer, integer]
+--- @param cwd string
+--- @return string
+function M.lines(buf, range, cwd)
+  local path = name(buf, cwd)
+  if buffers.is_file(buf) and vim.uv.fs_stat(api.nvim_buf_get_name(buf)) and not path:find('["\n]') then
+    local mention = (path:find('[%s:]') or path:find('%p$')) and '@"' .. path .. '"' or '@' .. path
+    if range then
+      mention = mention .. ':' .. range[1] .. (range[2] > range[1] and '-' .. range[2] or '')
+    end
+    return mention
+  end
+  local content =
+    table.concat(api.nvim_buf_get_lines(buf, range and range[1] - 1 or 0, range and range[2] or -1, false), '\n')
+  local fence = '```'
+  while content:find(fence, 1, true) do
+    fence = fence .. '`'
+  end
+  return ('%s%s\n%s\n%s'):format(fence, vim.bo[buf].filetype, content, fence)
+end
+
+--- @param heading string
+--- @param items string[]
+--- @return string
+local function list(heading, items)
+  local lines = { heading }
+  for i = 1, math.min(#items, MOST_ITEMS) do
+    lines[i + 1] = '- ' .. items[i]:gsub('\r?\n', '\n  ')
+  end
+  if #items > MOST_ITEMS then
+    table.insert(lines, ('- and %d more'):format(#items - MOST_ITEMS))
+  end
+  return table.concat(lines, '\n')
+end
+
+--- @param buf? integer Without one, all buffers.
+--- @param range? [integer, integer]
+--- @param cwd string
+--- @return string
+function M.diagnostics(buf, range, cwd)
+  local found = vim.tbl_filter(function(d)
+    return not range or d.end_lnum + 1 >= range[1] and d.lnum + 1 <= range[2]
+  end, vim.diagnostic.get(buf))
+  if not found[1] then
+    async.abort('there are no diagnostics here')
+  end
+  table.sort(found, function(a, b)
+    return a.bufnr < b.bufnr or a.bufnr == b.bufnr and a.lnum < b.lnum
+  end)
+  local items = vim.tbl_map(function(d)
+    local severity, source = vim.diagnostic.severity[d.severity]:lower(), d.source and ' (' .. d.source .. ')' or ''
+    return ('%s:%d:%d: %s: %s%s'):format(name(d.bufnr, cwd), d.lnum + 1, d.col + 1, severity, d.message, source)
+  end, found)
+  local code = buf and M.lines(buf, range, cwd)
+  if code and code:find('\n') then
+    return code .. '\n' .. list('Diagnostics:', items)
+  end
+  return list(code and 'Diagnostics in ' .. code .. ':' or 'Diagnostics:', items)
+end
+
+--- @param cwd string
+--- @return string
+function M.quickfix(cwd)
+  local items = vim.tbl_map(function(item)
+    local place = item.bufnr > 0 and ('%s:%d: '):format(name(item.bufnr, cwd), item.lnum) or ''
+    return place .. vim.trim(item.text)
+  end, vim.fn.getqflist())
+  if not items[1] then
+    async.abort('the quickfix list is empty')
+  end
+  return list('Quickfix list:', items)
+end
+
+return M

@@ -1,0 +1,164 @@
+--- Draws each kind of block.
+local Markdown = require('threadls.draw.markdown')
+local call = require('threadls.draw.call')
+local line = require('threadls.draw.line')
+local text = require('threadls.text')
+
+--- What drawing needs besides the block.
+--- @class threadls.Canvas
+--- @field cwd string
+--- @field width integer
+--- @field open table<threadls.Block, boolean> What the user has unfolded or folded.
+--- @field markdown table<threadls.Block, threadls.Markdown>
+--- @field unfinished boolean Set by a block that needs another frame.
+
+local M = {}
+
+--- The most lines of a prompt, and the most steps of a subagent, that are drawn.
+local PROMPT_LINES, STEPS = 30, 100
+
+--- @type table<string, fun(block: threadls.Block, canvas: threadls.Canvas): threadls.Line[]>
+local kinds = {}
+
+function kinds.prompt(block)
+  local data = block.data
+  local whole = { text = block.stream:read(), blob = data.blob, filetype = 'markdown' }
+  local source = text.lines(whole.text)
+  local lines = {}
+  for i = 1, math.min(#source, PROMPT_LINES) do
+    lines[i] = line.new({ { source[i], 'ThreadlsPrompt' } })
+  end
+  if #source > PROMPT_LINES or whole.blob then
+    table.insert(lines, line.more(#source - PROMPT_LINES, whole))
+  end
+  for _, attached in ipairs(data.attachments or {}) do
+    local name = text.fit(vim.fs.basename(attached.path or attached.type))
+    if not whole.text:find(name, 1, true) then
+      local location = attached.path and { path = attached.path, line = attached.startLine }
+      table.insert(lines, line.new({ { '+ ' .. name, 'ThreadlsDim' } }, { location = location }))
+    end
+  end
+  for i, each in ipairs(lines) do
+    each.background, each.sign = 'ThreadlsPromptBlock', i == 1 and { '❯', 'ThreadlsAccent' } or nil
+  end
+  return lines
+end
+
+function kinds.answer(block, canvas)
+  local source, markdown = block.stream:read(), canvas.markdown[block]
+  if not markdown or markdown.revision ~= block.stream.revision then
+    markdown = Markdown.new(block.stream.revision)
+    canvas.markdown[block] = markdown
+  end
+  local lines, unfinished = markdown:render(source, next(block.data) ~= nil or block.last_seq ~= nil)
+  canvas.unfinished = canvas.unfinished or unfinished
+  if block.data.blob and not unfinished then
+    table.insert(lines, line.more(0, { text = source, blob = block.data.blob, filetype = 'markdown' }))
+  end
+  return lines
+end
+
+function kinds.thinking(block, canvas)
+  local source = block.stream:read()
+  if not canvas.open[block] then
+    local gist = text.fit(source:sub(1, 1000):gsub('%*%*', ''), canvas.width - 10)
+    local chunks = { { block.last_seq and 'Thought  ' or 'Thinking  ', 'ThreadlsDim' } }
+    chunks[2] = { gist, 'ThreadlsThinking' }
+    return { line.new(chunks, { sign = { '▸', 'ThreadlsDim' } }) }
+  end
+  local lines = kinds.answer(block, canvas)
+  for _, each in ipairs(lines) do
+    each.sign = each.sign or { '│', 'ThreadlsDim' }
+  end
+  local heading = { { block.last_seq and 'Thought' or 'Thinking', 'ThreadlsDim' } }
+  table.insert(lines, 1, line.new(heading, { sign = { '▾', 'ThreadlsDim' } }))
+  return lines
+end
+
+--- Returns a subagent's line, set in under its call.
+--- @param inner threadls.Line
+--- @param child threadls.Block
+--- @return threadls.Line
+local function indent(inner, child)
+  local outer = vim.tbl_extend('force', inner, { text = '  ' .. inner.text, block = inner.block or child })
+  outer.spans = vim.tbl_map(function(span)
+    return vim.tbl_extend('force', span, { from = span.from + 2, to = span.to + 2 })
+  end, inner.spans)
+  return outer
+end
+
+function kinds.call(block, canvas)
+  local open = canvas.open[block]
+  local lines = call.render(block, open, canvas)
+  local shown = open and STEPS or (open == nil and not block.ended) and 1 or 0
+  for i = math.max(1, #block.children - shown + 1), #block.children do
+    local child = block.children[i]
+    if open or child.kind == 'call' then
+      for _, inner in ipairs(kinds[child.kind](child, canvas)) do
+        table.insert(lines, indent(inner, child))
+      end
+    end
+  end
+  return lines
+end
+
+local step_styles = {
+  pending = { sign = { '○', 'ThreadlsDim' } },
+  inProgress = { sign = { '◐', 'ThreadlsRunning' }, group = 'ThreadlsBold' },
+  completed = { sign = { '●', 'ThreadlsOk' }, group = 'ThreadlsDim' },
+}
+
+function kinds.plan(block)
+  local lines = { line.new({ { 'Plan', 'ThreadlsHeading' } }) }
+  for _, step in ipairs(block.data.steps) do
+    local style = step_styles[step.status] or step_styles.pending
+    table.insert(lines, line.new({ { text.fit(step.text), style.group } }, { sign = style.sign }))
+  end
+  return lines
+end
+
+function kinds.note(block)
+  return line.split(block.stream:read(), 'ThreadlsDim', { '›', 'ThreadlsDim' })
+end
+
+function kinds.warning(block)
+  return line.split(block.stream:read(), 'ThreadlsWarning', { '!', 'ThreadlsWarning' })
+end
+
+function kinds.ending(block)
+  local data = block.data
+  if data.error then
+    return line.split(data.error.message, 'ThreadlsError', { '✗', 'ThreadlsError' })
+  elseif data.status ~= 'completed' then
+    return line.split('Interrupted', 'ThreadlsWarning', { '■', 'ThreadlsWarning' })
+  end
+  local tokens = data.usage.inputTokens + data.usage.outputTokens
+  local facts = text.facts(
+    'Done',
+    block.began and text.duration(block.ended - block.began),
+    tokens > 0 and text.compact(tokens) .. ' tokens',
+    text.cost(data.usage)
+  )
+  return line.split(facts, 'ThreadlsDim')
+end
+
+--- @param block threadls.Block
+--- @return boolean
+function M.folds(block)
+  return block.kind == 'call' or block.kind == 'thinking'
+end
+
+--- @param block threadls.Block
+--- @param previous? threadls.Block
+--- @param canvas threadls.Canvas
+--- @return threadls.Line[]
+function M.render(block, previous, canvas)
+  local lines = kinds[block.kind](block, canvas)
+  local joined = previous and (M.folds(block) and M.folds(previous) or block.kind == 'note' and previous.kind == 'note')
+  if lines[1] and not joined then
+    table.insert(lines, 1, line.blank)
+  end
+  return lines
+end
+
+return M

@@ -1,0 +1,163 @@
+--- Draws one message as it grows. Each finished line is read once, so a frame costs only what is new,
+--- and a fence that is never closed ends with its message. A parser over the whole chat gives neither.
+local line = require('threadls.draw.line')
+local text = require('threadls.text')
+
+--- @class threadls.Markdown
+--- @field revision integer That of the stream.
+--- @field private lines threadls.Line[] Those that have ended.
+--- @field private from integer The byte after them.
+--- @field private fence? { marker: string, language: string, code: string[] }
+local Markdown = {}
+Markdown.__index = Markdown
+
+local BYTES_PER_FRAME = 8 * 1024
+local LINES_PER_FRAME = 150
+
+--- @param revision integer
+--- @return threadls.Markdown
+function Markdown.new(revision)
+  return setmetatable({ revision = revision, lines = {}, from = 1 }, Markdown)
+end
+
+--- Reads the markup that begins at byte `at`, if any does.
+--- @param s string
+--- @param at integer
+--- @return { text: string, group: string, after: integer, link?: string }?
+local function markup(s, at)
+  local ticks = s:match('^`+', at)
+  if ticks then
+    local code, after = s:match('^(.-[^`])' .. ticks .. '()', at + #ticks)
+    return code and { text = code, group = 'ThreadlsCode', after = after }
+  end
+  local label, link, after = s:match('^%[([^%]]+)%]%(<?([^)>]+)>?%)()', at)
+  if s:find('^[%w_*/]', math.max(at - 1, 1)) and at > 1 then
+    return nil -- As in a*b*c, src/**/*.go or list[i](x).
+  elseif label then
+    return { text = label:gsub('`', ''), group = 'ThreadlsLink', after = after, link = link }
+  end
+  for _, style in ipairs({ { '%*%*', 'ThreadlsBold' }, { '%*', 'ThreadlsItalic' } }) do
+    local inner, stop = s:match(('^%s([^%%s*/.,][^*]-)%s()'):format(style[1], style[1]), at)
+    if inner and not inner:find('%s$') and not s:find('^[%w*]', stop) then
+      return { text = inner, group = style[2], after = stop }
+    end
+  end
+end
+
+--- Appends `s` to a line, with highlights in place of its inline markup.
+--- @param out threadls.Line
+--- @param s string
+--- @param group? string
+--- @return threadls.Line
+local function inline(out, s, group)
+  local start, from, at = #out.text, 1, s:find('[`*%[]')
+  while at do
+    local found = markup(s, at)
+    if found then
+      out.text = out.text .. s:sub(from, at - 1)
+      if found.group == 'ThreadlsCode' or found.link then
+        local span = { from = #out.text, to = #out.text + #found.text, group = found.group, link = found.link }
+        table.insert(out.spans, span)
+        out.text = out.text .. found.text
+      else
+        inline(out, found.text, found.group)
+      end
+      from = found.after
+    end
+    at = s:find('[`*%[]', found and found.after or s:match('^`+()', at) or at + 1)
+  end
+  out.text = out.text .. s:sub(from)
+  if group then
+    table.insert(out.spans, 1, { from = start, to = #out.text, group = group })
+  end
+  return out
+end
+
+--- @param s string
+--- @return threadls.Line
+local function prose(s)
+  local heading = s:match('^#+ +(.+)')
+  if heading then
+    return inline(line.new({}), heading, 'ThreadlsHeading')
+  end
+  local indent, item = s:match('^(%s*)[-*+] (.*)')
+  if item then
+    return inline(line.new({ { indent }, { '• ', 'ThreadlsDim' } }), item)
+  elseif s:find('^>') then
+    return inline(line.new({}, { sign = { '│', 'ThreadlsDim' } }), (s:gsub('^> ?', '')), 'ThreadlsItalic')
+  elseif s:find('^[-|: ]*%-%-%-[-|: ]*$') then
+    return line.new({ { s, 'ThreadlsDim' } })
+  end
+  return inline(line.new({}), s)
+end
+
+--- @private
+--- @param s string
+--- @return threadls.Line
+function Markdown:draw(s)
+  if self.fence then
+    return line.new({ { s } }, { background = 'ThreadlsCodeBlock', code = self.fence.code })
+  end
+  return prose(s)
+end
+
+--- @private
+function Markdown:close_fence()
+  local code = self.fence.code
+  for i, spans in pairs(require('threadls.draw.syntax').spans(code, self.fence.language)) do
+    local coloured = self:draw(code[i]) -- The view has the old line, and must see a difference.
+    coloured.spans = spans
+    self.lines[#self.lines - #code + i] = coloured
+  end
+  self.fence = nil
+end
+
+--- @private
+--- @param s string A line that has ended.
+function Markdown:take(s)
+  local marker, info = s:match('^%s*(```+)([^`]*)$')
+  if not marker then
+    marker, info = s:match('^%s*(~~~+)(.*)$')
+  end
+  if marker and not self.fence then
+    self.fence = { marker = marker, language = info:match('%S+') or '', code = {} }
+  elseif marker and vim.startswith(marker, self.fence.marker) and not info:find('%S') then
+    self:close_fence()
+  else
+    table.insert(self.lines, self:draw(s))
+    if self.fence then
+      table.insert(self.fence.code, s)
+    end
+  end
+end
+
+--- @param source string It must begin with what was given before.
+--- @param complete boolean No more will come.
+--- @return threadls.Line[] lines The caller's to change.
+--- @return boolean unfinished There was too much for one frame.
+function Markdown:render(source, complete)
+  local last_byte, last_line = self.from + BYTES_PER_FRAME, #self.lines + LINES_PER_FRAME
+  local growing
+  while self.from <= #source and not growing do
+    if self.from > last_byte or #self.lines > last_line then
+      return vim.list_slice(self.lines), true
+    end
+    local s, after = text.next_line(source, self.from)
+    if after or complete then
+      self:take(s)
+      self.from = after or #source + 1
+    else
+      growing = s
+    end
+  end
+  local lines = vim.list_slice(self.lines)
+  if growing and not growing:find('^%s*```') then
+    table.insert(lines, self:draw(growing))
+  end
+  while lines[1] and lines[#lines].text == '' do
+    lines[#lines] = nil
+  end
+  return lines, false
+end
+
+return Markdown

@@ -1,0 +1,138 @@
+--- Goes from a chat to what it names. Paths go through the API, never through an Ex command.
+local api = vim.api
+local async = require('threadls.async')
+local blocks = require('threadls.draw.block')
+local diff = require('threadls.draw.diff')
+local panel = require('threadls.panel')
+local text = require('threadls.text')
+local ui = require('threadls.ui')
+
+local M = {}
+
+--- Opens a file if it exists, and reports whether it does.
+--- @param chat threadls.Chat
+--- @param location threadls.Location
+--- @return boolean
+local function edit(chat, location)
+  local path = text.absolute(location.path, chat:cwd())
+  if (vim.uv.fs_stat(path) or {}).type ~= 'file' then
+    return false
+  end
+  local buf = vim.fn.bufadd(path)
+  vim.bo[buf].buflisted = true
+  panel.edit(buf)
+  if location.line then
+    api.nvim_win_set_cursor(0, { math.max(1, math.min(location.line, api.nvim_buf_line_count(buf))), 0 })
+    vim.cmd('normal! zv^')
+  end
+  return true
+end
+
+--- @param word string As in "a/b.go:12", "@a/b.go:3-9" or "a/b.go#L12".
+--- @return threadls.Location
+local function parse(word)
+  word = word:gsub('^file://', ''):gsub('^[@(%["\'`]+', ''):gsub('[.,;:!?)%]"\'`]+$', '')
+  local path, number = word:match('^(.-)[:#]L?(%d+)')
+  return { path = path or word, line = tonumber(number) }
+end
+
+--- Opens the whole of a text that the chat shows in part.
+--- @async
+--- @param chat threadls.Chat
+--- @param whole threadls.Whole
+local function show_whole(chat, whole)
+  local lines = text.lines(whole.blob and chat:read(whole.blob) or whole.text)
+  local buf = api.nvim_create_buf(false, true)
+  vim.bo[buf].modeline, vim.bo[buf].bufhidden = false, 'wipe'
+  api.nvim_buf_set_lines(buf, 0, -1, true, lines)
+  vim.bo[buf].modifiable = false
+  vim.cmd.sbuffer({ count = buf, mods = { tab = vim.fn.tabpagenr() } })
+  vim.bo[buf].filetype = whole.filetype or ''
+  vim.keymap.set('n', 'q', '<Cmd>close<CR>', { buffer = buf, nowait = true })
+end
+
+--- Folds or unfolds the block under the cursor.
+--- @param chat threadls.Chat
+function M.fold(chat)
+  local _, block = chat.view:at(vim.fn.line('.'))
+  while block and not blocks.folds(block) do
+    block = block.parent
+  end
+  if block then
+    chat.view:toggle(block)
+  end
+end
+
+--- Opens the link, file or cut text under the cursor. With none there, it folds.
+--- @async
+--- @param chat threadls.Chat
+function M.follow(chat)
+  local lnum, column = unpack(api.nvim_win_get_cursor(0))
+  local line = chat.view:at(lnum)
+  if not line then
+    return
+  elseif line.whole then
+    return show_whole(chat, line.whole)
+  end
+  local span = vim.iter(line.spans):find(function(each)
+    return each.link and each.from <= column and column < each.to
+  end)
+  local word = span and span.link or vim.fn.expand('<cWORD>')
+  if word:find('^https?://') then
+    -- The label of a link may say anything, so its address is shown first.
+    vim.ui.open(ui.select('Open in the browser', { word }))
+  elseif not (line.location and edit(chat, line.location) or edit(chat, parse(word))) then
+    M.fold(chat)
+  end
+end
+
+--- Moves the cursor by [count] prompts.
+--- @param chat threadls.Chat
+--- @param direction 1|-1
+function M.prompt(chat, direction)
+  local here, found = vim.fn.line('.'), {}
+  for block, first in chat.view:layout() do
+    if block.kind == 'prompt' and (first + 1 - here) * direction > 0 then
+      table.insert(found, direction == 1 and #found + 1 or 1, first + 1)
+    end
+  end
+  vim.cmd("normal! m'")
+  api.nvim_win_set_cursor(0, { found[vim.v.count1] or direction == 1 and vim.fn.line('$') or 1, 0 })
+end
+
+--- Yanks the code block under the cursor, or else the source of the message, diff or output there.
+--- @param chat threadls.Chat
+function M.yank(chat)
+  local line, block = chat.view:at(vim.fn.line('.'))
+  local lines = line and line.code or block and vim.split(block.data.diff or block.stream:read(), '\r?\n')
+  if lines then
+    vim.fn.setreg(vim.v.register, lines, 'l')
+    ui.info('yanked ' .. text.count(#lines, 'line'))
+  end
+end
+
+--- Fills the quickfix list with the places that the loaded calls have read or changed.
+--- @param chat threadls.Chat
+function M.locations(chat)
+  local items, seen = {}, {}
+  chat.conversation:each(function(block)
+    local data = block.data
+    local hunks = block.kind == 'call' and data.diff and diff.render(data.diff, chat:cwd(), '').hunks or {}
+    for _, location in ipairs(hunks[1] and hunks or data.locations or {}) do
+      local path = text.absolute(location.path, chat:cwd())
+      local key = table.concat({ path, location.line or 1, data.title }, '\n')
+      if not seen[key] then
+        seen[key] = true
+        table.insert(items, { filename = path, lnum = location.line or 1, text = text.fit(data.title) })
+      end
+    end
+  end)
+  if not items[1] then
+    async.abort('no call has named a file')
+  end
+  vim.fn.setqflist({}, ' ', { title = 'threadls', items = items })
+  api.nvim_set_current_win(panel.file_window() or 0)
+  vim.cmd.copen({ count = math.min(#items, 8), mods = { split = 'belowright' } })
+end
+
+return M

@@ -1,0 +1,287 @@
+--- The two windows that show a chat. A tab page has at most one such panel.
+local api = vim.api
+local config = require('threadls.config')
+local ui = require('threadls.ui')
+
+--- @alias threadls.Focus 'chat'|'input'|'insert'
+
+--- @class threadls.Panel
+--- @field chat threadls.Chat
+--- @field view integer
+--- @field input integer
+
+local M = {}
+
+--- With `position = 'auto'`, a narrower screen has the chat below.
+local WIDE = 120
+local INPUT_LINES = { least = 1, most = 10 }
+
+--- @type table<integer, threadls.Panel>
+local panels = {}
+
+local window_options = {
+  breakindent = true,
+  colorcolumn = '',
+  cursorcolumn = false,
+  cursorline = false,
+  foldcolumn = '0',
+  foldenable = false,
+  linebreak = true,
+  list = false,
+  number = false,
+  relativenumber = false,
+  scrolloff = 0,
+  signcolumn = 'yes:1',
+  smoothscroll = true,
+  spell = false,
+  statuscolumn = '',
+  wrap = true,
+}
+
+-- What a %{} item gives is not read for further items, so a title may hold anything.
+local view_options = {
+  breakindentopt = 'list:-1',
+  fillchars = 'eob: ',
+  winbar = ' %{b:threadls_title}%< %=%{b:threadls_state} ',
+  statusline = ' %{b:threadls_settings}%< %=%{b:threadls_usage} ',
+}
+local input_options = { fillchars = 'eob: ', winbar = '', statusline = ' ' }
+
+--- @return threadls.Panel?
+local function current()
+  local panel = panels[api.nvim_get_current_tabpage()]
+  return panel and api.nvim_win_is_valid(panel.view) and api.nvim_win_is_valid(panel.input) and panel or nil
+end
+
+--- Returns the chat that this tab page shows.
+--- @return threadls.Chat?
+function M.chat()
+  local panel = current()
+  return panel and panel.chat
+end
+
+--- Reports whether any tab page shows a chat.
+--- @return boolean
+function M.any()
+  return next(panels) ~= nil
+end
+
+--- @param win integer
+--- @return boolean
+local function is_for_files(win)
+  local panel = current() or {}
+  return win ~= 0
+    and win ~= panel.view
+    and win ~= panel.input
+    and api.nvim_win_get_config(win).relative == ''
+    and not vim.wo[win].winfixbuf
+    and vim.bo[api.nvim_win_get_buf(win)].buftype == ''
+end
+
+local last_file_window = 0
+
+--- Returns the window that the user edits in, if this tab page has one.
+--- @return integer?
+function M.file_window()
+  local wins = api.nvim_tabpage_list_wins(0)
+  local preferred = { api.nvim_get_current_win(), vim.list_contains(wins, last_file_window) and last_file_window or 0 }
+  return vim.iter(vim.list_extend(preferred, wins)):find(is_for_files)
+end
+
+--- Shows a buffer beside the panel, and goes there.
+--- @param buf integer
+function M.edit(buf)
+  local win = M.file_window()
+  if win then
+    api.nvim_set_current_win(win)
+    vim.cmd("normal! m'")
+    api.nvim_win_set_buf(win, buf)
+  else
+    api.nvim_open_win(buf, true, { split = vim.o.columns >= WIDE and 'left' or 'above', win = -1 })
+  end
+end
+
+--- @param panel threadls.Panel
+local function fill(panel)
+  local chat = panel.chat
+  for win, part in pairs({
+    [panel.view] = { chat.view.buf, view_options },
+    [panel.input] = { chat.input.buf, input_options },
+  }) do
+    api.nvim_win_set_buf(win, part[1])
+    for name, value in pairs(vim.tbl_extend('error', window_options, part[2])) do
+      vim.wo[win][0][name] = value
+    end
+  end
+end
+
+--- @param tab integer
+local function close(tab)
+  local panel = panels[tab]
+  panels[tab] = nil
+  for _, win in ipairs(panel and { panel.input, panel.view } or {}) do
+    if api.nvim_win_is_valid(win) and not pcall(api.nvim_win_close, win, true) then
+      api.nvim_win_set_buf(win, api.nvim_create_buf(true, false)) -- The last window cannot be closed.
+    end
+  end
+  if panel then
+    ui.emit('Close', { sessionId = panel.chat.id })
+  end
+end
+
+--- Closes this tab page's panel.
+function M.close()
+  local panel, win, back = current(), api.nvim_get_current_win(), M.file_window()
+  if panel and back and (win == panel.view or win == panel.input) then
+    api.nvim_set_current_win(back)
+  end
+  close(api.nvim_get_current_tabpage())
+end
+
+--- Closes every panel that shows a chat.
+--- @param chat threadls.Chat
+function M.hide(chat)
+  for tab, panel in pairs(panels) do
+    if panel.chat == chat then
+      close(tab)
+    end
+  end
+end
+
+--- Gives each input as many lines as its text takes.
+function M.fit()
+  for _, panel in pairs(panels) do
+    if api.nvim_win_is_valid(panel.input) and api.nvim_win_is_valid(panel.view) then
+      local height = api.nvim_win_get_height(panel.input)
+      local most = math.min(INPUT_LINES.most, math.floor((height + api.nvim_win_get_height(panel.view)) / 2))
+      local needed = api.nvim_win_text_height(panel.input, {}).all
+      local wanted = math.max(INPUT_LINES.least, math.min(needed, most))
+      if wanted ~= height then
+        api.nvim_win_set_height(panel.input, wanted)
+        if needed <= wanted then
+          api.nvim_win_call(panel.input, function()
+            vim.fn.winrestview({ topline = 1, skipcol = 0 })
+          end)
+        end
+      end
+      panel.chat.view:request()
+    end
+  end
+end
+
+--- Closes what is left of a panel, and moves out a file that was opened in one, as by a picker.
+local function mend()
+  for tab, panel in pairs(panels) do
+    local chat = panel.chat
+    local whole = api.nvim_win_is_valid(panel.view) and api.nvim_win_is_valid(panel.input)
+    if not whole or not api.nvim_buf_is_loaded(chat.view.buf) or not api.nvim_buf_is_loaded(chat.input.buf) then
+      close(tab)
+    elseif panel == current() then
+      for win, own in pairs({ [panel.view] = chat.view.buf, [panel.input] = chat.input.buf }) do
+        local buf, cursor = api.nvim_win_get_buf(win), api.nvim_win_get_cursor(win)
+        if buf ~= own then
+          M.edit(buf)
+          api.nvim_win_set_cursor(0, cursor)
+          fill(panel)
+        end
+      end
+    end
+  end
+end
+
+--- @param chat threadls.Chat
+--- @return threadls.Panel
+local function create(chat)
+  local position, size = config.options.position, config.options.size
+  if position == 'auto' then
+    position = vim.o.columns >= WIDE and 'right' or 'below'
+  end
+  local function share(total, default)
+    local wanted = size or default
+    return math.max(1, math.floor(wanted < 1 and wanted * total or wanted))
+  end
+  local view
+  if position == 'tab' then
+    vim.cmd.sbuffer({ count = chat.view.buf, mods = { tab = vim.fn.tabpagenr() } })
+    view = api.nvim_get_current_win()
+  elseif position == 'left' or position == 'right' then
+    view = api.nvim_open_win(chat.view.buf, false, { win = -1, split = position, width = share(vim.o.columns, 0.45) })
+    vim.wo[view].winfixwidth = true
+  else
+    view = api.nvim_open_win(chat.view.buf, false, { win = -1, split = position, height = share(vim.o.lines, 0.65) })
+    vim.wo[view].winfixheight = true
+  end
+  local input = api.nvim_open_win(chat.input.buf, false, { win = view, split = 'below', height = INPUT_LINES.least })
+  vim.wo[input].winfixheight = true
+  return { chat = chat, view = view, input = input }
+end
+
+--- Shows a chat in this tab page. Without `focus`, the cursor stays where it is.
+--- @param chat threadls.Chat
+--- @param focus? threadls.Focus
+function M.show(chat, focus)
+  if is_for_files(api.nvim_get_current_win()) then
+    last_file_window = api.nvim_get_current_win()
+  end
+  local panel = current()
+  if not panel or panel.chat ~= chat then
+    if not panel then
+      close(api.nvim_get_current_tabpage())
+      panel = create(chat)
+    end
+    panel.chat, panels[api.nvim_get_current_tabpage()] = chat, panel
+    fill(panel)
+    M.fit()
+    chat.view:draw()
+    chat.view:follow(panel.view)
+    ui.emit('Open', { sessionId = chat.id })
+  end
+  if focus then
+    api.nvim_set_current_win(focus == 'chat' and panel.view or panel.input)
+  end
+  if focus == 'insert' then
+    api.nvim_win_set_cursor(0, { api.nvim_buf_line_count(0), 0 })
+    vim.cmd.startinsert({ bang = true })
+  end
+end
+
+--- Reports whether this tab page shows the end of a chat.
+--- @param chat threadls.Chat
+--- @return boolean
+function M.shows_end(chat)
+  local panel = current()
+  return panel ~= nil and panel.chat == chat and vim.fn.line('w$', panel.view) == vim.fn.line('$', panel.view)
+end
+
+--- Scrolls this tab page's chat to its end.
+function M.follow()
+  local panel = current()
+  if panel then
+    panel.chat.view:follow(panel.view)
+  end
+end
+
+--- Takes the user to the end of a chat, and asks there. A no ends the run.
+--- @async
+--- @param chat threadls.Chat
+--- @param title string
+--- @param body threadls.Line[]
+--- @param verb string What a yes does.
+function M.confirm(chat, title, body, verb)
+  M.show(chat, 'chat')
+  M.follow()
+  chat:confirm(title, body, verb)
+end
+
+local group = api.nvim_create_augroup('threadls.panel', {})
+api.nvim_create_autocmd({ 'WinClosed', 'BufWinEnter' }, { group = group, callback = vim.schedule_wrap(mend) })
+api.nvim_create_autocmd('VimResized', { group = group, callback = vim.schedule_wrap(M.fit) })
+api.nvim_create_autocmd('WinLeave', {
+  group = group,
+  callback = function()
+    local win = api.nvim_get_current_win()
+    last_file_window = is_for_files(win) and win or last_file_window
+  end,
+})
+
+return M

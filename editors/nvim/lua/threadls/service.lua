@@ -1,0 +1,179 @@
+--- Wires the server's notifications and the editor's events to the chats, from first use on.
+local api = vim.api
+local async = require('threadls.async')
+local attention = require('threadls.attention')
+local chats = require('threadls.chats')
+local client = require('threadls.client')
+local panel = require('threadls.panel')
+local sessions = require('threadls.sessions')
+local state = require('threadls.state')
+local status = require('threadls.status')
+local ui = require('threadls.ui')
+
+local M = {}
+
+local SAVE_MS = 300
+
+local started = false
+local clock = assert(vim.uv.new_timer())
+local saving = assert(vim.uv.new_timer())
+
+--- Another Neovim in the same folder may have drafts of its own, which are kept.
+local function save()
+  local saved, chat = state.read(), chats.current()
+  saved.session, saved.open = chat and chat.id, panel.any()
+  saved.busy = chat and chat.session and chat.session.status ~= 'idle'
+  saved.drafts.new = nil
+  for _, each in ipairs(chats.all) do
+    if api.nvim_buf_is_loaded(each.input.buf) then
+      saved.drafts[each.id or 'new'] = not each.input:is_empty() and each.input:text() or nil
+    end
+  end
+  state.write(saved)
+end
+
+local function save_soon()
+  if not saving:is_active() then
+    saving:start(SAVE_MS, 0, vim.schedule_wrap(save))
+  end
+end
+
+--- Runs while any chat has work going on.
+local function tick()
+  local busy = false
+  for _, chat in ipairs(chats.all) do
+    if chat.session and (chat.session.turnId or chat.session.background[1]) then
+      busy = true
+      chat:tick()
+    end
+  end
+  if not busy then
+    clock:stop()
+  end
+end
+
+--- @param session threadls.Session
+--- @param before? threadls.Session
+local function session_changed(session, before)
+  local chat = chats.find(session.id)
+  if chat and session.status == 'deleted' then
+    chats.close(chat)
+  elseif chat then
+    chat:update(session)
+    status.label(chat)
+    if not clock:is_active() then
+      clock:start(1000, 1000, vim.schedule_wrap(tick))
+    end
+  end
+  if chat and (not before or before.status ~= session.status) then
+    save_soon()
+  end
+  attention.changed(session, before)
+  if #session.approvals ~= #(before and before.approvals or {}) then
+    vim.cmd.redrawstatus({ bang = true })
+  end
+end
+
+--- @async
+local function catch_up()
+  for _, chat in ipairs(chats.all) do
+    async.run(chat.subscribe, chat)
+  end
+  local result = client.try('list', { cwd = vim.fn.getcwd(), limit = 20 })
+  for _, session in ipairs(result and result.sessions or {}) do
+    if session.status == 'waiting' then
+      sessions.update(session)
+    end
+  end
+end
+
+local function listen_to_server()
+  client.on('connected', function()
+    async.run(catch_up)
+  end)
+  client.on('sessionChanged', function(params)
+    sessions.update(params.session)
+  end)
+  client.on('event', function(event)
+    local chat = chats.find(event.sessionId)
+    if chat and chat:take(event) then
+      ui.emit('Event', { event = event })
+      if event.type == 'turn.completed' then
+        attention.ended(chat, event.data.status)
+      end
+    end
+  end)
+  client.on('delta', function(delta)
+    local chat = chats.find(delta.sessionId)
+    if chat then
+      chat:stream(delta)
+    end
+  end)
+  client.on('compose', function(params)
+    local prompt = require('threadls.prompt')
+    async.run(params.send and prompt.send or prompt.compose, params.text)
+  end)
+end
+
+local function listen_to_editor()
+  local group = api.nvim_create_augroup('threadls.service', {})
+  local function on(event, pattern, callback)
+    api.nvim_create_autocmd(event, { group = group, pattern = pattern, callback = callback })
+  end
+  on('User', 'ThreadlsOpen', function(event)
+    attention.seen(event.data.sessionId or '')
+    save_soon()
+  end)
+  on('User', 'ThreadlsClose', save_soon)
+  on('VimLeavePre', '*', save)
+  on('WinScrolled', '*', function()
+    local chat = panel.chat()
+    if chat then
+      async.run(chat.fill, chat)
+    end
+  end)
+end
+
+--- @param chat threadls.Chat
+local function adopt(chat)
+  status.label(chat)
+  require('threadls.keys').attach(chat)
+  require('threadls.complete').attach(chat)
+  -- Unlike TextChanged, this sees what the plugin writes while another buffer is current.
+  local pending = false
+  local refresh = vim.schedule_wrap(function()
+    pending = false
+    if api.nvim_buf_is_loaded(chat.input.buf) then
+      chat.input:decorate()
+      panel.fit()
+      save_soon()
+    end
+  end)
+  local function changed()
+    if not pending then
+      pending = true
+      refresh()
+    end
+  end
+  api.nvim_buf_attach(chat.input.buf, false, { on_lines = changed, on_reload = changed })
+end
+
+--- Starts the server, or ends the run with how to install it.
+function M.start()
+  local missing = not client.get() and client.missing()
+  if missing then
+    async.abort(missing)
+  end
+  if not started then
+    started = true
+    require('threadls.highlights').define()
+    require('threadls.buffers').watch()
+    chats.on_new = adopt
+    sessions.watch(session_changed)
+    listen_to_server()
+    listen_to_editor()
+  end
+  client.connect()
+end
+
+return M

@@ -1,0 +1,35 @@
+--- The latest known state of each session.
+local ui = require('threadls.ui')
+
+local M = {}
+
+--- @type table<string, threadls.Session>
+M.known = {}
+
+--- @type fun(session: threadls.Session, before?: threadls.Session)[]
+local watchers = {}
+
+--- @param watcher fun(session: threadls.Session, before?: threadls.Session)
+function M.watch(watcher)
+  table.insert(watchers, watcher)
+end
+
+--- Takes in a state from a reply or a notification, either of which may be the older.
+--- @param session threadls.Session
+function M.update(session)
+  local before = M.known[session.id]
+  if before and (session.status == 'broken' or session.status == 'deleted') then
+    -- Such a state may have nothing but its id.
+    session = vim.tbl_extend('force', before, { status = session.status, error = session.error, approvals = {} })
+    session.turnId = nil
+  elseif before and session.epoch == before.epoch and session.lastSeq < before.lastSeq then
+    return
+  end
+  M.known[session.id] = session.status ~= 'deleted' and session or nil
+  for _, watcher in ipairs(watchers) do
+    watcher(session, before)
+  end
+  ui.emit('Changed', { session = session })
+end
+
+return M

@@ -1,0 +1,43 @@
+--- What is remembered of a folder from one run of Neovim to the next. This is read at start-up.
+
+--- @class threadls.State
+--- @field session? string The one shown last.
+--- @field open? boolean A panel was open.
+--- @field busy? boolean The session was at work.
+--- @field drafts table<string, string> Unsent prompts, by session or "new".
+
+local M = {}
+
+--- @return string
+local function path()
+  return ('%s/threadls/%s.json'):format(vim.fn.stdpath('state'), vim.fn.sha256(vim.fn.getcwd(-1, -1)):sub(1, 32))
+end
+
+--- @return threadls.State
+function M.read()
+  local file, state = io.open(path()), nil
+  if file then
+    state = vim.F.npcall(vim.json.decode, file:read('*a'))
+    file:close()
+  end
+  return type(state) == 'table' and type(state.drafts) == 'table' and state or { drafts = {} }
+end
+
+--- Replaces the file whole, so that a crash leaves the old state or the new.
+--- @param state threadls.State
+function M.write(state)
+  local final = path()
+  local temporary = final .. '.' .. vim.uv.os_getpid()
+  pcall(vim.fn.mkdir, vim.fs.dirname(final), 'p', '0o700')
+  local file = vim.uv.fs_open(temporary, 'w', tonumber('600', 8))
+  if file then
+    local content = vim.json.encode(state)
+    local written = vim.uv.fs_write(file, content)
+    vim.uv.fs_close(file)
+    if written ~= #content or not vim.uv.fs_rename(temporary, final) then
+      vim.uv.fs_unlink(temporary)
+    end
+  end
+end
+
+return M

@@ -1,0 +1,155 @@
+--- Turns untrusted strings, numbers and times into text to show.
+local M = {}
+
+--- Neovim lays out a whole line to draw any part of it, so longer ones are broken.
+local LONGEST_LINE = 2000
+
+--- Returns the line that begins at byte `from`, and where the next begins if this one has ended.
+--- @param s string
+--- @param from integer
+--- @return string line
+--- @return integer? next
+function M.next_line(s, from)
+  local line = s:sub(from, from + LONGEST_LINE)
+  local newline = line:find('\n', 1, true)
+  if newline or #line <= LONGEST_LINE then
+    line = newline and line:sub(1, newline - 1) or line
+    return line:byte(-1) == 13 and line:sub(1, -2) or line, newline and from + newline
+  end
+  local length = line:match('^.*() ', LONGEST_LINE - 200) or LONGEST_LINE + vim.str_utf_start(line, #line)
+  return line:sub(1, length), from + length
+end
+
+--- Splits at LF or CRLF. A final line end adds no line.
+--- @param s string
+--- @return string[]
+function M.lines(s)
+  local lines = {}
+  local from = 1 --- @type integer?
+  while from and from <= #s do
+    lines[#lines + 1], from = M.next_line(s, from)
+  end
+  return lines
+end
+
+--- Returns what a terminal would leave of a line of output, without colours or progress bars.
+--- @param line string
+--- @return string
+function M.plain(line)
+  line = line:gsub('\27%[[0-?]*[ -/]*[@-~]', ''):gsub('\27%][^\a\27]*[\a\27]\\?', '')
+  return line:match('^.*\r(.+)') or line
+end
+
+--- Makes one line of at most `width` cells, without control characters.
+--- @param s string
+--- @param width? integer
+--- @return string
+function M.fit(s, width)
+  width = math.max(width or 200, 2)
+  s = vim.trim((s:sub(1, 8 * width):gsub('[%z\1- \127]+', ' ')))
+  if vim.api.nvim_strwidth(s) <= width then
+    return s
+  end
+  local length = width
+  repeat
+    length = length - 1
+    s = vim.fn.strcharpart(s, 0, length, 1)
+  until vim.api.nvim_strwidth(s) < width
+  return s .. '…'
+end
+
+--- Joins the facts that are known.
+--- @param ... string|false|nil
+--- @return string
+function M.facts(...)
+  local known = {}
+  for i = 1, select('#', ...) do
+    local fact = select(i, ...)
+    known[#known + 1] = fact ~= '' and fact or nil
+  end
+  return table.concat(known, ' · ')
+end
+
+--- @param n integer
+--- @param noun string
+--- @return string
+function M.count(n, noun)
+  return ('%d %s%s'):format(n, noun, n == 1 and '' or 's')
+end
+
+--- @param n integer
+--- @return string # As in "950", "1.2k" or "200k".
+function M.compact(n)
+  if n < 1000 then
+    return tostring(n)
+  end
+  local scaled, unit = n / 1000, 'k'
+  if scaled >= 999.5 then
+    scaled, unit = scaled / 1000, 'M'
+  end
+  return (scaled < 10 and '%.1f' or '%.0f'):format(scaled):gsub('%.0$', '') .. unit
+end
+
+--- @param usage threadls.Usage
+--- @return string?
+function M.cost(usage)
+  return (usage.costUsd or 0) >= 0.005 and ('~$%.2f'):format(usage.costUsd) or nil
+end
+
+--- @param seconds number
+--- @return string
+function M.duration(seconds)
+  if seconds < 10 and seconds % 1 ~= 0 then
+    return ('%.1fs'):format(math.max(seconds, 0.1))
+  elseif seconds < 60 then
+    return ('%ds'):format(math.max(seconds, 0))
+  end
+  return ('%dm %02ds'):format(seconds / 60, seconds % 60)
+end
+
+--- @param time string RFC 3339, in UTC.
+--- @return number # Seconds since 1970.
+function M.seconds(time)
+  local year, month, day, hour, minute, second = time:match('^(%d+)-(%d+)-(%d+)T(%d+):(%d+):([%d.]+)')
+  -- os.time knows only the local zone. Years that begin in March have their leap day last.
+  local y, m, floor = year - (tonumber(month) < 3 and 1 or 0), (month + 9) % 12, math.floor
+  local days = 365 * y + floor(y / 4) - floor(y / 100) + floor(y / 400) + floor((153 * m + 2) / 5) + day
+  return (days - 719469) * 86400 + hour * 3600 + minute * 60 + second
+end
+
+--- @param start number Seconds since 1970.
+--- @return string
+function M.since(start)
+  return M.duration(math.floor(os.time() - start))
+end
+
+--- @param time string RFC 3339, in UTC.
+--- @return string
+function M.ago(time)
+  local minutes = (os.time() - M.seconds(time)) / 60
+  if minutes < 1 then
+    return 'now'
+  elseif minutes < 60 then
+    return ('%dm ago'):format(minutes)
+  elseif minutes < 48 * 60 then
+    return ('%dh ago'):format(minutes / 60)
+  end
+  return ('%dd ago'):format(minutes / 60 / 24)
+end
+
+--- Returns a path relative to `folder` if it lies inside, and otherwise as it is.
+--- @param path string
+--- @param folder string
+--- @return string
+function M.relative(path, folder)
+  return vim.startswith(path, folder .. '/') and path:sub(#folder + 2) or path
+end
+
+--- @param path string
+--- @param folder string
+--- @return string
+function M.absolute(path, folder)
+  return vim.fn.isabsolutepath(path) == 1 and path or vim.fs.joinpath(folder, path)
+end
+
+return M

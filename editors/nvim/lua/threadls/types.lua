@@ -1,0 +1,81 @@
+--- @meta
+-- The parts of docs/protocol.md that the plugin reads.
+
+--- @class threadls.Settings
+--- @field agent? string
+--- @field model? string
+--- @field effort? string
+--- @field mode? string
+
+--- @class threadls.Session : threadls.Settings
+--- @field id string
+--- @field agent string
+--- @field cwd string
+--- @field title string
+--- @field status string
+--- @field createdAt string
+--- @field updatedAt string
+--- @field lastSeq integer
+--- @field epoch integer
+--- @field turnId? string
+--- @field totals { turns: integer, usage: threadls.Usage }
+--- @field context? { tokens: integer, window?: integer }
+--- @field queue { turnId: string, seq: integer, title: string, held: boolean }[]
+--- @field approvals threadls.Approval[]
+--- @field background { callId: string, title: string }[]
+--- @field error? string
+
+--- @class threadls.Usage
+--- @field inputTokens integer
+--- @field outputTokens integer
+--- @field costUsd? number
+
+--- @class threadls.Event
+--- @field sessionId string
+--- @field seq integer
+--- @field at string
+--- @field type string
+--- @field turnId? string
+--- @field parentCallId? string
+--- @field data table
+
+--- @class threadls.Delta
+--- @field sessionId string
+--- @field itemId string
+--- @field parentCallId? string
+--- @field kind string
+--- @field offset integer In UTF-16 units.
+--- @field text string
+
+--- @class threadls.Approval
+--- @field approvalId string
+--- @field kind string
+--- @field title string
+--- @field detail? string
+--- @field diff? string
+--- @field reason? string
+--- @field rules? table<string, string>[]
+--- @field unsaved? string[]
+--- @field questions? threadls.Question[]
+--- @field blob? threadls.Blob
+--- @field moreBlobs? threadls.Blob[]
+
+--- @class threadls.Question
+--- @field id string
+--- @field text string
+--- @field options { label: string, description?: string }[]
+--- @field multiple? boolean
+--- @field secret? boolean
+
+--- @class threadls.Blob
+--- @field id string
+--- @field size integer
+--- @field field? string
+
+--- @class threadls.Location
+--- @field path string
+--- @field line? integer
+
+--- @class threadls.Step
+--- @field text string
+--- @field status string

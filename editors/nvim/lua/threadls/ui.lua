@@ -1,0 +1,54 @@
+--- Messages and questions, through whatever the user has put behind vim.notify and vim.ui.
+local async = require('threadls.async')
+
+local M = {}
+
+--- @param level integer
+--- @return fun(message: string)
+local function notifier(level)
+  return function(message)
+    vim.notify('threadls: ' .. message:gsub('%s*\n%s*', ' '):gsub('%c', ' '), level)
+  end
+end
+
+M.info = notifier(vim.log.levels.INFO)
+M.warn = notifier(vim.log.levels.WARN)
+M.error = notifier(vim.log.levels.ERROR)
+
+--- Returns the user's choice. Cancelling ends the run.
+--- @async
+--- @generic T
+--- @param prompt string
+--- @param items T[]
+--- @param format? fun(item: T): string
+--- @return T
+function M.select(prompt, items, format)
+  local choice = async.await(function(callback)
+    vim.ui.select(items, { prompt = prompt, format_item = format, kind = 'threadls' }, callback)
+  end)
+  return choice or async.abort()
+end
+
+--- Returns what the user types. Cancelling, or typing nothing, ends the run.
+--- @async
+--- @param prompt string
+--- @param options? { default?: string, completion?: string }
+--- @return string
+function M.input(prompt, options)
+  local typed = async.await(function(callback)
+    vim.ui.input(vim.tbl_extend('force', options or {}, { prompt = prompt }), callback)
+  end)
+  if not typed or typed == '' then
+    async.abort()
+  end
+  return typed
+end
+
+--- Fires the User autocommand Threadls{name}.
+--- @param name string
+--- @param data table
+function M.emit(name, data)
+  vim.api.nvim_exec_autocmds('User', { pattern = 'Threadls' .. name, data = data, modeline = false })
+end
+
+return M
