@@ -3,3 +3,10 @@ base: lua51
 globals:
   vim:
     any: true
+  # Its own definitions of these are narrower than Lua's.
+  assert:
+    any: true
+  error:
+    any: true
+  io.stdout:
+    any: true

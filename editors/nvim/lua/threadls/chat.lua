@@ -50,6 +50,7 @@ function Chat.new()
   local self = setmetatable({ settings = {}, conversation = Conversation.new() }, Chat)
   local buf = new_buffer('chat')
   vim.bo[buf].undolevels = -1
+  vim.bo[buf].formatlistpat = [[^\s*\(•\|\d\+[.)]\) ]] -- A wrapped item hangs.
   self.input = Input.new(new_buffer('input'))
   self.view = View.new(buf, self.conversation, function()
     self:choose_card()
@@ -89,7 +90,7 @@ function Chat:read(blob)
   return table.concat(parts)
 end
 
---- @private
+--- @package
 function Chat:choose_card()
   local before = self.card
   local waiting = not self.resting and self.session and self.session.approvals[1]

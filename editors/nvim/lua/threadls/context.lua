@@ -16,6 +16,25 @@ local function name(buf, cwd)
   return path == '' and '[No Name]' or text.relative(path, cwd)
 end
 
+--- @param path string
+--- @return string
+local function mention(path)
+  return (path:find('[%s:]') or path:find('%p$')) and '@"' .. path .. '"' or '@' .. path
+end
+
+--- Rewrites the first mention of a text that was written for another folder than a session's.
+--- @param words string
+--- @param folder string
+--- @param cwd string
+--- @return string
+function M.rebase(words, folder, cwd)
+  local function move(path)
+    return mention(text.relative(text.absolute(path, folder), cwd))
+  end
+  local moved, quoted = words:gsub('@"([^"]+)"', move, 1)
+  return folder == cwd and words or quoted > 0 and moved or (words:gsub('@([^%s:]+)', move, 1))
+end
+
 --- Returns a mention, which the server attaches as the user sees it. What is not a file is quoted instead.
 --- @param buf integer
 --- @param range? [integer, integer]
@@ -24,11 +43,8 @@ end
 function M.lines(buf, range, cwd)
   local path = name(buf, cwd)
   if buffers.is_file(buf) and vim.uv.fs_stat(api.nvim_buf_get_name(buf)) and not path:find('["\n]') then
-    local mention = (path:find('[%s:]') or path:find('%p$')) and '@"' .. path .. '"' or '@' .. path
-    if range then
-      mention = mention .. ':' .. range[1] .. (range[2] > range[1] and '-' .. range[2] or '')
-    end
-    return mention
+    local lines = range and ':' .. range[1] .. (range[2] > range[1] and '-' .. range[2] or '')
+    return mention(path) .. (lines or '')
   end
   local content =
     table.concat(api.nvim_buf_get_lines(buf, range and range[1] - 1 or 0, range and range[2] or -1, false), '\n')

@@ -57,10 +57,9 @@ end
 --- Marks a block as changed.
 --- @param block threadls.Block
 function Conversation:touch(block)
-  while block.parent do
-    block = block.parent
-  end
-  if block.seq then
+  if block.parent then
+    self:touch(block.parent)
+  elseif block.seq then
     self.changed[block] = true
   end
 end

@@ -1,6 +1,7 @@
 --- The buffer in which a prompt is written.
 local api = vim.api
 local frame = require('threadls.draw.frame')
+local line = require('threadls.draw.line')
 
 --- @class threadls.Input
 --- @field buf integer
@@ -12,6 +13,8 @@ local namespace = api.nvim_create_namespace('threadls.input')
 --- @param buf integer
 --- @return threadls.Input
 function Input.new(buf)
+  local hints = frame.hints({ { 'send_insert', 'send' }, { 'menu', 'actions' }, { 'help', 'help' } })
+  vim.b[buf].threadls_hints = line.new(hints).text
   return setmetatable({ buf = buf }, Input)
 end
 
@@ -42,16 +45,17 @@ function Input:append(more)
   self:set(typed .. separator .. more)
 end
 
---- Shows the keys while nothing is typed, and the mentions once something is.
+--- Shows a placeholder while nothing is typed, and the mentions once something is.
 function Input:decorate()
   api.nvim_buf_clear_namespace(self.buf, namespace, 0, -1)
   local mark = { sign_text = '❯', sign_hl_group = 'ThreadlsAccent' }
   if self:is_empty() then
-    mark.virt_text = frame.hints({ { 'send_insert', 'send' }, { 'menu', 'actions' }, { 'help', 'help' } })
+    mark.virt_text = { { 'Write a prompt', 'ThreadlsDim' } }
+    mark.virt_text_pos = 'overlay'
   end
   api.nvim_buf_set_extmark(self.buf, namespace, 0, 0, mark)
-  for row, line in ipairs(api.nvim_buf_get_lines(self.buf, 0, 100, false)) do
-    for from, to in line:gmatch('%f[^%s%z(]()@%S+()') do
+  for row, typed in ipairs(api.nvim_buf_get_lines(self.buf, 0, 100, false)) do
+    for from, to in typed:gmatch('%f[^%s%z(]()@%S+()') do
       api.nvim_buf_set_extmark(self.buf, namespace, row - 1, from - 1, { end_col = to - 1, hl_group = 'ThreadlsCode' })
     end
   end

@@ -45,7 +45,7 @@ local view_options = {
   winbar = ' %{b:threadls_title}%< %=%{b:threadls_state} ',
   statusline = ' %{b:threadls_settings}%< %=%{b:threadls_usage} ',
 }
-local input_options = { fillchars = 'eob: ', winbar = '', statusline = ' ' }
+local input_options = { fillchars = 'eob: ', winbar = '', statusline = ' %<%{b:threadls_hints}' }
 
 --- @return threadls.Panel?
 local function current()
@@ -204,12 +204,15 @@ local function create(chat)
   if position == 'tab' then
     vim.cmd.sbuffer({ count = chat.view.buf, mods = { tab = vim.fn.tabpagenr() } })
     view = api.nvim_get_current_win()
-  elseif position == 'left' or position == 'right' then
-    view = api.nvim_open_win(chat.view.buf, false, { win = -1, split = position, width = share(vim.o.columns, 0.45) })
-    vim.wo[view].winfixwidth = true
   else
-    view = api.nvim_open_win(chat.view.buf, false, { win = -1, split = position, height = share(vim.o.lines, 0.65) })
-    vim.wo[view].winfixheight = true
+    local beside = position == 'left' or position == 'right'
+    view = api.nvim_open_win(chat.view.buf, false, {
+      win = -1,
+      split = position --[[@as 'left'|'right'|'above'|'below']],
+      width = beside and share(vim.o.columns, 0.45) or nil,
+      height = not beside and share(vim.o.lines, 0.65) or nil,
+    })
+    vim.wo[view][beside and 'winfixwidth' or 'winfixheight'] = true
   end
   local input = api.nvim_open_win(chat.input.buf, false, { win = view, split = 'below', height = INPUT_LINES.least })
   vim.wo[input].winfixheight = true

@@ -4,7 +4,9 @@ local async = require('threadls.async')
 local attention = require('threadls.attention')
 local chats = require('threadls.chats')
 local client = require('threadls.client')
+local context = require('threadls.context')
 local panel = require('threadls.panel')
+local prompt = require('threadls.prompt')
 local sessions = require('threadls.sessions')
 local state = require('threadls.state')
 local status = require('threadls.status')
@@ -87,6 +89,17 @@ local function catch_up()
   end
 end
 
+--- @async
+--- @param params { text: string, send?: boolean }
+local function compose(params)
+  local words = context.rebase(params.text, assert(client.get()).root_dir or '', chats.open():cwd())
+  if params.send then
+    prompt.send(words)
+  else
+    prompt.compose(words)
+  end
+end
+
 local function listen_to_server()
   client.on('connected', function()
     async.run(catch_up)
@@ -110,8 +123,7 @@ local function listen_to_server()
     end
   end)
   client.on('compose', function(params)
-    local prompt = require('threadls.prompt')
-    async.run(params.send and prompt.send or prompt.compose, params.text)
+    async.run(compose, params)
   end)
 end
 

@@ -37,10 +37,9 @@ end
 function M.label(chat)
   local session, b = chat.session, vim.b[chat.view.buf]
   local settings = session or chat.settings
-  local mode = settings.mode and settings.mode .. ' mode'
   b.threadls_title = session and session.title ~= '' and text.fit(session.title) or chat.id and '' or 'New session'
-  b.threadls_state = text.fit(text.facts(settings.agent, session and session.status))
-  b.threadls_settings = text.fit(text.facts(settings.model, settings.effort, mode))
+  b.threadls_state = text.fit(text.facts(settings.agent, settings.mode, session and session.status))
+  b.threadls_settings = text.fit(text.facts(settings.model or 'default model', settings.effort))
   local used = session and context(session)
   b.threadls_usage = session and text.facts(used and 'context ' .. used, text.cost(session.totals.usage)) or ''
   vim.cmd.redrawstatus({ bang = true })

@@ -4,7 +4,7 @@ local text = require('threadls.text')
 
 local M = {}
 
-local groups = { ['+'] = 'ThreadlsAdded', ['-'] = 'ThreadlsRemoved', ['\\'] = 'ThreadlsDim' }
+local groups = { ['+'] = 'ThreadlsAdded', ['-'] = 'ThreadlsRemoved', [' '] = 'ThreadlsDim', ['\\'] = 'ThreadlsDim' }
 
 --- @param old string
 --- @param new string

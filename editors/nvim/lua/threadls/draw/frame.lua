@@ -58,7 +58,7 @@ local function draw_card(card)
   end
   local lines = line.split(card.title, 'ThreadlsQuestion')
   vim.list_extend(lines, card.body)
-  table.insert(lines, line.new(M.hints(hints)))
+  table.insert(lines, line.new(M.hints(hints), { background = 'ThreadlsPromptBlock' }))
   for _, each in ipairs(lines) do
     each.sign = { '┃', 'ThreadlsWarning' }
   end
@@ -94,6 +94,8 @@ function M.footer(chat)
     for _, tip in ipairs(welcome) do
       table.insert(lines, line.new({ { ('%-20s'):format(tip[1]), 'ThreadlsKey' }, { tip[2], 'ThreadlsDim' } }))
     end
+    table.insert(lines, line.blank)
+    table.insert(lines, line.new(M.hints({ { 'send_insert', 'send' }, { 'menu', 'actions' }, { 'help', 'help' } })))
   elseif session then
     vim.list_extend(lines, pending(session))
   end
@@ -102,6 +104,9 @@ function M.footer(chat)
     vim.list_extend(lines, line.split(trouble, 'ThreadlsError', { '✗', 'ThreadlsError' }))
   elseif session and session.status == 'released' then
     vim.list_extend(lines, line.split("Open in the agent's own terminal program", 'ThreadlsWarning'))
+  end
+  if lines[2] and (chat.card or session and session.turnId) then
+    table.insert(lines, line.blank)
   end
   if chat.card then
     return vim.list_extend(lines, draw_card(chat.card))
