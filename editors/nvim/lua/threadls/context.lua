@@ -22,6 +22,18 @@ local function mention(path)
   return (path:find('[%s:]') or path:find('%p$')) and '@"' .. path .. '"' or '@' .. path
 end
 
+--- Keeps text that the user did not write from attaching a file. The likes of @property stay as they are.
+--- @param s string
+--- @param cwd string
+--- @return string
+local function quote(s, cwd)
+  local quoted = s:gsub('%f[^%s%z(]@([^%s(]+)', function(word)
+    local path = word:gsub('[.,;:!?)]+$', ''):gsub(':[%d-]+$', '')
+    return (path:find('^["~]') or vim.uv.fs_stat(text.absolute(path, cwd))) and '\\@' .. word
+  end)
+  return quoted
+end
+
 --- Rewrites the first mention of a text that was written for another folder than a session's.
 --- @param words string
 --- @param folder string
@@ -52,7 +64,7 @@ function M.lines(buf, range, cwd)
   while content:find(fence, 1, true) do
     fence = fence .. '`'
   end
-  return ('%s%s\n%s\n%s'):format(fence, vim.bo[buf].filetype, content, fence)
+  return ('%s%s\n%s\n%s'):format(fence, vim.bo[buf].filetype, quote(content, cwd), fence)
 end
 
 --- @param heading string
@@ -85,7 +97,8 @@ function M.diagnostics(buf, range, cwd)
   end)
   local items = vim.tbl_map(function(d)
     local severity, source = vim.diagnostic.severity[d.severity]:lower(), d.source and ' (' .. d.source .. ')' or ''
-    return ('%s:%d:%d: %s: %s%s'):format(name(d.bufnr, cwd), d.lnum + 1, d.col + 1, severity, d.message, source)
+    local message = quote(d.message, cwd)
+    return ('%s:%d:%d: %s: %s%s'):format(name(d.bufnr, cwd), d.lnum + 1, d.col + 1, severity, message, source)
   end, found)
   local code = buf and M.lines(buf, range, cwd)
   if code and code:find('\n') then
@@ -99,7 +112,7 @@ end
 function M.quickfix(cwd)
   local items = vim.tbl_map(function(item)
     local place = item.bufnr > 0 and ('%s:%d: '):format(name(item.bufnr, cwd), item.lnum) or ''
-    return place .. vim.trim(item.text)
+    return place .. quote(vim.trim(item.text), cwd)
   end, vim.fn.getqflist())
   if not items[1] then
     async.abort('the quickfix list is empty')
