@@ -286,6 +286,7 @@ func TestNeovimPluginShowsASubagentUnderItsCall(t *testing.T) {
 	n := withPlugin(w)
 	n.Press(":Threadls ask Delegate<CR>")
 	n.Expect("✓", "helper", "2 steps")
+	n.Expect("keeps compressed copies") // A long message of the server's stops nothing.
 	lacks(t, "the folded call", n.Text(), "touch helped")
 	n.Press(":Threadls open<CR><C-w>k?2 steps<CR><Tab>")
 	n.Expect("✓   Run touch helped", "The helper's report.")

@@ -66,7 +66,7 @@ func TestNeovimPluginPagesAndSearchesHistory(t *testing.T) {
 	choose(t, n, "A short one")
 	n.Expect("Indeed.")
 	n.Press(":Threadls search product3<CR>")
-	choose(t, n, "built product3")
+	choose(t, n, "product3")
 	n.Expect("✓ Run make step3 ", "│ product3", "Answer 3.")
 	contains(t, "the line under the cursor", n.Lua("vim.fn.getline('.')"), "Run make step3 ")
 	calls := n.Lua(`#vim.tbl_filter(function(l) return l:find('^Run make step%d+  %d') end, vim.fn.getline(1, '$'))`)
@@ -102,7 +102,7 @@ func TestNeovimPluginSendsWhatTheEditorHas(t *testing.T) {
 	}
 	n.Press(":Threadls diagnostics<CR>")
 	n.Expect("there are no diagnostics here")
-	n.Lua("vim.diagnostic.set(vim.api.nvim_create_namespace('t'), 0, {{lnum = 1, col = 0, message = 'spreads into @private.txt too', source = 'lint'}})")
+	n.Lua("{vim.diagnostic.set(vim.api.nvim_create_namespace('t'), 0, {{lnum = 1, col = 0, message = 'spreads into @private.txt too', source = 'lint'}})}")
 	sent(":Threadls diagnostics Fix<CR>", "Fix", "src/beds.txt:2:1: error: spreads into", "(lint)")
 	sent(":vimgrep /basil/j %<CR>:Threadls quickfix Check<CR>", "Check", "src/beds.txt:1: basil")
 	sent(":enew<CR>iscratch ``` 🌵<Esc>:Threadls buffer Read<CR>", "Read", "````\\nscratch ``` 🌵\\n````")

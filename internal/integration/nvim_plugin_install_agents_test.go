@@ -55,8 +55,9 @@ func TestNeovimPluginSaysHowToInstallTheProgram(t *testing.T) {
 	check(t, os.Remove(w.Path("~/bin/threadls")))
 	n.Press(":Threadls<CR>")
 	n.Expect("is not on PATH")
-	equal(t, "the messages", strings.TrimSpace(n.Lua("vim.fn.execute('messages')")),
-		`threadls: "threadls" is not on PATH. Install it with: go install -C ~/.local/share/nvim/site/pack/test/start/threadls ./cmd/threadls`)
+	message := only(t, strings.Split(strings.TrimSpace(n.Lua("vim.fn.execute('messages')")), "\n"))
+	_, clone, _ := strings.Cut(message, "Install it with: go install -C ")
+	equal(t, "what the advice builds exists", w.Exists(strings.Replace(clone, " ./", "/", 1)+"/main.go"), true)
 	equal(t, "the windows", n.Lua("vim.fn.winnr('$')"), "1")
 	n.Press(":checkhealth threadls<CR>")
 	n.Expect("ERROR", "go install")

@@ -20,7 +20,7 @@ local listeners = vim.defaulttable(function() --- @type table<string, fun(params
   return {}
 end)
 
---- Listens to `threadls/{name}`, or as "connected" to each start of the server.
+--- Listens to `threadls/{name}`, as "message" to `window/showMessage`, or as "connected" to each start of the server.
 --- @param name string
 --- @param listener fun(params: any)
 function M.on(name, listener)
@@ -48,7 +48,7 @@ function M.missing()
     return nil
   end
   local clone = debug.getinfo(1, 'S').source:match('^@(.*)[/\\]editors[/\\]nvim[/\\]')
-  local folder = clone and vim.fn.fnamemodify(clone, ':p:~:h') or 'CLONE'
+  local folder = clone and vim.fn.fnameescape(vim.fn.fnamemodify(clone, ':p:~:h')) or 'CLONE'
   return ('"%s" is not on PATH. Install it with: go install -C %s ./cmd/threadls'):format(program, folder)
 end
 
@@ -67,6 +67,9 @@ local function start()
     handlers['threadls/' .. name] = function(_, params)
       emit(name, params)
     end
+  end
+  handlers['window/showMessage'] = function(_, params)
+    emit('message', params)
   end
   started_at = vim.uv.now()
   local id = vim.lsp.start({

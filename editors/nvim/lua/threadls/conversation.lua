@@ -264,6 +264,13 @@ function Conversation:taken_back(seq)
   return false
 end
 
+--- Adds words that are no part of the session.
+--- @param kind 'note'|'warning'
+--- @param words string
+function Conversation:aside(kind, words)
+  self:place(new_block(kind, words), { seq = self.last_seq + 0.5 })
+end
+
 local delta_kinds = { message = 'answer', thinking = 'thinking', toolOutput = 'call' }
 
 --- @param delta threadls.Delta

@@ -17,18 +17,23 @@ local M = {}
 local SAVE_MS = 300
 
 local started = false
+--- Where each chat's draft is saved, which changes when it gets a session.
+--- @type table<threadls.Chat, string>
+local draft_names = setmetatable({}, { __mode = 'k' })
 local clock = assert(vim.uv.new_timer())
 local saving = assert(vim.uv.new_timer())
 
 --- Another Neovim in the same folder may have drafts of its own, which are kept.
 local function save()
   local saved, chat = state.read(), chats.current()
-  saved.session, saved.open = chat and chat.id, panel.any()
-  saved.busy = chat and chat.session and chat.session.status ~= 'idle'
-  saved.drafts.new = nil
+  if chat then
+    saved.session = chat.id
+  end
+  saved.open, saved.busy = panel.any(), chat and chat.session and chat.session.status ~= 'idle'
   for _, each in ipairs(chats.all) do
     if api.nvim_buf_is_loaded(each.input.buf) then
-      saved.drafts[each.id or 'new'] = not each.input:is_empty() and each.input:text() or nil
+      saved.drafts[draft_names[each]], draft_names[each] = nil, each.id or 'new'
+      saved.drafts[draft_names[each]] = not each.input:is_empty() and each.input:text() or nil
     end
   end
   state.write(saved)
@@ -76,12 +81,30 @@ local function session_changed(session, before)
   end
 end
 
+--- A long message that nobody has asked for would stop the editor with a hit-enter prompt.
+--- @param message string
+--- @param warning? boolean
+local function tell(message, warning)
+  local chat = panel.chat()
+  if chat and chat.conversation.last_seq > 0 and panel.shows_end(chat) then
+    chat.conversation:aside(warning and 'warning' or 'note', message)
+    chat.view:request()
+  elseif warning then
+    ui.warn(message)
+  else
+    ui.info(message)
+  end
+end
+
 --- @async
 local function catch_up()
   for _, chat in ipairs(chats.all) do
     async.run(chat.subscribe, chat)
   end
   local result = client.try('list', { cwd = vim.fn.getcwd(), limit = 20 })
+  if result and result.notice then
+    tell(result.notice)
+  end
   for _, session in ipairs(result and result.sessions or {}) do
     if session.status == 'waiting' then
       sessions.update(session)
@@ -122,6 +145,9 @@ local function listen_to_server()
       chat:stream(delta)
     end
   end)
+  client.on('message', function(params)
+    tell((params.message:gsub('^threadls: ', '')), params.type <= vim.lsp.protocol.MessageType.Warning)
+  end)
   client.on('compose', function(params)
     async.run(compose, params)
   end)
@@ -148,6 +174,7 @@ end
 
 --- @param chat threadls.Chat
 local function adopt(chat)
+  draft_names[chat] = chat.id or 'new'
   status.label(chat)
   require('threadls.keys').attach(chat)
   require('threadls.complete').attach(chat)
