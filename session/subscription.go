@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
@@ -76,6 +77,10 @@ func (sub *Subscription) follow(t *liveText) {
 	sub.texts = append(sub.texts, &followed{liveText: t})
 }
 
+// deltaPause lets the chunks of a burst merge. An editor decodes all that is in
+// its pipe before it takes a key, and the pipes hold thousands of notifications.
+const deltaPause = 10 * time.Millisecond
+
 // Run delivers to sink until that fails, ctx ends, or the session is deleted,
 // closed or in a new epoch.
 func (sub *Subscription) Run(ctx context.Context, sink Sink) error {
@@ -99,6 +104,8 @@ func (sub *Subscription) Run(ctx context.Context, sink Sink) error {
 			}
 		case last:
 			return nil
+		case len(deltas) > 0:
+			time.Sleep(deltaPause)
 		default:
 			sub.wake.wait(ctx)
 		}
