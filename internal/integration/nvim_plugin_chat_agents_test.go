@@ -69,10 +69,10 @@ func TestNeovimPluginPagesAndSearchesHistory(t *testing.T) {
 	choose(t, n, "product3")
 	n.Expect("✓ Run make step3 ", "│ product3", "Answer 3.")
 	contains(t, "the line under the cursor", n.Lua("vim.fn.getline('.')"), "Run make step3 ")
-	calls := n.Lua(`#vim.tbl_filter(function(l) return l:find('^Run make step%d+  %d') end, vim.fn.getline(1, '$'))`)
 	n.Press("gg")
-	n.Expect("~/project", "❯ Prompt 0.")
-	equal(t, "the calls, some of which lie across two pages", calls, "300")
+	n.Expect("❯ Prompt 0.")
+	// Some of the calls begin on one page and end on the next.
+	n.AwaitLua(`#vim.tbl_filter(function(l) return l:find('^Run make step%d+  1s') end, vim.fn.getline(1, '$'))`, "300")
 
 	n.Press("3]]:Threadls fork<CR>")
 	n.Expect("Answer 2.", "Forked from")
@@ -134,7 +134,7 @@ func TestNeovimPluginDrawsMarkdownAndKeepsTextAsText(t *testing.T) {
 	n.Expect("%{writefile([],'ran')}", "Title", "• one and two, a*b*c, src/**/*.go,  a`b", "local x = '**kept**'", "nul^@ ^[]0;title^G", "never closed", "After the fence.", "Done")
 	n.Press(":Threadls open<CR><C-w>k:doautocmd BufRead<CR>?local x<CR>gy")
 	n.AwaitLua("vim.fn.getreg('\"')", "local x = '**kept**'\n")
-	contains(t, "the highlights of the code", n.Lua("vim.inspect(vim.inspect_pos().extmarks)"), "@keyword.lua")
+	n.AwaitLua("vim.inspect(vim.inspect_pos().extmarks):match('@keyword.lua')", "@keyword.lua")
 	equal(t, "the option that a modeline sets", n.Lua("vim.bo.tabstop"), "8")
 	n.Press("j<CR>")
 	n.AwaitLua("vim.fn.expand('%:t') .. ':' .. vim.fn.line('.')", "a|b %.txt:2")

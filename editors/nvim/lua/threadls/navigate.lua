@@ -104,7 +104,8 @@ end
 --- @param chat threadls.Chat
 function M.yank(chat)
   local line, block = chat.view:at(vim.fn.line('.'))
-  local lines = line and line.code or block and vim.split(block.data.diff or block.stream:read(), '\r?\n')
+  local lines = line and line.code and line.code.lines
+    or block and vim.split(block.data.diff or block.stream:read(), '\r?\n')
   if lines then
     vim.fn.setreg(vim.v.register, lines, 'l')
     ui.info('yanked ' .. text.count(#lines, 'line'))

@@ -167,6 +167,7 @@ local function listen_to_editor()
   on('WinScrolled', '*', function()
     local chat = panel.chat()
     if chat then
+      chat.view:request()
       async.run(chat.fill, chat)
     end
   end)

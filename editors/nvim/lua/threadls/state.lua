@@ -8,9 +8,13 @@
 
 local M = {}
 
+--- Named as an undo file is. The first call of sha256() would take 5 ms.
 --- @return string
 local function path()
-  return ('%s/threadls/%s.json'):format(vim.fn.stdpath('state'), vim.fn.sha256(vim.fn.getcwd(-1, -1)):sub(1, 32))
+  local name = vim.fn.getcwd(-1, -1):gsub('[^%w._-]', function(byte)
+    return byte == '/' and '%' or ('=%x'):format(byte:byte())
+  end)
+  return ('%s/threadls/%s.json'):format(vim.fn.stdpath('state'), name:sub(-230))
 end
 
 --- @return threadls.State

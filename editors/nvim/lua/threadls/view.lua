@@ -7,6 +7,7 @@
 ---   frames  #    #    #    #    #       #
 local api = vim.api
 local blocks = require('threadls.draw.block')
+local syntax = require('threadls.draw.syntax')
 
 --- @class threadls.Frame
 --- @field header threadls.Line[] At least one line.
@@ -27,6 +28,9 @@ View.__index = View
 
 local FRAME_MS = 33
 local BUDGET_NS = 3e6
+
+--- A frame that adds more lines than this leaves colouring to the next, so code that rushes past is never parsed.
+local RUSH_LINES = 10
 
 local namespace = api.nvim_create_namespace('threadls.view')
 
@@ -74,9 +78,31 @@ function View:write(first, last, lines)
       local mark = { sign_text = sign[1], sign_hl_group = sign[2], line_hl_group = line.background }
       api.nvim_buf_set_extmark(buf, namespace, row, 0, mark)
     end
-    for _, span in ipairs(line.spans) do
-      local mark = { end_col = span.to, hl_group = span.group, strict = false }
-      api.nvim_buf_set_extmark(buf, namespace, row, span.from, mark)
+    self:highlight(row, line)
+  end
+end
+
+--- @private
+--- @param row integer
+--- @param line threadls.Line
+function View:highlight(row, line)
+  for _, span in ipairs(line.spans) do
+    local mark = { end_col = span.to, hl_group = span.group, strict = false }
+    api.nvim_buf_set_extmark(self.buf, namespace, row, span.from, mark)
+  end
+end
+
+--- Colours the code that a window shows.
+--- @private
+--- @param win integer
+function View:colour(win)
+  local top, bottom = vim.fn.line('w0', win), vim.fn.line('w$', win)
+  for _, first, lines in self:layout() do
+    for lnum = math.max(top, first), math.min(bottom, first + #lines - 1) do
+      local line = lines[lnum - first + 1]
+      if syntax.colour(line) then
+        self:highlight(lnum - 1, line)
+      end
     end
   end
 end
@@ -155,7 +181,8 @@ function View:draw()
   for _, win in ipairs(wins) do
     places[win] = not self:follows(win) and api.nvim_win_call(win, vim.fn.winsaveview) or nil
   end
-  local row = api.nvim_buf_line_count(self.buf)
+  local before = api.nvim_buf_line_count(self.buf)
+  local row = before
   local function redraw(key, lines)
     local height = #(self.drawn[key] or {})
     if lines then
@@ -190,9 +217,15 @@ function View:draw()
     end
   end
   if next(changed) then
-    self:request(2)
+    return self:request(2)
   elseif self.wanted then
     self:go_to(self.wanted, wins[1])
+  end
+  if api.nvim_buf_line_count(self.buf) - before > RUSH_LINES then
+    return self:request()
+  end
+  for _, win in ipairs(wins) do
+    self:colour(win)
   end
 end
 

@@ -17,7 +17,8 @@ local text = require('threadls.text')
 --- @field block? threadls.Block The block that folds here, if it is not the outermost.
 --- @field location? threadls.Location
 --- @field whole? threadls.Whole What the line stands in for.
---- @field code? string[] The lines of the code block that it is part of.
+--- @field code? threadls.Code The code block that it is part of.
+--- @field index? integer Its place there, until it has been coloured.
 --- @field queued? string The turn of a queued prompt.
 --- @field call? string The id of a background call.
 

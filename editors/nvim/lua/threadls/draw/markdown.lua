@@ -7,7 +7,7 @@ local text = require('threadls.text')
 --- @field revision integer That of the stream.
 --- @field private lines threadls.Line[] Those that have ended.
 --- @field private from integer The byte after them.
---- @field private fence? { marker: string, language: string, code: string[] }
+--- @field private fence? threadls.Code
 local Markdown = {}
 Markdown.__index = Markdown
 
@@ -96,20 +96,9 @@ end
 --- @return threadls.Line
 function Markdown:draw(s)
   if self.fence then
-    return line.new({ { s } }, { background = 'ThreadlsCodeBlock', code = self.fence.code })
+    return line.new({ { s } }, { background = 'ThreadlsCodeBlock', code = self.fence, index = #self.fence.lines + 1 })
   end
   return prose(s)
-end
-
---- @private
-function Markdown:close_fence()
-  local code = self.fence.code
-  for i, spans in pairs(require('threadls.draw.syntax').spans(code, self.fence.language)) do
-    local coloured = self:draw(code[i]) -- The view has the old line, and must see a difference.
-    coloured.spans = spans
-    self.lines[#self.lines - #code + i] = coloured
-  end
-  self.fence = nil
 end
 
 --- @private
@@ -120,13 +109,13 @@ function Markdown:take(s)
     marker, info = s:match('^%s*(~~~+)(.*)$')
   end
   if marker and not self.fence then
-    self.fence = { marker = marker, language = info:match('%S+') or '', code = {} }
+    self.fence = { marker = marker, language = info:match('%S+') or '', lines = {} }
   elseif marker and vim.startswith(marker, self.fence.marker) and not info:find('%S') then
-    self:close_fence()
+    self.fence.closed, self.fence = true, nil
   else
     table.insert(self.lines, self:draw(s))
     if self.fence then
-      table.insert(self.fence.code, s)
+      table.insert(self.fence.lines, s)
     end
   end
 end

@@ -1,4 +1,12 @@
 --- Colours a finished code block, if the user has a Tree-sitter parser for its language.
+
+--- @class threadls.Code
+--- @field marker string Its opening fence.
+--- @field language string
+--- @field lines string[]
+--- @field closed? boolean
+--- @field spans? table<integer, threadls.Span[]>
+
 local M = {}
 
 --- Larger blocks stay plain, since parsing cannot be spread over frames.
@@ -34,15 +42,22 @@ local function parse(code, name)
   return spans
 end
 
---- @param code string[]
---- @param name string
---- @return table<integer, threadls.Span[]>
-function M.spans(code, name)
-  if not name:find('^[%w_]+$') then
-    return {}
+--- Gives a line its colours if it is code that lacks them, and reports whether it did.
+--- @param line threadls.Line
+--- @return boolean
+function M.colour(line)
+  local code, index = line.code, line.index
+  if not (code and code.closed and index) then
+    return false
   end
-  local ok, spans = pcall(parse, code, name) -- A user's query may not fit the parser.
-  return ok and spans or {}
+  -- A user's query may not fit the parser.
+  code.spans = code.spans or code.language:find('^[%w_]+$') and vim.F.npcall(parse, code.lines, code.language) or {}
+  local indent = #line.text - #(code.lines[index] or '')
+  for _, span in ipairs(code.spans[index] or {}) do
+    table.insert(line.spans, { from = span.from + indent, to = span.to + indent, group = span.group })
+  end
+  line.index = nil
+  return true
 end
 
 return M
