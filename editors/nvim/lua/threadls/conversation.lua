@@ -109,7 +109,7 @@ end
 local function end_prose(self, kind, event)
   local block, data = self:block(kind, event.data.itemId), event.data
   block.data, block.last_seq = data, event.seq
-  if data.blob and #block.stream:read() == data.blob.size then
+  if data.blob and block.stream.size == data.blob.size then
     block.data = { partial = data.partial } -- The event is cut, but all of the text was streamed.
   else
     block.stream:finish(data.discarded and '' or data.text)

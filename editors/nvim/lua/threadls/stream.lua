@@ -1,6 +1,7 @@
 --- Text that arrives in deltas. Writing costs no more than the delta, however long the text is.
 --- @class threadls.Stream
 --- @field revision integer Changes whenever the text does anything but grow.
+--- @field size integer In bytes.
 --- @field private pieces string[]
 --- @field private start integer The offset of what is kept, in UTF-16 units.
 --- @field private stop integer The offset of its end.
@@ -10,7 +11,7 @@ Stream.__index = Stream
 --- @param text? string
 --- @return threadls.Stream
 function Stream.new(text)
-  return setmetatable({ revision = 0, pieces = { text }, start = 0, stop = 0 }, Stream)
+  return setmetatable({ revision = 0, size = #(text or ''), pieces = { text }, start = 0, stop = 0 }, Stream)
 end
 
 --- @param text string
@@ -27,6 +28,27 @@ function Stream:read()
   return self.pieces[1]
 end
 
+--- Returns at most `length` bytes from byte `from` on, without joining the rest.
+--- @param from integer
+--- @param length integer
+--- @return string
+function Stream:slice(from, length)
+  local first, before = #self.pieces + 1, self.size
+  while first > 1 and before >= from do
+    first = first - 1
+    before = before - #self.pieces[first]
+  end
+  local parts, to = {}, from + length - 1
+  for i = first, #self.pieces do
+    if before >= to then
+      break
+    end
+    table.insert(parts, self.pieces[i]:sub(math.max(1, from - before), to - before))
+    before = before + #self.pieces[i]
+  end
+  return table.concat(parts)
+end
+
 --- Replaces the text from `offset` on. A late subscriber's first offset lies beyond the end.
 --- @param offset integer
 --- @param text string
@@ -38,10 +60,10 @@ function Stream:write(offset, text)
     else
       self.start = offset
     end
-    self.pieces, self.revision = { kept }, self.revision + 1
+    self.pieces, self.size, self.revision = { kept }, #kept, self.revision + 1
   end
   self.pieces[#self.pieces + 1] = text
-  self.stop = offset + units(text)
+  self.size, self.stop = self.size + #text, offset + units(text)
 end
 
 --- Drops all but about the last `size` bytes, once there are twice as many.
@@ -50,7 +72,8 @@ function Stream:trim(size)
   if self.stop - self.start > 2 * size then
     local text = self:read()
     text = text:sub(#text - size + vim.str_utf_start(text, #text - size))
-    self.pieces, self.start, self.revision = { text }, self.stop - units(text), self.revision + 1
+    self.pieces, self.size = { text }, #text
+    self.start, self.revision = self.stop - units(text), self.revision + 1
   end
 end
 
@@ -60,7 +83,7 @@ function Stream:finish(text)
   if not vim.startswith(text, self:read()) then
     self.revision = self.revision + 1
   end
-  self.pieces = { text }
+  self.pieces, self.size = { text }, #text
 end
 
 return Stream

@@ -118,12 +118,15 @@ function View:replace(key, stop, lines, places)
   while old[same + 1] and vim.deep_equal(old[same + 1], lines[same + 1]) do
     same = same + 1
   end
-  self.drawn[key] = lines
   if same == #old and same == #lines then
     return
   end
   self:write(stop - #old + same, stop, vim.list_slice(lines, same + 1))
   local growth = #lines - #old
+  for i = same + 1, math.max(#old, #lines) do
+    old[i] = lines[i]
+  end
+  self.drawn[key] = old
   for _, place in pairs(places) do
     place.lnum = place.lnum > stop and place.lnum + growth or math.min(place.lnum, stop + growth)
     place.topline = place.topline > stop and place.topline + growth or place.topline

@@ -45,23 +45,22 @@ function kinds.prompt(block)
 end
 
 function kinds.answer(block, canvas)
-  local source, markdown = block.stream:read(), canvas.markdown[block]
+  local markdown = canvas.markdown[block]
   if not markdown or markdown.revision ~= block.stream.revision then
     markdown = Markdown.new(block.stream.revision)
     canvas.markdown[block] = markdown
   end
-  local lines, unfinished = markdown:render(source, next(block.data) ~= nil or block.last_seq ~= nil)
+  local lines, unfinished = markdown:render(block.stream, next(block.data) ~= nil or block.last_seq ~= nil)
   canvas.unfinished = canvas.unfinished or unfinished
   if block.data.blob and not unfinished then
-    table.insert(lines, line.more(0, { text = source, blob = block.data.blob, filetype = 'markdown' }))
+    table.insert(lines, line.more(0, { text = '', blob = block.data.blob, filetype = 'markdown' }))
   end
   return lines
 end
 
 function kinds.thinking(block, canvas)
-  local source = block.stream:read()
   if not canvas.open[block] then
-    local gist = text.fit(source:sub(1, 1000):gsub('%*%*', ''), canvas.width - 10)
+    local gist = text.fit(block.stream:slice(1, 1000):gsub('%*%*', ''), canvas.width - 10)
     local chunks = { { block.last_seq and 'Thought  ' or 'Thinking  ', 'ThreadlsDim' } }
     chunks[2] = { gist, 'ThreadlsThinking' }
     return { line.new(chunks, { sign = { '▸', 'ThreadlsDim' } }) }

@@ -6,6 +6,7 @@ local text = require('threadls.text')
 --- @class threadls.Markdown
 --- @field revision integer That of the stream.
 --- @field private lines threadls.Line[] Those that have ended.
+--- @field private out threadls.Line[] What `render` returns.
 --- @field private from integer The byte after them.
 --- @field private fence? threadls.Code
 local Markdown = {}
@@ -17,7 +18,7 @@ local LINES_PER_FRAME = 150
 --- @param revision integer
 --- @return threadls.Markdown
 function Markdown.new(revision)
-  return setmetatable({ revision = revision, lines = {}, from = 1 }, Markdown)
+  return setmetatable({ revision = revision, lines = {}, out = {}, from = 1 }, Markdown)
 end
 
 --- Reads the markup that begins at byte `at`, if any does.
@@ -120,33 +121,37 @@ function Markdown:take(s)
   end
 end
 
---- @param source string It must begin with what was given before.
+--- @param stream threadls.Stream
 --- @param complete boolean No more will come.
---- @return threadls.Line[] lines The caller's to change.
+--- @return threadls.Line[] lines The caller's to change, until the next call.
 --- @return boolean unfinished There was too much for one frame.
-function Markdown:render(source, complete)
-  local last_byte, last_line = self.from + BYTES_PER_FRAME, #self.lines + LINES_PER_FRAME
+function Markdown:render(stream, complete)
+  local source, from = stream:slice(self.from, BYTES_PER_FRAME), 1
+  local unfinished, last_line = self.from + #source <= stream.size, #self.lines + LINES_PER_FRAME
   local growing
-  while self.from <= #source and not growing do
-    if self.from > last_byte or #self.lines > last_line then
-      return vim.list_slice(self.lines), true
-    end
-    local s, after = text.next_line(source, self.from)
-    if after or complete then
+  while from <= #source and not growing and #self.lines < last_line do
+    local s, after = text.next_line(source, from)
+    if after or complete and not unfinished then
       self:take(s)
-      self.from = after or #source + 1
+      from = after or #source + 1
     else
       growing = s
     end
   end
-  local lines = vim.list_slice(self.lines)
-  if growing and not growing:find('^%s*```') then
-    table.insert(lines, self:draw(growing))
+  self.from, unfinished = self.from + from - 1, unfinished or from <= #source and not growing
+
+  -- A new list with each frame would be garbage enough for the collector to stall one.
+  local out = self.out
+  for i = 1, math.max(#out, #self.lines) do
+    out[i] = self.lines[i]
   end
-  while lines[1] and lines[#lines].text == '' do
-    lines[#lines] = nil
+  if growing and not unfinished and not growing:find('^%s*```') then
+    table.insert(out, self:draw(growing))
   end
-  return lines, false
+  while out[1] and out[#out].text == '' do
+    out[#out] = nil
+  end
+  return out, unfinished
 end
 
 return Markdown
