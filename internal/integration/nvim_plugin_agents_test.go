@@ -55,9 +55,13 @@ vim.api.nvim_create_autocmd('User', { pattern = { 'ThreadlsOpen', 'ThreadlsAppro
 
 			n.Press("V a")
 			n.Expect("New session", `@"bed plan.txt":1`, "INSERT")
-			n.Press("Replant 🌼<C-s>")
+			height := n.Lua("vim.fn.winheight(1)")
+			n.Press("Replant 🌼<CR>all of it<CR>today")
+			n.AwaitLua("vim.fn.winheight(0)", "3")
+			n.Press("<C-s>")
 			n.Expect("Thought  Count the beds first.", "tee counted", "y allow")
-			contains(t, "the request", w.Model.Last().Body, "Replant 🌼")
+			equal(t, "the height of the file's window", n.Lua("vim.fn.winheight(1)"), height)
+			contains(t, "the request", w.Model.Last().Body, `Replant 🌼\nall of it\ntoday`)
 			contains(t, "the attachment", w.Model.Last().Body, "basil 🌿")
 			contains(t, "the status", n.Lua(pluginStatus), agent+" · waiting", "1 to answer")
 			n.Press("y")
@@ -66,7 +70,7 @@ vim.api.nvim_create_autocmd('User', { pattern = { 'ThreadlsOpen', 'ThreadlsAppro
 			n.Expect("Tell the agent:")
 			n.Press("no paving<CR>")
 			n.Expect("denied: no paving", "-roses", "+tulips 🌷", "y allow")
-			n.Photograph(fmt.Sprint("plugin-", agent, columns))
+			n.Photograph(fmt.Sprintf("plugin-%s-%d", agent, columns))
 			n.Press("y")
 
 			n.Expect("Planted tulips 🌷", "in one bed", "Working")
@@ -100,10 +104,10 @@ vim.api.nvim_create_autocmd('User', { pattern = { 'ThreadlsOpen', 'ThreadlsAppro
 
 func TestNeovimPluginOutlivesRestarts(t *testing.T) {
 	h.EachAgent(t, func(t *testing.T, w *h.World, _ string) {
-		first, second := model.NewHold(), model.NewHold()
+		first := model.NewHold()
 		w.Model.Script(
 			model.Reply{model.Say("Sowing 🌱 now").Until(first), model.Run("touch sown")},
-			model.Reply{model.Say("Watering slowly").Until(second)},
+			model.Reply{model.Say("Watering slowly").Until(model.NewHold())},
 			model.Reply{model.Say("Weeded.")},
 			model.Reply{model.Say("Harvested.")},
 		)
@@ -124,6 +128,10 @@ func TestNeovimPluginOutlivesRestarts(t *testing.T) {
 		n.Expect("Run touch sown", "y allow")
 		n.Press(":Threadls approve<CR>")
 		n.Expect("✓ Run touch sown", "Watering slowly")
+		server, err := strconv.Atoi(n.Lua("vim.api.nvim_get_proc_children(vim.fn.getpid())[1]"))
+		check(t, err)
+		w.Signal(server, syscall.SIGKILL)
+		n.AwaitLua("#vim.lsp.get_clients({ id = 2 })", "1")
 		n.Press(":Threadls open<CR><CR>")
 		n.Expect("Queued  Weed 🧤 later")
 
@@ -132,12 +140,11 @@ func TestNeovimPluginOutlivesRestarts(t *testing.T) {
 		n.Press(":Threadls resume<CR>")
 		n.Expect("❯ Weed 🧤 later", "Weeded.", "Done")
 
-		server, err := strconv.Atoi(n.Lua("vim.api.nvim_get_proc_children(vim.fn.getpid())[1]"))
-		check(t, err)
-		w.Signal(server, syscall.SIGKILL)
 		equal(t, "a prompt from a terminal", w.CLI("run", "--continue", "Harvest").Code, 0)
 		n.Expect("❯ Harvest", "Harvested.", "Done")
-		equal(t, "how often the first answer is shown", strings.Count(n.Text(), "Sowing 🌱 now"), 1)
+		for _, answer := range []string{"Sowing 🌱 now", "Watering slowly"} {
+			equal(t, "how often the chat shows "+answer, strings.Count(n.Text(), answer), 1)
+		}
 		n.Quit()
 	})
 }

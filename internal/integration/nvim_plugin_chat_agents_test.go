@@ -4,6 +4,7 @@ package integration
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -41,6 +42,7 @@ func TestNeovimPluginFollowsOnlyFromTheEnd(t *testing.T) {
 func TestNeovimPluginPagesAndSearchesHistory(t *testing.T) {
 	t.Parallel()
 	w := h.NewWorld(t)
+	w.Install("codex")
 	long := w.NewHistory("codex", w.Workspace, day(1))
 	for i := range 300 {
 		long.Prompt(fmt.Sprintf("Prompt %d.", i)).Run(fmt.Sprint("make step", i), fmt.Sprintf("built\nproduct%d\n", i)).Answer(fmt.Sprintf("Answer %d.", i))
@@ -179,4 +181,31 @@ func TestNeovimPluginKeepsAPromptThatIsRefused(t *testing.T) {
 	n = withPlugin(w)
 	n.Expect("New session")
 	n.Quit()
+}
+
+func TestNeovimPluginInATabPage(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.Record(turn("Build", gated(strings.Repeat("make\n", 80)+"make last", "")...)...)
+	n := withPlugin(w, "-c", "lua require('threadls').setup({ position = 'tab', keys = { yes = 'A' } })")
+	const tabs = "vim.fn.tabpagenr() .. ' of ' .. vim.fn.tabpagenr('$')"
+	n.Press(":Threadls ask Build<CR>")
+	n.Expect("make last", "lines above", "A allow")
+	n.Press("gT:Threadls<CR>")
+	n.AwaitLua(tabs, "2 of 2")
+	n.Press("A")
+	n.Expect("✓ Run make", "Done")
+	n.Press("q")
+	n.AwaitLua(tabs, "1 of 1")
+	n.Quit()
+}
+
+func TestNeovimPluginDrawsTheSameHoweverItArrives(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.InstallNeovimPlugin()
+	script, _ := filepath.Abs("testdata/arrivals.lua")
+	for _, program := range []string{h.NewestNeovim, h.OldestNeovim} {
+		equal(t, program, w.Run(w.Command(h.Need(t, program), "--cmd", "packloadall", "-l", script)), h.Result{Stdout: "100 arrivals agree"})
+	}
 }

@@ -48,8 +48,8 @@ end
 --- Forgets a chat. Its session goes on.
 --- @param chat threadls.Chat
 function M.close(chat)
+  panel.hide(chat)
   if unlist(chat) then
-    panel.hide(chat)
     chat:close()
   end
 end

@@ -9,11 +9,12 @@ local config = require('threadls.config')
 local M = {}
 
 local RESTART_MS = 500
---- A server that lived for less than this is not restarted until the next command.
-local STABLE_MS = 1000
+--- A server that keeps dying within STABLE_MS is left alone until the next command.
+local STABLE_MS, MOST_RESTARTS = 10000, 3
 
 local client --- @type vim.lsp.Client?
 local started_at --- @type integer? Set from the start of the server to its end.
+local restarts = 0
 local unsent = {} --- @type fun()[]
 local unanswered = {} --- @type table<function, true>
 local listeners = vim.defaulttable(function() --- @type table<string, fun(params: any)[]>
@@ -97,9 +98,10 @@ local function start()
       if client and client.id ~= ended then
         return
       end
-      local crashed = client and (code ~= 0 or signal ~= 0) and vim.uv.now() - started_at > STABLE_MS
+      local crashed = client and (code ~= 0 or signal ~= 0)
+      restarts = client and vim.uv.now() - started_at > STABLE_MS and 1 or restarts + 1
       fail_all('the server has stopped; see :checkhealth threadls')
-      if crashed then
+      if crashed and restarts <= MOST_RESTARTS then
         vim.defer_fn(M.connect, RESTART_MS)
       end
     end),

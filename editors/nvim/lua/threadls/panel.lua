@@ -14,7 +14,7 @@ local M = {}
 
 --- With `position = 'auto'`, a narrower screen has the chat below.
 local WIDE = 120
-local INPUT_LINES = { least = 1, most = 10 }
+local INPUT_LINES = 10
 
 --- @type table<integer, threadls.Panel>
 local panels = {}
@@ -42,15 +42,21 @@ local window_options = {
 local view_options = {
   breakindentopt = 'list:-1',
   fillchars = 'eob: ',
-  winbar = ' %{b:threadls_title}%< %=%{b:threadls_state} ',
+  winbar = " %<%{v:lua.require'threadls.status'.title()}%=%{b:threadls_state} ",
   statusline = ' %{b:threadls_settings}%< %=%{b:threadls_usage} ',
 }
 local input_options = { fillchars = 'eob: ', winbar = '', statusline = ' %<%{b:threadls_hints}' }
 
+--- @param panel threadls.Panel
+--- @return boolean
+local function is_whole(panel)
+  return api.nvim_win_is_valid(panel.view) and api.nvim_win_is_valid(panel.input)
+end
+
 --- @return threadls.Panel?
 local function current()
   local panel = panels[api.nvim_get_current_tabpage()]
-  return panel and api.nvim_win_is_valid(panel.view) and api.nvim_win_is_valid(panel.input) and panel or nil
+  return panel and is_whole(panel) and panel or nil
 end
 
 --- Returns the chat that this tab page shows.
@@ -148,23 +154,32 @@ function M.hide(chat)
   end
 end
 
---- Gives each input as many lines as its text takes.
+--- Gives an input as many lines as its text takes.
+--- @param panel threadls.Panel
+local function fit(panel)
+  local height = api.nvim_win_get_height(panel.input)
+  local most = math.min(INPUT_LINES, math.floor((height + api.nvim_win_get_height(panel.view)) / 2))
+  local needed = api.nvim_win_text_height(panel.input, {}).all
+  local wanted = math.max(1, math.min(needed, most))
+  if wanted ~= height then
+    local fixed = vim.wo[panel.view].winfixheight
+    vim.wo[panel.view].winfixheight = false -- The lines come from the chat, not from a file's window.
+    api.nvim_win_set_height(panel.input, wanted)
+    vim.wo[panel.view].winfixheight = fixed
+  end
+  if wanted ~= height and needed <= wanted then
+    api.nvim_win_call(panel.input, function()
+      vim.fn.winrestview({ topline = 1, skipcol = 0 })
+    end)
+  end
+  panel.chat.view:request()
+end
+
+--- Sizes every input.
 function M.fit()
   for _, panel in pairs(panels) do
-    if api.nvim_win_is_valid(panel.input) and api.nvim_win_is_valid(panel.view) then
-      local height = api.nvim_win_get_height(panel.input)
-      local most = math.min(INPUT_LINES.most, math.floor((height + api.nvim_win_get_height(panel.view)) / 2))
-      local needed = api.nvim_win_text_height(panel.input, {}).all
-      local wanted = math.max(INPUT_LINES.least, math.min(needed, most))
-      if wanted ~= height then
-        api.nvim_win_set_height(panel.input, wanted)
-        if needed <= wanted then
-          api.nvim_win_call(panel.input, function()
-            vim.fn.winrestview({ topline = 1, skipcol = 0 })
-          end)
-        end
-      end
-      panel.chat.view:request()
+    if is_whole(panel) then
+      fit(panel)
     end
   end
 end
@@ -173,8 +188,11 @@ end
 local function mend()
   for tab, panel in pairs(panels) do
     local chat = panel.chat
-    local whole = api.nvim_win_is_valid(panel.view) and api.nvim_win_is_valid(panel.input)
-    if not whole or not api.nvim_buf_is_loaded(chat.view.buf) or not api.nvim_buf_is_loaded(chat.input.buf) then
+    if
+      not is_whole(panel)
+      or not api.nvim_buf_is_loaded(chat.view.buf)
+      or not api.nvim_buf_is_loaded(chat.input.buf)
+    then
       close(tab)
     elseif panel == current() then
       for win, own in pairs({ [panel.view] = chat.view.buf, [panel.input] = chat.input.buf }) do
@@ -200,22 +218,21 @@ local function create(chat)
     local wanted = size or default
     return math.max(1, math.floor(wanted < 1 and wanted * total or wanted))
   end
+  local beside = position == 'left' or position == 'right'
   local view
   if position == 'tab' then
     vim.cmd.sbuffer({ count = chat.view.buf, mods = { tab = vim.fn.tabpagenr() } })
     view = api.nvim_get_current_win()
   else
-    local beside = position == 'left' or position == 'right'
     view = api.nvim_open_win(chat.view.buf, false, {
       win = -1,
       split = position --[[@as 'left'|'right'|'above'|'below']],
       width = beside and share(vim.o.columns, 0.45) or nil,
       height = not beside and share(vim.o.lines, 0.65) or nil,
     })
-    vim.wo[view][beside and 'winfixwidth' or 'winfixheight'] = true
   end
-  local input = api.nvim_open_win(chat.input.buf, false, { win = view, split = 'below', height = INPUT_LINES.least })
-  vim.wo[input].winfixheight = true
+  local input = api.nvim_open_win(chat.input.buf, false, { win = view, split = 'below', height = 1 })
+  vim.wo[view].winfixwidth, vim.wo[view].winfixheight, vim.wo[input].winfixheight = beside, not beside, true
   return { chat = chat, view = view, input = input }
 end
 
@@ -225,6 +242,10 @@ end
 function M.show(chat, focus)
   if is_for_files(api.nvim_get_current_win()) then
     last_file_window = api.nvim_get_current_win()
+  end
+  local elsewhere = not current() and config.options.position == 'tab' and next(panels)
+  if elsewhere and api.nvim_tabpage_is_valid(elsewhere) then
+    api.nvim_set_current_tabpage(elsewhere)
   end
   local panel = current()
   if not panel or panel.chat ~= chat then

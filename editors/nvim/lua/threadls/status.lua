@@ -37,12 +37,27 @@ end
 function M.label(chat)
   local session, b = chat.session, vim.b[chat.view.buf]
   local settings = session or chat.settings
-  b.threadls_title = session and session.title ~= '' and text.fit(session.title) or chat.id and '' or 'New session'
-  b.threadls_state = text.fit(text.facts(settings.agent, settings.mode, session and session.status))
-  b.threadls_settings = text.fit(text.facts(settings.model or 'default model', settings.effort))
   local used = session and context(session)
-  b.threadls_usage = session and text.facts(used and 'context ' .. used, text.cost(session.totals.usage)) or ''
-  vim.cmd.redrawstatus({ bang = true })
+  local changed = false
+  for name, value in pairs({
+    threadls_title = session and session.title or chat.id and '' or 'New session',
+    threadls_state = text.facts(settings.agent, settings.mode, session and session.status),
+    threadls_settings = text.facts(settings.model or 'default model', settings.effort),
+    threadls_usage = session and text.facts(used and 'context ' .. used, text.cost(session.totals.usage)) or '',
+  }) do
+    value = text.fit(value)
+    changed, b[name] = changed or b[name] ~= value, value
+  end
+  if changed then
+    vim.cmd.redrawstatus({ bang = true })
+  end
+end
+
+--- Returns as much of the current window's title as fits beside its state.
+--- @return string
+function M.title()
+  local room = vim.fn.winwidth(0) - vim.api.nvim_strwidth(vim.b.threadls_state or '') - 4
+  return text.fit(vim.b.threadls_title or '', room)
 end
 
 return M

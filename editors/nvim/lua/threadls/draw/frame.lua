@@ -5,6 +5,9 @@ local text = require('threadls.text')
 
 local M = {}
 
+--- The start of a card with more lines may be out of view, so its end says what it is about.
+local LONG_CARD = 10
+
 --- @param hints [string, string][] Names in the option `keys`, and what they do.
 --- @return [string, string][] chunks
 function M.hints(hints)
@@ -58,7 +61,11 @@ local function draw_card(card)
   end
   local lines = line.split(card.title, 'ThreadlsQuestion')
   vim.list_extend(lines, card.body)
-  table.insert(lines, line.new(M.hints(hints), { background = 'ThreadlsPromptBlock' }))
+  if #lines > LONG_CARD then
+    local reminder = ('%s: the %d lines above'):format(text.fit(card.title, 40), #lines)
+    table.insert(lines, line.new({ { reminder, 'ThreadlsQuestion' } }))
+  end
+  table.insert(lines, line.new(M.hints(hints)))
   for _, each in ipairs(lines) do
     each.sign = { '┃', 'ThreadlsWarning' }
   end
