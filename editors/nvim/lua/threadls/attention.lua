@@ -4,7 +4,6 @@ local chats = require('threadls.chats')
 local config = require('threadls.config')
 local panel = require('threadls.panel')
 local sessions = require('threadls.sessions')
-local text = require('threadls.text')
 local ui = require('threadls.ui')
 
 local M = {}
@@ -40,9 +39,7 @@ end
 --- @param message string
 local function tell(notify, message)
   if config.options.notify then
-    local hint = (' (%s to go there)'):format(jump_key())
-    -- A message that does not fit would stop the editor with a hit-enter prompt.
-    notify(text.fit(message, vim.v.echospace - #hint - #'threadls: ') .. hint)
+    notify(ui.fit(message, (' (%s to go there)'):format(jump_key())))
   end
 end
 

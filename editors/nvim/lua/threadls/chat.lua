@@ -154,8 +154,12 @@ function Chat:load()
   end
   self.loading, self.trouble = nil, err and err.message
   if page then
+    local asides = self.conversation.last_seq == 0 and self.conversation.blocks or {}
     self.conversation, self.has_older, self.epoch = Conversation.new(), page.hasMore, got.session.epoch
     self.conversation:add(page.events)
+    for _, aside in ipairs(asides) do
+      self.conversation:aside(aside.kind, aside.stream:read())
+    end
     self.view:reset(self.conversation)
   end
   self.view:draw()

@@ -265,7 +265,7 @@ function Conversation:taken_back(seq)
 end
 
 --- Adds words that are no part of the session.
---- @param kind 'note'|'warning'
+--- @param kind string A note or a warning.
 --- @param words string
 function Conversation:aside(kind, words)
   self:place(new_block(kind, words), { seq = self.last_seq + 0.5 })

@@ -90,14 +90,14 @@ end
 --- @param chat threadls.Chat
 --- @param direction 1|-1
 function M.prompt(chat, direction)
-  local here, found = vim.fn.line('.'), {}
+  local here, count, found = vim.fn.line('.'), vim.v.count1, {}
   for block, first in chat.view:layout() do
     if block.kind == 'prompt' and (first + 1 - here) * direction > 0 then
       table.insert(found, direction == 1 and #found + 1 or 1, first + 1)
     end
   end
   vim.cmd("normal! m'")
-  api.nvim_win_set_cursor(0, { found[vim.v.count1] or direction == 1 and vim.fn.line('$') or 1, 0 })
+  api.nvim_win_set_cursor(0, { found[count] or direction == 1 and vim.fn.line('$') or 1, 0 })
 end
 
 --- Yanks the code block under the cursor, or else the source of the message, diff or output there.

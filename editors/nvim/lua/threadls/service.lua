@@ -81,18 +81,18 @@ local function session_changed(session, before)
   end
 end
 
---- A long message that nobody has asked for would stop the editor with a hit-enter prompt.
+--- A long message would stop the editor with a hit-enter prompt, so the whole of it goes into a chat.
 --- @param message string
 --- @param warning? boolean
 local function tell(message, warning)
-  local chat = panel.chat()
-  if chat and chat.conversation.last_seq > 0 and panel.shows_end(chat) then
-    chat.conversation:aside(warning and 'warning' or 'note', message)
-    chat.view:request()
-  elseif warning then
-    ui.warn(message)
-  else
-    ui.info(message)
+  local chat, notify = chats.current(), warning and ui.warn or ui.info
+  if not chat then
+    return notify(message)
+  end
+  chat.conversation:aside(warning and 'warning' or 'note', message)
+  chat.view:request()
+  if not panel.shows_end(chat) then
+    notify(ui.fit(message))
   end
 end
 

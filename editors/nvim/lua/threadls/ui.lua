@@ -1,19 +1,30 @@
 --- Messages and questions, through whatever the user has put behind vim.notify and vim.ui.
 local async = require('threadls.async')
+local text = require('threadls.text')
 
 local M = {}
+
+local PREFIX = 'threadls: '
 
 --- @param level integer
 --- @return fun(message: string)
 local function notifier(level)
   return function(message)
-    vim.notify('threadls: ' .. message:gsub('%s*\n%s*', ' '):gsub('%c', ' '), level)
+    vim.notify(PREFIX .. message:gsub('%s*\n%s*', ' '):gsub('%c', ' '), level)
   end
 end
 
 M.info = notifier(vim.log.levels.INFO)
 M.warn = notifier(vim.log.levels.WARN)
 M.error = notifier(vim.log.levels.ERROR)
+
+--- Shortens a message so that, with its ending, it causes no hit-enter prompt.
+--- @param message string
+--- @param ending? string
+--- @return string
+function M.fit(message, ending)
+  return text.fit(message, vim.v.echospace - #PREFIX - #(ending or '')) .. (ending or '')
+end
 
 --- Returns the user's choice. Cancelling ends the run.
 --- @async
