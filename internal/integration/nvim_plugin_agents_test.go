@@ -13,10 +13,14 @@ import (
 	"github.com/threadls/threadls/internal/harness/model"
 )
 
+// keepNoCopies spares a story the notice about kept copies, which may come at any moment.
+const keepNoCopies = "history.keep = false"
+
 // withPlugin starts the newest Neovim on a wide screen.
 func withPlugin(w *h.World, args ...string) *h.Neovim {
 	if !w.Exists("~/.local/share/nvim/site") {
 		w.InstallNeovimPlugin()
+		w.Configure(keepNoCopies)
 	}
 	return w.Neovim(h.NewestNeovim, 160, 50, args...)
 }
@@ -46,6 +50,7 @@ func TestNeovimPluginFromPromptToExport(t *testing.T) {
 				model.Reply{model.Say("Planted **tulips** 🌷\r\nin `one` bed").Until(hold)},
 			)
 			w.InstallNeovimPlugin()
+			w.Configure(keepNoCopies)
 			w.Write("~/.config/nvim/init.lua", `
 vim.keymap.set({ 'n', 'x' }, ' a', '<Plug>(threadls-toggle)')
 Seen = {}
@@ -290,7 +295,8 @@ func TestNeovimPluginShowsASubagentUnderItsCall(t *testing.T) {
 	w.Model.Script(model.Reply{model.Delegate()})
 	w.Model.ScriptSubagent(model.Reply{model.Run("touch helped")}, model.Reply{model.Say("The helper's report.")})
 	w.Configure(`mode = "full"`)
-	n := withPlugin(w)
+	w.InstallNeovimPlugin()
+	n := w.Neovim(h.NewestNeovim, 160, 50)
 	n.Press(":Threadls ask Delegate<CR>")
 	n.Expect("✓", "helper", "2 steps")
 	n.Expect("keeps compressed copies") // A long message of the server's stops nothing.
