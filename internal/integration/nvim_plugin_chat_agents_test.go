@@ -113,7 +113,7 @@ func TestNeovimPluginSendsWhatTheEditorHas(t *testing.T) {
 	n.Press(":Threadls open<CR>i/compa")
 	n.Expect("/compact")
 	n.Press("<Esc>ccSee @sbd")
-	n.Expect("@src/beds.txt", "See @sbd")
+	n.AwaitLua("vim.tbl_get(vim.fn.complete_info(), 'items', 1, 'word')", "@src/beds.txt")
 	sent("<C-n> now<C-s>", "See @src/beds.txt now")
 
 	n.Press(":edit private.txt<CR>") // A file that is opened in the chat moves out of it.
