@@ -105,7 +105,10 @@ func (sub *Subscription) Run(ctx context.Context, sink Sink) error {
 		case last:
 			return nil
 		case len(deltas) > 0:
-			time.Sleep(deltaPause)
+			select {
+			case <-time.After(deltaPause):
+			case <-ctx.Done():
+			}
 		default:
 			sub.wake.wait(ctx)
 		}
