@@ -188,7 +188,7 @@ func Await[P transcript.Payload](e *Editor) (P, transcript.Event) {
 		for e.awaited < len(e.events) {
 			found = e.events[e.awaited]
 			e.awaited++
-			if found.Type == p.EventType() || jsonx.Peek[transcript.TurnCompleted](found.Data).Status == transcript.TurnFailed {
+			if found.Type == p.EventType() || found.Type == "turn.completed" && jsonx.Peek[transcript.TurnCompleted](found.Data).Status == transcript.TurnFailed {
 				return true
 			}
 		}

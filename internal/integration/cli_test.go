@@ -42,7 +42,7 @@ func TestRunListAndExport(t *testing.T) {
 	for line := range strings.Lines(w.CLI("run", "--json", "Hello").Stdout) {
 		types = append(types, jsonx.Peek[transcript.Event]([]byte(line)).Type)
 	}
-	equal(t, "the events", types, []string{"session.created", "turn.started", "agent.bound", "message.completed", "turn.completed"})
+	equal(t, "the events", types, []string{"session.created", "turn.started", "agent.bound", "checkpoint.taken", "message.completed", "checkpoint.taken", "turn.completed"})
 
 	sessions := jsonx.Peek[session.Listing]([]byte(w.CLI("list", "--json").Stdout)).Sessions
 	id := text.ShortID(sessions[1].ID)

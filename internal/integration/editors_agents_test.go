@@ -227,7 +227,7 @@ func TestTheWholeLoopWithNoPlugin(t *testing.T) {
 			ed.act("Send", "Send")
 			ed.follow("You are welcome.", "Done")
 			equal(t, "the prompts", promptsOf(w), []string{"Tend 🌹 it", typed})
-			ed.act("Change the mode…", "Export as Markdown")
+			ed.act("Review the changes", "Export as Markdown")
 			s.Expect("<details>")
 			exports, _ := filepath.Glob(filepath.Join(w.Store(), "chats", "*", "*.*.md"))
 			contains(t, "the export", w.Read(only(t, exports)), "Tend 🌹 it", words, "+var bed = 2", typed)

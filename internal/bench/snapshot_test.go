@@ -1,0 +1,66 @@
+//go:build linux && agents
+
+package bench
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	h "github.com/threadls/threadls/internal/harness"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/transcript"
+)
+
+// ownMegabytes is the disk space of what is in a folder and nowhere else.
+func ownMegabytes(dir string) (mb float64) {
+	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, _ error) error {
+		if st := info.Sys().(*syscall.Stat_t); info.IsDir() || st.Nlink == 1 {
+			mb += float64(st.Blocks) * 512 / 1e6
+		}
+		return nil
+	})
+	return mb
+}
+
+// BenchmarkSnapshot times the whole checkpoint command from an editor, in a
+// repository that is as a clone leaves it, beside the whole `git status` process.
+func BenchmarkSnapshot(b *testing.B) {
+	w := h.NewWorld(b)
+	c := newCorpus()
+	for i := range 15_000 {
+		w.Write(fmt.Sprintf("pkg%d/part%d/file%d.go", i/500, i/10, i), c.output(codeLines, 150))
+	}
+	w.Git("add", ".")
+	w.Git("-c", "gc.auto=0", "commit", "--quiet", "-m", "Generate")
+	w.Git("gc", "--quiet")
+	time.Sleep(time.Second) // Git rereads the files of its index's own second.
+	w.Git("update-index", "--force-write-index")
+	w.Record(transcript.TurnStarted{})
+	ed := w.Editor()
+	ed.Start(transcript.ModeAsk, "")
+	status := process(w, "git", "status")
+	snapshot := func() time.Duration {
+		return timed(func() { h.Do(ed, command.Checkpoint, command.CheckpointArgs{}) })
+	}
+	snapshots := filepath.Join(w.Store(), "snapshots")
+	b.Run("First", func(b *testing.B) {
+		compare(b, 5, func() time.Duration {
+			if err := os.RemoveAll(snapshots); err != nil {
+				b.Fatal(err)
+			}
+			return snapshot()
+		}, status)
+		report(b, ownMegabytes(snapshots), 5, "MB")
+	})
+	b.Run("Later", func(b *testing.B) {
+		compare(b, 1.5, func() time.Duration {
+			w.Write("pkg0/part0/file0.go", c.output(codeLines, 150))
+			return snapshot()
+		}, status)
+	})
+}
