@@ -25,7 +25,7 @@ func readFolder(path string) ([]item, error) {
 	for _, name := range names {
 		var st unix.Stat_t
 		err := unix.Fstatat(fd, name, &st, unix.AT_SYMLINK_NOFOLLOW)
-		it := item{name, stamp{st.Size, st.Mtim.Nano(), st.Ctim.Nano()}, Entry{Kind: Kind(st.Mode & unix.S_IFMT), Perm: fs.FileMode(st.Mode).Perm()}}
+		it := item{name, stamp{st.Size, st.Mtim.Nano(), st.Ctim.Nano()}, byte(st.Mode >> 12), Entry{Kind: Kind(st.Mode & unix.S_IFMT), Perm: fs.FileMode(st.Mode).Perm()}}
 		switch {
 		case os.IsNotExist(err):
 			continue

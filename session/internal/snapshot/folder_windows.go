@@ -15,6 +15,7 @@ func readFolder(path string) ([]item, error) {
 		it := item{name: e.Name(), Entry: leftOut}
 		if info, err := e.Info(); err == nil {
 			it.stamp, it.Entry = stamp{Size: info.Size(), Modified: info.ModTime().UnixNano()}, entryOf(info.Mode())
+			it.form = byte(it.Kind >> 12)
 		}
 		items = append(items, it)
 	}

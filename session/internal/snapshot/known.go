@@ -3,8 +3,10 @@ package snapshot
 import (
 	"bytes"
 	"encoding/gob"
+	"hash/maphash"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/threadls/threadls/internal/safefile"
 )
@@ -17,7 +19,20 @@ type workspace struct {
 	root         string
 	known        map[string]knownFile // By path.
 	knownFolders []string
+	listing listing
+	seed maphash.Seed
 }
+
+// A listing is what git last said is not ignored. It is used again while the
+// names and the rules in the workspace are the same. Missing a change to rules
+// elsewhere is safe, since a restore leaves alone what either tree left out.
+type listing struct {
+	paths map[string]bool
+	signature uint64
+	at time.Time
+}
+
+const listingLife = 10 * time.Minute
 
 type knownFile struct {
 	Stamp stamp
@@ -28,7 +43,7 @@ func (r *repo) knownDir() string { return filepath.Join(r.dir, "known") }
 
 func (v *Vault) workspace(root string) *workspace {
 	if v.workspaces[root] == nil {
-		w := &workspace{root: root}
+		w := &workspace{root: root, seed: maphash.MakeSeed()}
 		data, _ := safefile.Read(filepath.Join(v.knownDir(), shortHash(root)))
 		if gob.NewDecoder(bytes.NewReader(data)).Decode(&w.known) != nil {
 			w.known = map[string]knownFile{}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io/fs"
 	"os"
 	"path"
@@ -31,6 +32,7 @@ const (
 type item struct {
 	name  string
 	stamp stamp
+	form byte // Its kind on disk, which stays when it is left out.
 	Entry // Its id is unknown at first.
 }
 
@@ -43,9 +45,12 @@ type scan struct {
 	*workspace
 	began   time.Time
 	folders map[string][]item // Those that have been read.
+	late map[string]bool // Those of them that were not read ahead.
 	listed  map[string]bool   // Git's paths are true, and the folders above them false.
 	unknown map[string][]file // By the repository that they are in.
 	visited []string
+	readLate bool // A folder of the snapshot was read only after git had listed it.
+	relisted bool // Git is asked, rather than its last answer used.
 }
 
 // A file is an item whose content has yet to be stored.
@@ -59,12 +64,17 @@ func (v *Vault) Take(dir string) (ID, error) {
 	if home, _ := filepath.EvalSymlinks(v.env.Home()); dir == home || dir == filepath.Dir(dir) {
 		return ID{}, fmt.Errorf("the workspace is all of %s", dir)
 	}
-	s := &scan{Vault: v, workspace: v.workspace(dir), began: time.Now(), folders: map[string][]item{}, unknown: map[string][]file{}}
-	s.listed = make(map[string]bool, len(s.known)+len(s.knownFolders))
-	var reading sync.WaitGroup
-	reading.Go(s.readAhead)
-	err := s.include("")
-	if reading.Wait(); err == nil {
+	s := &scan{Vault: v, workspace: v.workspace(dir), began: time.Now(), folders: map[string][]item{}, late: map[string]bool{}, unknown: map[string][]file{}, relisted: true}
+	s.readAhead()
+	var err error
+	last := s.listing
+	if s.listing = (listing{}); last.at.IsZero() || time.Since(last.at) > listingLife || last.signature != s.signature(s.knownFolders) {
+		last.at, s.listed = s.began, make(map[string]bool, len(s.known)+len(s.knownFolders))
+		err = s.include("")
+	} else {
+		s.listed, s.relisted = last.paths, false
+	}
+	if err == nil {
 		err = s.visit("", "")
 	}
 	if err == nil {
@@ -73,7 +83,9 @@ func (v *Vault) Take(dir string) (ID, error) {
 	if err != nil {
 		return ID{}, err
 	}
-	s.knownFolders = s.visited
+	if s.knownFolders = s.visited; !s.readLate { // Otherwise a file may have come after git looked.
+		s.listing = listing{s.listed, s.signature(s.visited), last.at}
+	}
 	trees := map[ID][]byte{}
 	return s.tree("", trees), v.putTrees(trees)
 }
@@ -106,7 +118,7 @@ func each(ctx context.Context, n int, f func(i int) error) error {
 	return context.Cause(ctx)
 }
 
-// readAhead reads the folders of the last snapshot while git is at work.
+// readAhead reads the folders of the last snapshot, side by side.
 func (s *scan) readAhead() {
 	read := make([][]item, len(s.knownFolders))
 	_ = each(s.ctx, len(read), func(i int) error { // A visit meets the same errors.
@@ -118,6 +130,27 @@ func (s *scan) readAhead() {
 			s.folders[s.knownFolders[i]] = items
 		}
 	}
+}
+
+// signature changes with any name in some folders, and with the rules in them for what is ignored.
+func (s *scan) signature(folders []string) uint64 {
+	var h maphash.Hash
+	h.SetSeed(s.seed)
+	for _, name := range []string{".git/index", ".git/info/exclude"} {
+		if info, err := os.Stat(s.abs(name)); err == nil {
+			maphash.WriteComparable(&h, info.ModTime().UnixNano())
+		}
+	}
+	for _, dir := range folders {
+		for _, it := range s.folders[dir] {
+			h.WriteString(it.name)
+			if h.WriteByte(it.form); it.name == ".gitignore" {
+				maphash.WriteComparable(&h, it.stamp)
+			}
+		}
+		h.WriteByte('/')
+	}
+	return h.Sum64()
 }
 
 // include notes what git lists in the workspace, or in a repository in it.
@@ -145,7 +178,7 @@ func (s *scan) include(dir string) error {
 func (s *scan) read(dir string) (items []item, err error) {
 	if items = s.folders[dir]; items == nil {
 		items, err = readFolder(s.abs(dir))
-		s.folders[dir] = items
+		s.folders[dir], s.late[dir] = items, true
 	}
 	return items, err
 }
@@ -156,7 +189,7 @@ func (s *scan) visit(dir, repository string) error {
 	if err = cmp.Or(context.Cause(s.ctx), err); err != nil {
 		return err
 	}
-	s.visited = append(s.visited, dir)
+	s.visited, s.readLate = append(s.visited, dir), s.readLate || s.late[dir]
 	for i := range items {
 		it, p := &items[i], join(dir, items[i].name)
 		itself, listed := s.listed[p]
@@ -187,7 +220,7 @@ func (s *scan) enter(folder *item, p, repository string, itself, listed bool) er
 		return nil
 	}
 	if itself && slices.ContainsFunc(items, func(it item) bool { return it.name == ".git" }) {
-		if repository = p; s.include(p) != nil {
+		if repository = p; s.relisted && s.include(p) != nil {
 			folder.Entry = leftOut
 			return context.Cause(s.ctx)
 		}
