@@ -71,8 +71,10 @@ func (s *Session) timeline() (timeline, error) {
 		}
 		family, _, _ := strings.Cut(e.Type, ".")
 		if slices.Contains([]string{"checkpoint", "changes", "restore"}, family) && jsonx.Peek[transcript.Overflow](e.Data).Blob != nil {
-			for whole := range view.Whole(e.Seq - 1) {
-				e.Data = whole.Data
+			for e, err = range view.Whole(e.Seq - 1) {
+				if err != nil {
+					return timeline{}, storeFault(err)
+				}
 				break
 			}
 		}

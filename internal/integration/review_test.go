@@ -117,8 +117,8 @@ func TestACrashLosesNoWayBack(t *testing.T) {
 	// As if the daemon had died after the first file.
 	w.StopDaemon()
 	ed.Kill()
-	log := w.Read(w.LogFile(s.ID))
-	w.Write(w.LogFile(s.ID), log[:strings.LastIndex(log[:strings.Index(log, "restore.completed")], "\n")+1])
+	log, _, _ := strings.Cut(w.Read(w.LogFile(s.ID)), "restore.completed")
+	w.Write(w.LogFile(s.ID), log[:strings.LastIndex(log, "\n")+1])
 	check(t, os.RemoveAll(filepath.Join(filepath.Dir(w.LogFile(s.ID)), "state.json")))
 	w.Write("b", "agent")
 	ed = w.Editor()

@@ -19,17 +19,17 @@ type workspace struct {
 	root         string
 	known        map[string]knownFile // By path.
 	knownFolders []string
-	listing listing
-	seed maphash.Seed
+	listing      listing
+	seed         maphash.Seed
 }
 
 // A listing is what git last said is not ignored. It is used again while the
 // names and the rules in the workspace are the same. Missing a change to rules
 // elsewhere is safe, since a restore leaves alone what either tree left out.
 type listing struct {
-	paths map[string]bool
+	paths     map[string]bool
 	signature uint64
-	at time.Time
+	at        time.Time
 }
 
 const listingLife = 10 * time.Minute

@@ -32,8 +32,8 @@ const (
 type item struct {
 	name  string
 	stamp stamp
-	form byte // Its kind on disk, which stays when it is left out.
-	Entry // Its id is unknown at first.
+	form  byte // Its kind on disk, which stays when it is left out.
+	Entry      // Its id is unknown at first.
 }
 
 // A stamp changes whenever a file does.
@@ -43,12 +43,12 @@ type stamp struct{ Size, Modified, Changed int64 }
 type scan struct {
 	*Vault
 	*workspace
-	began   time.Time
-	folders map[string][]item // Those that have been read.
-	late map[string]bool // Those of them that were not read ahead.
-	listed  map[string]bool   // Git's paths are true, and the folders above them false.
-	unknown map[string][]file // By the repository that they are in.
-	visited []string
+	began    time.Time
+	folders  map[string][]item // Those that have been read.
+	late     map[string]bool   // Those of them that were not read ahead.
+	listed   map[string]bool   // Git's paths are true, and the folders above them false.
+	unknown  map[string][]file // By the repository that they are in.
+	visited  []string
 	readLate bool // A folder of the snapshot was read only after git had listed it.
 	relisted bool // Git is asked, rather than its last answer used.
 }

@@ -175,17 +175,13 @@ func (p *Printer) endProse(s transcript.Streamed, cut *transcript.Blob, thinking
 func (p *Printer) Event(e transcript.Event, payload transcript.Payload) {
 	switch d := payload.(type) {
 	case transcript.TurnStarted:
-		if d.Origin == transcript.OriginAgent {
+		switch d.Origin {
+		case transcript.OriginAgent:
 			p.Note("The agent goes on by itself.")
-		} else if d.Origin == transcript.OriginRepair {
+		case transcript.OriginRepair:
 			p.Note("The agent is asked to repair that.")
-		} else {
+		default:
 			p.prompt(e, d.Prompt)
-		}
-		if p.Whole {
-			for _, a := range d.Attachments {
-				p.line(p.style.Dim("  Attached: " + a.String()))
-			}
 		}
 	case transcript.MessageCompleted:
 		if d.Role == transcript.RoleUser {

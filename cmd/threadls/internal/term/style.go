@@ -61,8 +61,7 @@ func (s Style) Highlight(line, query string) string {
 	return pattern.ReplaceAllStringFunc(line, func(word string) string { return s.paint("1;31", word) })
 }
 
-// diffLine colours one line of a unified diff.
-// DiffLine colours a line of a diff.
+// DiffLine colours one line of a unified diff.
 func (s Style) DiffLine(line string) string {
 	switch {
 	case strings.HasPrefix(line, "+++ "), strings.HasPrefix(line, "--- "), strings.HasPrefix(line, "@@"):
