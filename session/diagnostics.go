@@ -56,6 +56,27 @@ func (b *diagnosticsBoard) all() map[string]diagnosed {
 	return maps.Clone(b.reports)
 }
 
+// current returns the errors in a folder whose reports are on the present text.
+func (b *diagnosticsBoard) current(dir string, editors Editors) (lines []string) {
+	reports := b.all()
+	for _, path := range slices.Sorted(maps.Keys(reports)) {
+		rel, err := filepath.Rel(dir, path)
+		if err != nil || !filepath.IsLocal(rel) || len(reports[path].Errors) == 0 {
+			continue
+		}
+		if content, _ := readAttachment(path, editors); digestOf(content) == reports[path].Digest {
+			for _, e := range reports[path].Errors {
+				lines = append(lines, e.in(rel))
+			}
+		}
+	}
+	return lines
+}
+
+func (d Diagnostic) in(path string) string {
+	return fmt.Sprintf("%s:%d: %s", filepath.ToSlash(path), d.Line, d.Message)
+}
+
 // ReportDiagnostics takes what an editor has found.
 func (m *Manager) ReportDiagnostics(files []Diagnostics) {
 	const mostFiles, mostErrors = 10_000, 200
@@ -125,7 +146,7 @@ func (at site) checkDiagnostics(ctx context.Context, loop *repairLoop, after str
 			file.before, file.now = digestOf(content), digestOf(content)
 		}
 		for _, e := range file.newErrors(loop.diagnostics[path].Diagnostics, reports[path].Diagnostics) {
-			found = append(found, fmt.Sprintf("%s:%d: %s", filepath.ToSlash(rel), e.Line, e.Message))
+			found = append(found, e.in(rel))
 		}
 	}
 	switch {

@@ -71,20 +71,14 @@ func (s *Session) rebind(chosen transcript.SessionConfigured) error {
 	return s.sync()
 }
 
-// handOver gives an agent the conversation before a turn, or with no turn all
-// of it, unless the session is bound to one that has it.
-func (s *Session) handOver(ctx context.Context, turnID string, driver agent.Driver, launch agent.Launch) error {
+// historyFor returns the conversation before a turn, or with no turn all of it.
+func (s *Session) historyFor(turnID string, launch agent.Launch) (c transcript.Conversation, items []transcript.Item, report transcript.Report, err error) {
 	s.mu.Lock()
-	unbound, options := s.state.Unbound, launch.Config.Handover()
+	options := launch.Config.Handover()
 	options.AsText = options.AsText || s.state.AsText
 	s.mu.Unlock()
-	importer, ok := driver.(agent.Importer)
-	if !unbound || !ok {
-		return nil
-	}
-	c, err := s.conversation()
-	if err != nil {
-		return err
+	if c, err = s.conversation(); err != nil {
+		return c, nil, report, err
 	}
 	if turnID != "" {
 		c = through(c, func(e transcript.Entry) bool {
@@ -92,11 +86,27 @@ func (s *Session) handOver(ctx context.Context, turnID string, driver agent.Driv
 			return !started || e.TurnID != turnID
 		})
 	}
-	items, report, err := transcript.Handover(c, options)
-	if err != nil {
-		return storeFault(err)
-	} else if len(items) == 0 {
+	if items, report, err = transcript.Handover(c, options); err != nil {
+		err = storeFault(err)
+	}
+	return c, items, report, err
+}
+
+func (s *Session) isUnbound() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state.Unbound
+}
+
+// handOver gives an [agent.Importer] that conversation, unless the session is bound to one that has it.
+func (s *Session) handOver(ctx context.Context, turnID string, driver agent.Driver, launch agent.Launch) error {
+	importer, ok := driver.(agent.Importer)
+	if !ok || !s.isUnbound() {
 		return nil
+	}
+	c, items, report, err := s.historyFor(turnID, launch)
+	if err != nil || len(items) == 0 {
+		return err
 	}
 	native, err := importInto(ctx, importer, launch, agent.History{Title: c.Session.Title, Items: items, Model: c.Session.Model, Effort: c.Session.Effort})
 	if err != nil {

@@ -108,7 +108,8 @@ func (l *link) Stream(parent, itemID string, kind transcript.DeltaKind, text str
 func (l *link) Bind(nativeID, path string) {
 	l.do(func(s *Session) {
 		if b := s.state.binding(nativeID); b == nil || nativeID != s.state.Info.NativeID || path != b.Path {
-			_ = s.commit(s.scopeUnder(""), transcript.AgentBound{Agent: s.state.Info.Agent, Protocol: l.protocol, NativeID: nativeID, Path: path})
+			_ = s.commit(s.scopeUnder(""), transcript.AgentBound{Agent: s.state.Info.Agent, Protocol: l.protocol, NativeID: nativeID, Path: path, Report: l.report})
+			l.report = nil
 		}
 	})
 }
@@ -154,6 +155,12 @@ func (l *link) Ask(r agent.Request, reply func(agent.Reply)) (withdraw func()) {
 	return func() {
 		l.do(func(s *Session) { s.cancelApprovals(func(a approval) bool { return a.ApprovalID == id }) })
 	}
+}
+
+func (l *link) Unsaved(path string) (string, bool) { return l.session.manager.editors.Unsaved(path) }
+
+func (l *link) Diagnostics() []string {
+	return l.session.manager.diagnostics.current(l.session.Info().Cwd, l.session.manager.editors)
 }
 
 func (l *link) Exited(cause error) {

@@ -34,7 +34,8 @@ type link struct {
 	fingerprint [sha256.Size]byte
 	stale       bool // Another program has added to the conversation.
 	exit        error
-	unknown     map[string]int // How often each kind of unknown message has come.
+	report      *transcript.Report // Of the history that it was opened with, until it binds.
+	unknown     map[string]int     // How often each kind of unknown message has come.
 }
 
 // fingerprint covers what a running agent cannot change: its command, what it
@@ -112,6 +113,15 @@ func (s *Session) openAgent(t *turn, driver agent.Driver, launch agent.Launch, f
 		return nil, err
 	}
 	l := &link{session: s, protocol: launch.Config.Protocol, traits: driver.Traits(), fingerprint: fingerprint, opened: make(chan struct{}), unknown: map[string]int{}}
+	var history []transcript.Item
+	if _, imports := driver.(agent.Importer); !imports && (l.traits.Forgetful || s.isUnbound()) {
+		_, items, report, err := s.historyFor(t.id, launch)
+		if history = items; err != nil {
+			return nil, err
+		} else if len(items) > 0 && s.isUnbound() {
+			l.report = &report
+		}
+	}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	defer close(l.opened)
 
@@ -122,7 +132,7 @@ func (s *Session) openAgent(t *turn, driver agent.Driver, launch agent.Launch, f
 	}
 	s.detach()
 	s.link = l
-	gone, options := s.gone, agent.Options{NativeID: s.state.Info.NativeID, Settings: s.state.Info.Settings, Instructions: s.state.Instructions}
+	gone, options := s.gone, agent.Options{NativeID: s.state.Info.NativeID, Settings: s.state.Info.Settings, Instructions: s.state.Instructions, History: history}
 	s.mu.Unlock()
 
 	<-gone // An agent may allow only one writer to a conversation.
@@ -137,6 +147,8 @@ func (s *Session) openAgent(t *turn, driver agent.Driver, launch agent.Launch, f
 	}
 	if err != nil && s.link == l {
 		s.detach()
+	} else if s.link == l && l.traits.Forgetful && s.state.Unbound {
+		s.record(scope{TurnID: t.id}, transcript.AgentBound{Agent: s.state.Info.Agent, Protocol: l.protocol, NativeID: s.id, Report: l.report})
 	}
 	s.manager.logger.Info("launched an agent", zap.String("session", s.id), zap.String("agent", s.state.Info.Agent), zap.Bool("ok", err == nil))
 	return l, err

@@ -43,7 +43,10 @@ type Agent struct {
 	Mode          transcript.Mode `toml:"mode"`
 	HistoryTokens *int64          `toml:"history_tokens"`
 	HistoryAsText *bool           `toml:"history_as_text"`
-	Log           string          `toml:"log"` // What a replay agent plays.
+	BaseURL       string          `toml:"base_url"`    // Of a built-in agent's model endpoint.
+	APIKeyEnv     string          `toml:"api_key_env"` // The variable that holds its key.
+	MaxSteps      int             `toml:"max_steps"`   // The most model calls in one of its turns.
+	Log           string          `toml:"log"`         // What a replay agent plays.
 }
 
 // Rule is a [transcript.Rule] whose table gives its effect.
@@ -114,6 +117,10 @@ func (c Config) overlay(top Config) Config {
 			Effort:   cmp.Or(a.Effort, base.Effort),
 			Mode:     cmp.Or(a.Mode, base.Mode),
 			Log:      cmp.Or(a.Log, base.Log),
+
+			BaseURL:   cmp.Or(a.BaseURL, base.BaseURL),
+			APIKeyEnv: cmp.Or(a.APIKeyEnv, base.APIKeyEnv),
+			MaxSteps:  cmp.Or(a.MaxSteps, base.MaxSteps),
 
 			HistoryTokens: cmp.Or(a.HistoryTokens, base.HistoryTokens),
 			HistoryAsText: cmp.Or(a.HistoryAsText, base.HistoryAsText),

@@ -73,6 +73,10 @@ type Host interface {
 	// Ask puts a request to the policy and then to the user. reply is called at
 	// most once, on a goroutine of its own. withdraw takes the request back.
 	Ask(r Request, reply func(Reply)) (withdraw func())
+	// Unsaved returns a file as the user sees it, if an editor has unsaved changes to it.
+	Unsaved(path string) (text string, ok bool)
+	// Diagnostics returns the errors that editors have found in the files as they are now, a line each.
+	Diagnostics() []string
 	// Exited reports that the process has ended. It is the last call.
 	Exited(cause error)
 }
@@ -117,12 +121,19 @@ type Options struct {
 	NativeID     string // The conversation to resume, or "" for a new one.
 	Settings     transcript.Settings
 	Instructions string
+	// History is the conversation so far, for a driver that is no [Importer], as
+	// [transcript.Handover] returns it. It is set if the agent does not have that
+	// yet, and is given again at the next launch until the agent calls [Host.Bind].
+	History []transcript.Item
 }
 
 // Traits are what is known of a protocol without running anything.
 type Traits struct {
 	Title       string // The product's name.
 	InstallHint string // Empty if there is no program to install.
+
+	// Forgetful is set if it keeps no conversation. Each launch then gets the history, and it binds no id.
+	Forgetful bool
 
 	Steer          bool
 	Images         bool
