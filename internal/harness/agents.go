@@ -3,7 +3,10 @@
 package harness
 
 import (
+	"bytes"
 	"fmt"
+	"image"
+	"image/png"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,7 +21,10 @@ import (
 // DummyKey is the API key of every agent.
 const DummyKey = "dummy-key-for-the-scripted-model"
 
-// EachAgent runs a test once for every real agent, in a world where that is the default.
+// Agents are all that can be installed.
+var Agents = []string{"codex", "claude", "gemini", "opencode", "pi", "builtin"}
+
+// EachAgent runs a test once for Codex and once for Claude Code, in a world where that is the default.
 func EachAgent(t *testing.T, test func(t *testing.T, w *World, agent string)) {
 	t.Parallel()
 	for _, agent := range []string{"codex", "claude"} {
@@ -34,7 +40,9 @@ func EachAgent(t *testing.T, test func(t *testing.T, w *World, agent string)) {
 // Install makes a real agent available, and points it at the scripted model.
 func (w *World) Install(agent string) {
 	w.T.Helper()
-	w.must(os.Symlink(Need(w.T, agent), filepath.Join(w.Home, "bin", agent)))
+	if agent != "builtin" {
+		w.must(os.Symlink(Need(w.T, agent), filepath.Join(w.Home, "bin", agent)))
+	}
 	if w.Model == nil {
 		w.must(os.Symlink(Need(w.T, "node"), filepath.Join(w.Home, "bin", "node")))
 		w.Model = model.Start(w.T)
@@ -46,7 +54,30 @@ func (w *World) Install(agent string) {
 	case "claude":
 		w.Env = w.Env.With("ANTHROPIC_BASE_URL", w.Model.URL).With("ANTHROPIC_API_KEY", DummyKey).
 			With("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1").With("CLAUDE_CODE_TMPDIR", w.Env.Get("TMPDIR"))
+	case "gemini":
+		w.Env = append(w.Env, "GEMINI_API_KEY="+DummyKey, "GOOGLE_GEMINI_BASE_URL="+w.Model.URL)
+		w.Write("~/.gemini/settings.json", `{"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}, "privacy": {"usageStatisticsEnabled": false}}`)
+	case "opencode":
+		w.Env = append(w.Env, "npm_config_offline=true", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1")
+		w.Write("~/.config/opencode/opencode.json", fmt.Sprintf(`{"model": "scripted/one", "enabled_providers": ["scripted"], "autoupdate": false, "share": "disabled",
+"provider": {"scripted": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "%s/opencode/v1", "apiKey": %q},
+"models": {"one": {"limit": {"context": 100000, "output": 4000}, "modalities": {"input": ["text", "image"], "output": ["text"]}}, "two": {}}}}}`, w.Model.URL, DummyKey))
+	case "pi":
+		w.Env = append(w.Env, "PI_OFFLINE=1", "PI_TELEMETRY=0", "PI_SKIP_VERSION_CHECK=1")
+		w.Write("~/.pi/agent/settings.json", `{"defaultProvider": "scripted", "defaultModel": "one", "retry": {"baseDelayMs": 100}, "compaction": {"keepRecentTokens": 1}}`)
+		w.Write("~/.pi/agent/models.json", fmt.Sprintf(`{"providers": {"scripted": {"baseUrl": "%s/pi/v1", "api": "openai-completions", "apiKey": %q,
+"models": [{"id": "one", "reasoning": true, "input": ["text", "image"]}, {"id": "two"}]}}}`, w.Model.URL, DummyKey))
+	case "builtin":
+		w.Env = w.Env.With("SCRIPTED_API_KEY", DummyKey)
+		w.Configure(fmt.Sprintf(`agents.builtin = {protocol = "builtin", base_url = "%s/builtin/v1", api_key_env = "SCRIPTED_API_KEY", model = "scripted"}`, w.Model.URL))
 	}
+}
+
+// Image returns a small PNG.
+func Image() []byte {
+	var b bytes.Buffer
+	_ = png.Encode(&b, image.NewGray(image.Rect(0, 0, 8, 8))) // A buffer takes all.
+	return b.Bytes()
 }
 
 // NativeCodex returns the binary that Codex's npm launcher runs.

@@ -22,7 +22,7 @@ import (
 var other = map[string]string{"codex": "claude", "claude": "codex"}
 
 // onceEach checks that the model's last request has the words in order, and each only once.
-func onceEach(t *testing.T, w *h.World, words ...string) {
+func onceEach(t testing.TB, w *h.World, words ...string) {
 	t.Helper()
 	body := w.Model.Last().Body
 	contains(t, "the request", body, words...)

@@ -1,5 +1,5 @@
 // Package model is a scripted model on loopback, for testing real agents. It
-// speaks OpenAI's Responses API and Anthropic's Messages API, and rejects the
+// speaks the APIs of OpenAI, Anthropic and Google, and rejects the
 // histories that the real services are known to reject.
 package model
 
@@ -30,6 +30,7 @@ type Step struct {
 	text, thinking  string
 	plan            string
 	codex, claude   *Tool
+	others          map[string]Tool // By agent, or under "" for any.
 	hold            *Hold
 	cut             bool
 	pace            time.Duration
@@ -151,6 +152,16 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		x.json(http.StatusOK, object{"input_tokens": 100})
 	case strings.HasSuffix(r.URL.Path, "/messages"):
 		s.messages(x)
+	case strings.HasSuffix(r.URL.Path, "/chat/completions"): // Each agent has a path of its own.
+		s.chat(x, strings.Split(r.URL.Path, "/")[1])
+	case strings.HasSuffix(r.URL.Path, "/builtin/v1/models"):
+		x.json(http.StatusOK, object{"data": []object{{"id": "scripted"}, {"id": "other"}}})
+	case strings.HasSuffix(r.URL.Path, ":streamGenerateContent"):
+		s.gemini(x)
+	case strings.HasSuffix(r.URL.Path, ":generateContent"):
+		x.aside()
+	case strings.HasSuffix(r.URL.Path, ":countTokens"):
+		x.json(http.StatusOK, object{"totalTokens": 100})
 	default:
 		http.NotFound(w, r)
 	}
@@ -183,7 +194,7 @@ func (s *Server) refused(x exchange, violation error, reply Reply) bool {
 	} else if step = reply[0]; step.status == 0 {
 		return false
 	}
-	x.json(step.status, object{"type": "error", "error": object{"type": step.kind, "message": step.complaint}})
+	x.json(step.status, object{"type": "error", "error": object{"type": step.kind, "message": step.complaint, "code": step.code(x)}})
 	return true
 }
 
@@ -218,3 +229,19 @@ func (s Step) words() iter.Seq[string] {
 }
 
 func isObject(data json.RawMessage) bool { return len(data) > 0 && data[0] == '{' }
+
+// code is a number only for Google.
+func (s Step) code(x exchange) any {
+	if strings.Contains(x.r.URL.Path, ":stream") {
+		return s.status
+	}
+	return nil
+}
+
+func (s Step) toolOf(agent string) (Tool, bool) {
+	tool, ok := s.others[agent]
+	if !ok {
+		tool, ok = s.others[""]
+	}
+	return tool, ok
+}

@@ -24,9 +24,24 @@ func Think(text string) Step { return Step{thinking: text} }
 // Call makes a tool call, in the terms of whichever agent is asking.
 func Call(codex, claude Tool) Step { return Step{codex: &codex, claude: &claude} }
 
+func (s Step) or(others map[string]Tool) Step {
+	s.others = others
+	return s
+}
+
+// Raw makes a call whose arguments need not be JSON, for an agent that uses Chat Completions.
+func Raw(name, arguments string) Step {
+	return Step{}.or(map[string]Tool{"": {Name: name, Args: arguments}})
+}
+
 // Run runs a shell command and waits for it.
 func Run(command string) Step {
-	return Call(Tool{Name: "exec_command", Args: object{"cmd": command, "yield_time_ms": 30000}}, Tool{Name: "Bash", Args: object{"command": command}})
+	return Call(Tool{Name: "exec_command", Args: object{"cmd": command, "yield_time_ms": 30000}}, Tool{Name: "Bash", Args: object{"command": command}}).or(map[string]Tool{
+		"gemini":   {Name: "run_shell_command", Args: object{"command": command}},
+		"opencode": {Name: "bash", Args: object{"command": command, "description": "Run it"}},
+		"pi":       {Name: "bash", Args: object{"command": command}},
+		"builtin":  {Name: "run", Args: object{"command": command}},
+	})
 }
 
 // RunInBackground starts a shell command and goes on.
@@ -42,12 +57,20 @@ func Create(path, line string) Step {
 	return Call(
 		Tool{Name: "apply_patch", Args: fmt.Sprintf("*** Begin Patch\n*** Add File: %s\n+%s\n*** End Patch\n", path, line)},
 		Tool{Name: "Write", Args: object{"file_path": path, "content": line + "\n"}},
-	)
+	).or(map[string]Tool{
+		"gemini":   {Name: "write_file", Args: object{"file_path": path, "content": line + "\n"}},
+		"opencode": {Name: "write", Args: object{"filePath": path, "content": line + "\n"}},
+		"":         {Name: "write", Args: object{"path": path, "content": line + "\n"}},
+	})
 }
 
 // Read reads a file, as each agent would.
 func Read(path string) Step {
-	return Call(Tool{Name: "exec_command", Args: object{"cmd": "cat " + path}}, Tool{Name: "Read", Args: object{"file_path": path}})
+	return Call(Tool{Name: "exec_command", Args: object{"cmd": "cat " + path}}, Tool{Name: "Read", Args: object{"file_path": path}}).or(map[string]Tool{
+		"gemini":   {Name: "read_file", Args: object{"file_path": path}},
+		"opencode": {Name: "read", Args: object{"filePath": path}},
+		"":         {Name: "read", Args: object{"path": path}},
+	})
 }
 
 // Edit replaces a line of a file that has been read.
@@ -55,7 +78,12 @@ func Edit(path, oldLine, newLine string) Step {
 	return Call(
 		Tool{Name: "apply_patch", Args: fmt.Sprintf("*** Begin Patch\n*** Update File: %s\n@@\n-%s\n+%s\n*** End Patch\n", path, oldLine, newLine)},
 		Tool{Name: "Edit", Args: object{"file_path": path, "old_string": oldLine, "new_string": newLine}},
-	)
+	).or(map[string]Tool{
+		"gemini":   {Name: "replace", Args: object{"file_path": path, "instruction": "Edit it", "old_string": oldLine, "new_string": newLine}},
+		"opencode": {Name: "edit", Args: object{"filePath": path, "oldString": oldLine, "newString": newLine}},
+		"pi":       {Name: "edit", Args: object{"path": path, "edits": []object{{"oldText": oldLine, "newText": newLine}}}},
+		"builtin":  {Name: "edit", Args: object{"path": path, "old_text": oldLine, "new_text": newLine}},
+	})
 }
 
 // Todo adds a step to the agent's to-do list.
