@@ -163,6 +163,29 @@ func (l *link) Diagnostics() []string {
 	return l.session.manager.diagnostics.current(l.session.Info().Cwd, l.session.manager.editors)
 }
 
+func (l *link) Forbidden() func(transcript.ToolStarted) bool {
+	l.session.mu.Lock()
+	defer l.session.mu.Unlock()
+	p := l.session.policy()
+	return func(call transcript.ToolStarted) bool {
+		_, forbidden := p.Forbids(call)
+		return forbidden
+	}
+}
+
+func (l *link) History(tokens int64) ([]transcript.Item, error) {
+	s := l.session
+	s.mu.Lock()
+	entry := s.config.Agents[s.state.Info.Agent]
+	s.mu.Unlock()
+	entry.HistoryTokens = &tokens
+	_, items, _, err := s.historyFor("", agent.Launch{Config: entry})
+	if n := len(items); n > 0 && items[n-1].Seq == 0 { // It stands in for the answer that is yet to come.
+		items = items[:n-1]
+	}
+	return items, err
+}
+
 func (l *link) Exited(cause error) {
 	l.do(func(s *Session) {
 		if l.exit = cause; l.agent == nil { // openAgent reports it.

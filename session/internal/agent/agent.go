@@ -77,6 +77,11 @@ type Host interface {
 	Unsaved(path string) (text string, ok bool)
 	// Diagnostics returns the errors that editors have found in the files as they are now, a line each.
 	Diagnostics() []string
+	// Forbidden returns a test for the calls that the present deny rules match. It records nothing.
+	Forbidden() func(transcript.ToolStarted) bool
+	// History returns the conversation, with the running turn as far as it has
+	// come, cut to a number of tokens as [transcript.Handover] cuts it.
+	History(tokens int64) ([]transcript.Item, error)
 	// Exited reports that the process has ended. It is the last call.
 	Exited(cause error)
 }
