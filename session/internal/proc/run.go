@@ -2,8 +2,8 @@ package proc
 
 import (
 	"context"
-	"errors"
 	"io"
+	"os/exec"
 
 	"github.com/threadls/threadls/internal/text"
 )
@@ -15,6 +15,12 @@ type StartError struct{ error }
 // that it started. Of its output and its errors together, it returns the start
 // and the end, in at most limit bytes.
 func Run(ctx context.Context, spec Spec, limit int) (output string, err error) {
+	return Stream(ctx, spec, limit, io.Discard)
+}
+
+// Stream is [Run], and also copies all output to live as it comes. The error of
+// a program that fails by itself is an [exec.ExitError].
+func Stream(ctx context.Context, spec Spec, limit int, live io.Writer) (output string, err error) {
 	p, err := start(spec, false)
 	if err != nil {
 		return "", StartError{err}
@@ -22,7 +28,7 @@ func Run(ctx context.Context, spec Spec, limit int) (output string, err error) {
 	defer p.stdout.Close()
 	defer context.AfterFunc(ctx, p.Stop)()
 	kept := ends{limit: limit}
-	_, _ = io.Copy(&kept, p.stdout) // The exit status says more.
+	_, _ = io.Copy(io.MultiWriter(&kept, live), p.stdout) // The exit status says more.
 	<-p.exited
 	output = text.Ends(string(kept.head)+string(kept.tail), limit)
 	switch {
@@ -31,7 +37,7 @@ func Run(ctx context.Context, spec Spec, limit int) (output string, err error) {
 	case ctx.Err() != nil:
 		return output, context.Cause(ctx)
 	}
-	return output, errors.New(p.cmd.ProcessState.String())
+	return output, &exec.ExitError{ProcessState: p.cmd.ProcessState}
 }
 
 // ends keeps at least limit bytes from each end of a stream.
