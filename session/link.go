@@ -46,7 +46,7 @@ func fingerprint(launch agent.Launch, traits agent.Traits, current setup) [sha25
 	var env []string
 	for _, entry := range launch.Env {
 		name, _, _ := strings.Cut(entry, "=")
-		if strings.HasSuffix(name, "_API_KEY") || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(strings.ToUpper(entry), p) }) {
+		if strings.HasSuffix(name, "_API_KEY") || name == launch.Config.APIKeyEnv || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(strings.ToUpper(entry), p) }) {
 			env = append(env, entry)
 		}
 	}
@@ -55,6 +55,9 @@ func fingerprint(launch agent.Launch, traits agent.Traits, current setup) [sha25
 		current.files = nil
 	}
 	c := launch.Config
+	if traits.Forgetful { // It alone reads these after its start.
+		env = append(env, fmt.Sprint(c.BaseURL, " ", c.APIKeyEnv, " ", c.MaxSteps, c.Handover()))
+	}
 	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %q %v %q", env, launch.Wrapper, c.Protocol, c.Command, c.Args, c.Log, launch.Trusted, current.files))
 }
 

@@ -176,6 +176,7 @@ const (
 	FailUnsupported      FailureCode = "UNSUPPORTED"
 	FailSetup            FailureCode = "SETUP_FAILED" // The set-up command of its worktree.
 	FailTimeout          FailureCode = "TIMEOUT"
+	FailStepLimit        FailureCode = "STEP_LIMIT" // The turn made as many model calls as it may.
 	FailDaemonStopped    FailureCode = "DAEMON_STOPPED"
 	FailStore            FailureCode = "STORE_FAILED"
 )

@@ -92,6 +92,9 @@ func (c Config) check(protocols []string) error {
 		if err := a.Mode.Check(); err != nil {
 			return fmt.Errorf("agents.%s: %w", name, err)
 		}
+		if err := a.checkEndpoint(); err != nil {
+			return fmt.Errorf("agents.%s.%w", name, err)
+		}
 		if a.Handover().Budget < 1000 {
 			return fmt.Errorf("agents.%s.history_tokens must be at least 1000", name)
 		}

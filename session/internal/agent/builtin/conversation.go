@@ -1,0 +1,129 @@
+package builtin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/transcript"
+)
+
+// A conversation implements [agent.Agent]. Each turn runs on a goroutine of its own.
+type conversation struct {
+	host         agent.Host
+	launch       agent.Launch // Without the key.
+	endpoint     *endpoint
+	workspace    workspace
+	instructions string
+	budget       int64 // For messages, in tokens.
+	maxSteps     int
+	working      sync.WaitGroup
+
+	messages []message // The running turn owns them.
+
+	mu       sync.Mutex
+	settings transcript.Settings
+	stop     context.CancelFunc // Set while a turn runs.
+	steering []string           // What the model has yet to read.
+	closed   bool
+}
+
+func (c *conversation) Prompt(_ context.Context, p agent.Prompt) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed || c.stop != nil {
+		return errors.New("it is busy, or has been stopped")
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	c.stop = stop
+	c.working.Go(func() {
+		defer stop()
+		defer func() { // A bug costs one agent, not every session of the daemon.
+			if bug := recover(); bug != nil {
+				c.host.Exited(fmt.Errorf("a bug in threadls: %v", bug))
+			}
+		}()
+		c.end(ctx, p.TurnID, c.work(ctx, p))
+	})
+	return nil
+}
+
+func (c *conversation) end(ctx context.Context, turnID string, failure *transcript.Failure) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stop = nil
+	switch {
+	case ctx.Err() != nil:
+		c.host.EndTurn(turnID, transcript.TurnInterrupted, nil)
+	case failure != nil:
+		c.host.EndTurn(turnID, transcript.TurnFailed, failure)
+	default:
+		c.host.EndTurn(turnID, transcript.TurnDone, nil)
+	}
+}
+
+func (c *conversation) Steer(_ context.Context, text string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stop == nil {
+		return errors.New("its turn has ended")
+	}
+	c.steering = append(c.steering, text)
+	return nil
+}
+
+// readSteering moves what the user has added into the messages.
+func (c *conversation) readSteering() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, text := range c.steering {
+		c.messages = append(c.messages, userSays(text))
+	}
+	c.steering = nil
+}
+
+// settle reports whether no steering is unread, and if so refuses any more.
+func (c *conversation) settle() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.steering) == 0 {
+		c.stop = nil
+	}
+	return c.stop == nil
+}
+
+func (c *conversation) Interrupt(context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stop != nil {
+		c.stop()
+	}
+	return nil
+}
+
+// Configure takes effect at the next model call.
+func (c *conversation) Configure(_ context.Context, settings transcript.Settings) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.settings = settings
+	return nil
+}
+
+func (c *conversation) currentSettings() transcript.Settings {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.settings
+}
+
+func (*conversation) StopCall(context.Context, string) error { return errors.ErrUnsupported }
+
+func (c *conversation) Close() {
+	c.mu.Lock()
+	c.closed = true
+	c.mu.Unlock()
+	_ = c.Interrupt(context.Background())
+	c.working.Wait()
+	c.endpoint.close()
+}

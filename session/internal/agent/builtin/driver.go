@@ -1,0 +1,105 @@
+// Package builtin is the agent that needs only a model: it runs the loop of
+// model calls and tool calls itself, in the daemon, against any endpoint that
+// speaks OpenAI's Chat Completions API.
+//
+// It keeps nothing. The session's log gives it its history at each launch, and
+// again whenever that must be cut to fit.
+package builtin
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/threadls/threadls/internal/version"
+	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/transcript"
+)
+
+const (
+	title          = "Built-in agent"
+	compactCommand = "/compact"
+	defaultSteps   = 100
+)
+
+// Driver implements [agent.Driver].
+type Driver struct{}
+
+// Traits implements [agent.Driver].
+func (Driver) Traits() agent.Traits {
+	const gated = "Every call waits for threadls. File tools cannot leave the workspace; commands have no sandbox."
+	traits := agent.Traits{
+		Title: title, Forgetful: true, Steer: true, Images: true, CompactCommand: compactCommand,
+		Modes: map[transcript.Mode]string{
+			transcript.ModeReadOnly: "Every call waits for threadls. With no sandbox, only the commands that are known to read are run.",
+			transcript.ModePlan:     gated, transcript.ModeAsk: gated, transcript.ModeEdits: gated, transcript.ModeFull: gated,
+		},
+		LoginEnv:            []string{"HTTP_PROXY=", "HTTPS_PROXY=", "NO_PROXY="},
+		ProjectInstructions: []string{instructionsFile},
+	}
+	for _, t := range tools {
+		traits.Tools = append(traits.Tools, t.name)
+	}
+	return traits
+}
+
+// Inspect implements [agent.Driver].
+func (Driver) Inspect(ctx context.Context, launch agent.Launch) (agent.Report, error) {
+	report := agent.Report{
+		Version:  version.Current,
+		Commands: []agent.Command{{Name: compactCommand[1:], Description: "Halve the context, keeping prompts, decisions and the latest turns"}},
+	}
+	e := newEndpoint(launch)
+	defer e.close()
+	if e.lacksKey() {
+		report.Login = "without its key: set " + e.keyName
+		return report, nil
+	}
+	ids, failure := e.models(ctx)
+	configured := launch.Config.Model
+	switch {
+	case failure == nil:
+		if configured != "" && !slices.ContainsFunc(ids, func(id string) bool { return id == configured || strings.HasPrefix(id, configured+":") }) {
+			report.Warnings = append(report.Warnings, e.url+" does not list the model "+configured+"; check its name")
+		}
+	case failure.Code == transcript.FailUnreachable:
+		return report, failure
+	case failure.Code == transcript.FailLoggedOut:
+		report.Login = "not let in. " + failure.Message
+		return report, nil
+	default:
+		report.Warnings = append(report.Warnings, "its models could not be listed. "+failure.Message)
+	}
+	if configured == "" {
+		report.Warnings = append(report.Warnings, "it has no default model; set model in its configuration")
+	}
+	for _, id := range ids {
+		report.Models = append(report.Models, agent.Model{ID: id, Name: id, Default: id == configured})
+	}
+	report.LoggedIn, report.Login = true, "whoever runs "+e.url
+	if e.key != "" {
+		report.Login = "the key in " + e.keyName + ", at " + e.url
+	}
+	return report, nil
+}
+
+// Open implements [agent.Driver].
+func (Driver) Open(_ context.Context, launch agent.Launch, options agent.Options, host agent.Host) (agent.Agent, error) {
+	e := newEndpoint(launch)
+	if e.lacksKey() {
+		return nil, &transcript.Failure{Code: transcript.FailLoggedOut, Message: "The key for " + e.url + " is missing. Set " + e.keyName + " where the editor or the shell is started."}
+	}
+	// From here on only the endpoint has the key, under whatever name it came.
+	launch.Env = slices.DeleteFunc(slices.Clone(launch.Env), func(entry string) bool {
+		_, value, _ := strings.Cut(entry, "=")
+		return e.key != "" && value == e.key
+	})
+	budget := launch.Config.Handover().Budget
+	return &conversation{
+		host: host, launch: launch, endpoint: e, instructions: options.Instructions,
+		workspace: workspace{host: host, launch: launch, maxOutput: outputLimit(budget)},
+		budget:    budget, maxSteps: cmp.Or(launch.Config.MaxSteps, defaultSteps),
+		messages: messagesOf(options.History), settings: options.Settings,
+	}, nil
+}

@@ -1,0 +1,99 @@
+package builtin
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/sashabaranov/go-openai"
+
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/transcript"
+)
+
+// work runs a turn. Its result does not count once ctx has ended.
+func (c *conversation) work(ctx context.Context, p agent.Prompt) *transcript.Failure {
+	c.readSteering() // What an earlier turn left unread is in the log, so it is part of the history.
+	if strings.TrimSpace(p.Text) == compactCommand {
+		return c.compact(min(tokens(c.messages...), c.budget) / 2)
+	}
+	prompt := userMessage(p.Blocks())
+	promptTokens := tokens(prompt)
+	if promptTokens > c.budget {
+		return &transcript.Failure{Code: transcript.FailContextFull, Message: fmt.Sprintf(
+			"The prompt has about %d tokens, and history_tokens allows %d. Shorten it, or raise that.", promptTokens, c.budget)}
+	}
+	c.messages = append(c.messages, prompt)
+	briefing := c.briefing()
+	for range c.maxSteps {
+		c.readSteering()
+		if failure := c.makeRoom(promptTokens); failure != nil {
+			return failure
+		}
+		a, failure := c.consult(ctx, briefing)
+		if c.act(ctx, a); failure != nil || ctx.Err() != nil {
+			return failure
+		}
+		if len(a.calls) == 0 && !c.proposes(ctx, a.text) && c.settle() {
+			return nil
+		}
+	}
+	return &transcript.Failure{Code: transcript.FailStepLimit, Message: fmt.Sprintf(
+		"The turn reached its limit of %s. Prompt again to go on, or raise max_steps.", text.Count(c.maxSteps, "model call"))}
+}
+
+// act adds an answer to the messages, and makes its calls in order. Those that
+// an interrupt forestalls are left out, so that every call has its result.
+func (c *conversation) act(ctx context.Context, a answer) {
+	said := message{Role: openai.ChatMessageRoleAssistant, Content: a.text}
+	var results []message
+	for _, wanted := range a.calls {
+		if ctx.Err() != nil {
+			break
+		}
+		call, result := c.call(ctx, wanted)
+		said.ToolCalls = append(said.ToolCalls, toolCall(call.CallID, call.Name, string(call.Input)))
+		results = append(results, toolResult(call.CallID, forModel(result)))
+	}
+	if len(results) > 0 || strings.TrimSpace(a.text) != "" {
+		c.messages = append(append(c.messages, said), results...)
+	}
+}
+
+// The tags between which a model proposes a plan.
+const planStart, planEnd = "<proposed_plan>", "</proposed_plan>"
+
+// proposes puts the plan in an answer to the user, and reports whether the model has more to do.
+func (c *conversation) proposes(ctx context.Context, said string) bool {
+	_, plan, found := strings.Cut(said, planStart)
+	if !found || c.currentSettings().Mode != transcript.ModePlan {
+		return false
+	}
+	plan, _, _ = strings.Cut(plan, planEnd)
+	reply := c.ask(ctx, agent.Request{Kind: transcript.ApprovalPlan, Plan: strings.TrimSpace(plan)})
+	next := reply.Reason
+	if reply.Allow {
+		next = "The plan is accepted. Carry it out."
+		c.mu.Lock()
+		c.settings.Mode = reply.Mode
+		c.mu.Unlock()
+	}
+	if next != "" {
+		c.messages = append(c.messages, userSays(next))
+	}
+	return next != ""
+}
+
+// ask waits for the session's answer. An interrupt counts as a denial with no reason.
+func (c *conversation) ask(ctx context.Context, r agent.Request) agent.Reply {
+	replies := make(chan agent.Reply, 1)
+	withdraw := c.host.Ask(r, func(reply agent.Reply) { replies <- reply })
+	select {
+	case reply := <-replies:
+		return reply
+	case <-ctx.Done():
+		withdraw()
+		return agent.Reply{}
+	}
+}
