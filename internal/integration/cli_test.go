@@ -22,9 +22,9 @@ func TestTheDemoNeedsNothingAndLeavesOnlyItsTranscript(t *testing.T) {
 	w := h.NewWorld(t)
 	got := w.CLI("demo")
 	equal(t, "the exit status", got.Code, 0)
-	contains(t, "the output", got.Stdout, "This is a recording", "Run go test", "Edit stats.go", "the tests pass", "Exported the transcript")
+	contains(t, "the output", got.Stdout, "The model is scripted", "Read slug.sh", "Edit slug.sh", "Run sh check.sh", "got top--tips", "Both checks pass", "Exported the transcript")
 	left, _ := filepath.Glob(w.Env.Get("TMPDIR") + "/*/*")
-	contains(t, "the transcript", w.Read(only(t, left)), "# The tests fail", "```diff", "the tests pass")
+	contains(t, "the transcript", w.Read(only(t, left)), "<html", "scripted", "got top--tips", "a-z0-9", "all checks pass")
 	equal(t, "the user's store exists", w.Exists(w.Store()), false)
 }
 
