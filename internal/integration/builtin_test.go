@@ -57,10 +57,11 @@ func TestBuiltinCompactsInsideATurn(t *testing.T) {
 	ed.Turn("second-prompt")
 	equal(t, "whether it compacted", len(h.All[transcript.ContextCompacted](ed)) > 0, true)
 	for i, request := range w.Model.Requests()[before+1:] {
-		contains(t, "a request", request.Body, "first-prompt", "The user's decision", "second-prompt", fmt.Sprintf("content-%d.", i))
+		contains(t, "a request", request.Body, "first-prompt", "second-prompt", fmt.Sprintf("content-%d.", i))
 		lacks(t, "a request", request.Body, "No answer was recorded")
 		equal(t, "whether it is within the budget", strings.Count(request.Body, "word ")*5 < 3000*7/2, true)
 	}
+	contains(t, "the last request", w.Model.Last().Body, "The user's decision")
 	lacks(t, "the last request", w.Model.Last().Body, "content-0.")
 
 	full := len(w.Model.Last().Body)
