@@ -41,6 +41,19 @@ func TestBuiltinReusesAFinishedCallAfterACrash(t *testing.T) {
 	equal(t, "what the command did", w.Read("ran"), "result-42\n")
 }
 
+func TestBuiltinReadsSteeringThatComesWithItsLastWords(t *testing.T) {
+	w := withBuiltin(t, "")
+	hold := model.NewHold()
+	w.Model.Script(model.Reply{model.Say("All done").Until(hold)})
+	ed := w.Editor()
+	ed.Start(transcript.ModeAsk, "Work")
+	ed.AwaitLive("All done")
+	h.Do(ed, command.Steer, command.SteerArgs{Text: "one-more-thing"})
+	hold.Release()
+	ed.AwaitEnd(transcript.TurnDone)
+	contains(t, "the last request", w.Model.Last().Body, "All done", "one-more-thing")
+}
+
 func TestBuiltinCompactsInsideATurn(t *testing.T) {
 	w := withBuiltin(t, ", history_tokens = 3000")
 	ed := w.Editor()

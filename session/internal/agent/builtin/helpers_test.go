@@ -50,6 +50,8 @@ type reply struct {
 	retryAfter, body string
 }
 
+var silence = reply{body: "never comes"}
+
 func newRig(t *testing.T, changes ...func(*agent.Launch)) *rig {
 	r := &rig{T: t, dir: t.TempDir(), unsaved: map[string]string{}, asked: func(agent.Request) {}, ended: make(chan transcript.TurnCompleted, 1)}
 	launch := agent.Launch{
@@ -76,6 +78,9 @@ func (r *rig) RoundTrip(request *http.Request) (*http.Response, error) {
 	next := says("ok")
 	if len(r.script) > 0 {
 		next, r.script = r.script[0], r.script[1:]
+	}
+	if next == silence {
+		<-request.Context().Done()
 	}
 	if next.status == 0 {
 		return nil, errors.New("connection refused")

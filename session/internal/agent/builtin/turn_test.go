@@ -25,6 +25,7 @@ func TestRetries(t *testing.T) {
 		"back-off":        {[]reply{busy, {}, limited("soon")}, 7 * s, 9 * s, 3, transcript.TurnDone},
 		"seconds":         {[]reply{limited("42")}, 42 * s, 42 * s, 1, transcript.TurnDone},
 		"a date":          {[]reply{limited("Sat, 01 Jan 2000 00:01:30 GMT")}, 90 * s, 90 * s, 1, transcript.TurnDone},
+		"silence":         {[]reply{silence}, 601 * s, 602 * s, 1, transcript.TurnDone},
 		"too long a wait": {[]reply{limited("86400")}, 0, 0, 0, transcript.TurnFailed},
 		"for ever":        {make([]reply, 99), 151 * s, 189 * s, maxAttempts - 1, transcript.TurnFailed},
 	} {
