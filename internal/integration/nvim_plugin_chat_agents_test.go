@@ -43,6 +43,7 @@ func TestNeovimPluginPagesAndSearchesHistory(t *testing.T) {
 	t.Parallel()
 	w := h.NewWorld(t)
 	w.Install("codex")
+	w.Configure("history.keep = false") // Its notice would come at any moment, and wait for a key.
 	long := w.NewHistory("codex", w.Workspace, day(1))
 	for i := range 300 {
 		long.Prompt(fmt.Sprintf("Prompt %d.", i)).Run(fmt.Sprint("make step", i), fmt.Sprintf("built\nproduct%d\n", i)).Answer(fmt.Sprintf("Answer %d.", i))

@@ -183,6 +183,11 @@ func (p *Printer) Event(e transcript.Event, payload transcript.Payload) {
 		default:
 			p.prompt(e, d.Prompt)
 		}
+		if p.Whole {
+			for _, a := range d.Attachments {
+				p.line(p.style.Dim("  Attached: " + a.String()))
+			}
+		}
 	case transcript.MessageCompleted:
 		if d.Role == transcript.RoleUser {
 			p.prompt(e, d.Text)
