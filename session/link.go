@@ -133,6 +133,9 @@ func (s *Session) openAgent(t *turn, driver agent.Driver, launch agent.Launch, f
 	s.detach()
 	s.link = l
 	gone, options := s.gone, agent.Options{NativeID: s.state.Info.NativeID, Settings: s.state.Info.Settings, Instructions: s.state.Instructions, History: history}
+	if b := s.state.binding(options.NativeID); b != nil {
+		options.NativePath = b.Path
+	}
 	s.mu.Unlock()
 
 	<-gone // An agent may allow only one writer to a conversation.

@@ -119,6 +119,7 @@ func (l Launch) Spec(args ...string) proc.Spec {
 // Options describe the conversation to open.
 type Options struct {
 	NativeID     string // The conversation to resume, or "" for a new one.
+	NativePath   string // Its file, as last given to [Host.Bind] or found on the disk.
 	Settings     transcript.Settings
 	Instructions string
 	// History is the conversation so far, for a driver that is no [Importer], as
