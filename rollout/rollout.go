@@ -1,5 +1,5 @@
 // Package rollout reads the history files that agents keep for themselves:
-// those of Codex, Claude Code, Pi, Gemini CLI and wtagent. For the first two it
+// those of Codex, Claude Code, Pi, Gemini CLI and wtagent. For the first three it
 // also writes new ones.
 //
 // The format of a file is told from its content, and any file may be packed with

@@ -18,6 +18,7 @@ import (
 	"github.com/threadls/threadls/rollout/internal/claude"
 	"github.com/threadls/threadls/rollout/internal/codex"
 	"github.com/threadls/threadls/rollout/internal/history"
+	"github.com/threadls/threadls/rollout/internal/pi"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -63,6 +64,21 @@ func WriteClaude(configDir string, d Draft) (id, path string, err error) {
 		s.Cwd = resolved
 	}
 	return create(s.ID, claude.File(configDir, s), claude.Rows(s))
+}
+
+// PiOptions name the model with which Pi goes on. Without one it warns, and takes its default.
+type PiOptions struct{ Provider, Model string }
+
+// WritePi is like [WriteCodex] for Pi. dir is the folder in which Pi keeps the sessions of d.Cwd.
+func WritePi(dir string, d Draft, o PiOptions) (id, path string, err error) {
+	s, err := d.session(uuid.NewV7)
+	if err != nil {
+		return "", "", err
+	}
+	if resolved, err := filepath.EvalSymlinks(s.Cwd); err == nil { // As Pi does.
+		s.Cwd = resolved
+	}
+	return create(s.ID, pi.File(dir, s), pi.Entries(s, o.Provider, o.Model))
 }
 
 func (d Draft) session(newID func() (uuid.UUID, error)) (history.Session, error) {

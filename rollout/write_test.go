@@ -26,6 +26,11 @@ type writer func(home string, d rollout.Draft) (id, path string, err error)
 
 func eachWriter(t *testing.T, test func(t *testing.T, agent string, write writer)) {
 	t.Run("claude", func(t *testing.T) { test(t, "claude", rollout.WriteClaude) })
+	t.Run("pi", func(t *testing.T) {
+		test(t, "pi", func(dir string, d rollout.Draft) (string, string, error) {
+			return rollout.WritePi(dir, d, rollout.PiOptions{Provider: "local", Model: "small"})
+		})
+	})
 	t.Run("codex", func(t *testing.T) {
 		test(t, "codex", func(home string, d rollout.Draft) (string, string, error) {
 			return rollout.WriteCodex(home, d, rollout.CodexOptions{})
@@ -81,12 +86,18 @@ func checkWritten(t tb, path string, items []transcript.Item) {
 	for line := range strings.Lines(load(t, path)) {
 		var record struct {
 			Payload block
-			Message struct{ Content []block }
+			Message struct {
+				Content    []block
+				ToolCallID string
+			}
 		}
 		check(t, json.Unmarshal([]byte(line), &record))
 		folded := strings.Contains(line, "[Called the tool") // There an escape is mere text.
 		if !utf8.ValidString(line) || strings.Contains(line, `\ud83c`) && !folded {
 			t.Errorf("a record is not valid Unicode: %q", line)
+		}
+		if id := record.Message.ToolCallID; id != "" { // In Pi's files a result is a whole message.
+			record.Message.Content = []block{{Type: "tool_result", ToolUseID: id}}
 		}
 		for _, b := range append(record.Message.Content, record.Payload) {
 			switch b.Type {
@@ -97,7 +108,7 @@ func checkWritten(t tb, path string, items []transcript.Item) {
 				equal(t, "the call that a result answers", b.ToolUseID+b.CallID, due)
 				due = ""
 			default:
-				if equal(t, "the unanswered call", due, ""); b.Type == "tool_use" || b.Type == "function_call" {
+				if equal(t, "the unanswered call", due, ""); b.Type == "tool_use" || b.Type == "function_call" || b.Type == "toolCall" {
 					due = b.ID + b.CallID
 				}
 			}
@@ -112,7 +123,7 @@ func anyPayload() *rapid.Generator[transcript.Payload] {
 		"<system-reminder>x</system-reminder>", "[Request interrupted by user]", "<command-name>/x</command-name>", "Wall time: 1\nOutput:\nx", `{"output":"x","metadata":{}}`,
 	}))
 	ids := rapid.SampledFrom([]string{"a", "b", "a|b", "", strings.Repeat("long", 30)})
-	names := rapid.SampledFrom([]string{"Bash", "Agent", "exec_command", "exec", "apply_patch", "update_plan", "read_file", "mcp.some tool", ""})
+	names := rapid.SampledFrom([]string{"Bash", "Agent", "exec_command", "exec", "apply_patch", "update_plan", "read_file", "bash", "edit", "mcp.some tool", ""})
 	inputs := rapid.SampledFrom([]string{"", "{}", `{"command":"ls"}`, `{"cmd": "echo \ud83c"}`, "{\n\"a\":\"\xff\"}", `"text"`, "[1]", "*** Begin Patch"})
 	statuses := rapid.SampledFrom([]transcript.ToolStatus{transcript.ToolOK, transcript.ToolError, transcript.ToolDenied, transcript.ToolInterrupted, transcript.ToolUnknown})
 	roles := rapid.SampledFrom([]transcript.Role{transcript.RoleAssistant, transcript.RoleUser, transcript.RoleDeveloper})

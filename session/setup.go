@@ -20,7 +20,7 @@ import (
 const projectConfig = ".threadls/config.toml"
 
 // knownAgents need no configuration. The first that is installed is the default.
-var knownAgents = []string{"codex", "claude"}
+var knownAgents = []string{"codex", "claude", "pi"}
 
 // A setup is what holds in one folder for one client at one moment. It is read
 // afresh for each prompt, so that a change needs no restart.

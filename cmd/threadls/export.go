@@ -21,7 +21,7 @@ func exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export [ID|FILE]",
 		Short: "Write a transcript, or a session that an agent can resume",
-		Long: "Write a session's transcript or, as codex or claude, a new session that the agent's own program can resume.\n" +
+		Long: "Write a session's transcript or, as codex, claude or pi, a new session that the agent's own program can resume.\n" +
 			"FILE is any agent's history file or a JSON export, and needs no store.",
 		Example: "  threadls export -o session.html\n  threadls export 3f9a01c2 --format claude",
 		Args:    cobra.MaximumNArgs(1),

@@ -49,6 +49,7 @@ func NewWorld(t testing.TB) *World {
 	}
 	// The system's folders may hold agents, which are not ours to run.
 	w.Configure(fmt.Sprintf("agents.codex.command = [%q]\nagents.claude.command = [%q]", home+"/bin/codex", home+"/bin/claude"))
+	w.Configure(fmt.Sprintf("agents.pi.command = [%q]", home+"/bin/pi"))
 	w.mkdir("project")
 	w.Git("init", "--quiet")
 	t.Cleanup(w.tearDown)

@@ -207,10 +207,11 @@ const (
 	JSON     Format = "json"
 	Codex    Format = "codex"  // A new session of Codex's own.
 	Claude   Format = "claude" // A new session of Claude Code's own.
+	Pi       Format = "pi"     // A new session of Pi's own.
 )
 
 // Formats returns every format.
-func Formats() []Format { return []Format{Markdown, HTML, JSON, Codex, Claude} }
+func Formats() []Format { return []Format{Markdown, HTML, JSON, Codex, Claude, Pi} }
 
 // ExportResult is the result of [Export].
 type ExportResult struct {

@@ -1,14 +1,11 @@
-// Package pi reads the session files of Pi.
+// Package pi reads and writes the session files of Pi.
 package pi
 
 import (
 	"cmp"
-	"strconv"
-	"strings"
 
 	"github.com/threadls/threadls/internal/jsonx/tape"
-	"github.com/threadls/threadls/internal/patch"
-	"github.com/threadls/threadls/internal/vendors"
+	"github.com/threadls/threadls/internal/vendors/pi"
 	"github.com/threadls/threadls/rollout/internal/history"
 	"github.com/threadls/threadls/transcript"
 )
@@ -25,10 +22,9 @@ var Format = history.Format{
 	Title:    title,
 }
 
-var kinds = map[string]transcript.ToolKind{
-	"read": transcript.KindRead, "edit": transcript.KindEdit, "write": transcript.KindEdit, "bash": transcript.KindExecute,
-	"grep": transcript.KindSearch, "find": transcript.KindSearch, "ls": transcript.KindSearch,
-}
+// ours is set in the messages that threadls ran or wrote. It is also the type of
+// the custom entry that precedes a compaction of ours. See the adapter's extension.
+const ours = "threadls"
 
 func links(entry tape.Value) (id, parent history.Key) {
 	return history.KeyOf(entry.Get("id").Word()), history.KeyOf(entry.Get("parentId").Word())
@@ -61,6 +57,7 @@ type decoder struct {
 	Fork    bool         `json:",omitzero"` // The file begins with a copy of another.
 	Working bool         `json:",omitzero"` // The model has results to answer, so what the user says steers it.
 	Failure string       `json:",omitzero"` // Why the last model call failed. Pi may yet try again.
+	Marker  history.Key  `json:",omitzero"` // The latest custom entry of ours.
 }
 
 func (d *decoder) Begin(string) {}
@@ -84,13 +81,20 @@ func (d *decoder) Record(entry tape.Value) {
 		}
 		return
 	case "message":
-		if d.message(entry.Get("message"), id, parent) {
+		if d.message(entry, id, parent) {
 			return
 		}
 	case "model_change":
 		h.Model = cmp.Or(entry.Get("modelId").Str(), h.Model)
-	case "compaction":
+	case "custom":
+		if entry.Get("customType").Is(ours) {
+			d.Marker = id
+		}
+	case "compaction": // It may lie between turns, or follow one that the other side ran.
+		turn := b.Turn.Ours
+		b.Turn.Ours = d.Marker != 0 && parent == d.Marker
 		b.Note(transcript.ContextCompacted{})
+		b.Turn.Ours = turn
 	case "session_info":
 		b.Rename(title(entry))
 	}
@@ -98,19 +102,22 @@ func (d *decoder) Record(entry tape.Value) {
 }
 
 // message reports whether it has given the entry its place in the tree.
-func (d *decoder) message(m tape.Value, id, parent history.Key) bool {
+func (d *decoder) message(entry tape.Value, id, parent history.Key) bool {
+	m, verbatim := entry.Get("message"), entry.Get(history.Verbatim).Bool()
+	d.b.Ours = m.Get(ours).Bool()
 	switch string(m.Get("role").Word()) {
 	case "user":
 		in := prompt(m.Get("content"))
-		if _, branches := d.b.Find(parent); !d.Working || len(d.b.Calls) > 0 || branches && id != 0 {
+		steers := d.Working && len(d.b.Calls) == 0 && !verbatim && d.b.Ours == d.b.Turn.Ours
+		if _, branches := d.b.Find(parent); !steers || branches && id != 0 {
 			d.ask(in, id, parent)
 			return true
 		}
 		d.b.Say(transcript.RoleUser, "", in.Prompt)
 	case "assistant":
-		d.assistant(m)
+		d.assistant(m, verbatim)
 	case "toolResult":
-		d.result(m)
+		d.b.Complete(pi.Result(m, m))
 	case "bashExecution":
 		d.ask(transcript.Input{Prompt: "!" + m.Get("command").Str()}, id, parent)
 		d.b.Say(transcript.RoleDeveloper, "", m.Get("output").Str())
@@ -137,7 +144,7 @@ func prompt(content tape.Value) transcript.Input {
 	return in
 }
 
-func (d *decoder) assistant(m tape.Value) {
+func (d *decoder) assistant(m tape.Value, verbatim bool) {
 	b := d.b
 	b.Header.Model = cmp.Or(m.Get("model").Str(), b.Header.Model)
 	b.Say(transcript.RoleAssistant, "", m.Get("content").Str())
@@ -148,19 +155,11 @@ func (d *decoder) assistant(m tape.Value) {
 		case "thinking":
 			b.Think("", part.Get("thinking").Str())
 		case "toolCall":
-			name, args := part.Get("name").Str(), part.Get("arguments")
-			if call := b.Start(vendors.Call(part.Get("id").Str(), name, kinds[name], args, b.Header.Cwd)); name == "edit" {
-				call.Diff = editDiff(args)
-			}
+			d.call(part, verbatim)
 		}
 	}
-	u := m.Get("usage")
-	cached, output := u.Get("cacheRead").Int(), u.Get("output").Int()
-	input := u.Get("input").Int() + u.Get("cacheWrite").Int() + cached
-	b.Spend(
-		transcript.Usage{InputTokens: input, CachedInputTokens: cached, OutputTokens: output, CostUSD: u.Get("cost").Get("total").Float()},
-		transcript.Context{Tokens: input + output},
-	)
+	used := pi.Usage(m.Get("usage"))
+	b.Spend(used, transcript.Context{Tokens: used.InputTokens + used.OutputTokens})
 	d.Working, d.Failure = false, ""
 	switch reason := m.Get("stopReason"); {
 	case reason.Is("aborted"):
@@ -174,36 +173,13 @@ func (d *decoder) assistant(m tape.Value) {
 	}
 }
 
-// editDiff returns the diff of the fragments that an edit replaces. The one in
-// its result is drawn for a terminal, and is no unified diff.
-func editDiff(args tape.Value) (diff string) {
-	path := args.Get("path").Str()
-	add := func(edit tape.Value) {
-		diff += patch.Between(path, path, edit.Get("oldText").Str()+"\n", edit.Get("newText").Str()+"\n")
+func (d *decoder) call(part tape.Value, verbatim bool) {
+	id, name, args := part.Get("id").Str(), part.Get("name").Str(), part.Get("arguments")
+	call := pi.Call(id, name, args, d.b.Header.Cwd)
+	if verbatim && call.Kind == transcript.KindOther {
+		call = history.VerbatimCall(id, name, args.Raw(), d.b.Header.Cwd)
 	}
-	add(args)
-	for edit := range args.Get("edits").Items() {
-		add(edit)
+	if open := d.b.Start(call); name == "edit" { // The results of older releases have no unified diff.
+		open.Diff = pi.FragmentDiff(args.Get("path").Str(), pi.Edits(args))
 	}
-	return diff
-}
-
-func (d *decoder) result(m tape.Value) {
-	result := transcript.ToolCompleted{CallID: m.Get("toolCallId").Str(), Status: transcript.ToolOK, Output: history.Text(m.Get("content"))}
-	result.Attachments = vendors.Images(m.Get("content"))
-	if m.Get("isError").Bool() {
-		result.Status = transcript.ToolError
-	}
-	if m.Get("toolName").Is("bash") {
-		const failed = "Command exited with code "
-		if result.Status == transcript.ToolOK {
-			result.ExitCode = new(0)
-		} else if i := strings.LastIndex(result.Output, failed); i >= 0 {
-			if code, err := strconv.Atoi(strings.TrimSpace(result.Output[i+len(failed):])); err == nil {
-				result.ExitCode = &code
-			}
-		}
-	}
-	result.Diff = m.Get("details").Get("patch").Str()
-	d.b.Complete(result)
 }

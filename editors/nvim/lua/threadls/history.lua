@@ -89,7 +89,7 @@ end
 
 local extensions = { markdown = 'md', html = 'html', json = 'json' }
 
-M.formats = { 'markdown', 'html', 'json', 'codex', 'claude' }
+M.formats = { 'markdown', 'html', 'json', 'codex', 'claude', 'pi' }
 
 --- @async
 --- @param chat threadls.Chat
