@@ -111,6 +111,19 @@ func TestPiEndsATurnOnlyOnceItHasSettled(t *testing.T) {
 	equal(t, "the call that waited", fmt.Sprint(statuses(ed), w.Exists("unanswered")), "[interrupted] false")
 }
 
+func TestPiShowsItsCallsAsTheyRun(t *testing.T) {
+	w := piWorld(t)
+	latch := w.NewLatch()
+	w.Model.Script(model.Reply{model.Raw("bash", `{"nothing": 1}`), model.Run("echo live-$((40+2)); " + latch.Command + "; exit 3")})
+	ed := w.Editor()
+	ed.Start(transcript.ModeNative, "Run")
+	ed.AwaitLive("live-42")
+	latch.Open()
+	ed.AwaitEnd(transcript.TurnDone)
+	equal(t, "a malformed call, and one that fails", fmt.Sprint(statuses(ed)), "[error error]")
+	equal(t, "the exit code", h.All[transcript.ToolCompleted](ed)[1].ExitCode, new(3))
+}
+
 func TestPiTakesModelsEffortsAndCommands(t *testing.T) {
 	w := piWorld(t)
 	w.Write("~/.pi/agent/prompts/weed.md", "Pull every $1.")
@@ -181,7 +194,8 @@ func TestPiWithoutOurExtensionIsRefused(t *testing.T) {
 	w.Write("~/bin/bare", "#!/bin/sh\npi=$1; shift 6; exec \"$pi\" --mode rpc \"$@\"\n")
 	w.Configure(fmt.Sprintf("wrapper = [%q]", w.Path("~/bin/bare")))
 	ed := w.Editor()
-	ed.Start(transcript.ModeAsk, "Hello")
+	h.Do(ed, command.Start, command.StartArgs{Agent: "pi"})
+	ed.Prompt("Hello")
 	contains(t, "the failure", ed.AwaitEnd(transcript.TurnFailed).Error.Message, "did not load the extension")
 	equal(t, "the model calls", len(w.Model.Requests()), 0)
 }

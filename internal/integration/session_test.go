@@ -261,7 +261,7 @@ func TestBadArgumentsAreRefusedAndLeaveNothing(t *testing.T) {
 		code          fault.Code
 		words         string
 	}{
-		{"start", `{"agent": "hal"}`, fault.InvalidInput, "claude, codex, recording"},
+		{"start", `{"agent": "hal"}`, fault.InvalidInput, "pi, recording"},
 		{"start", `{"agent": "codex"}`, fault.AgentUnavailable, "npm install -g @openai/codex"},
 		{"start", `{"mode": "yolo"}`, fault.InvalidInput, "read-only, plan, ask"},
 		{"start", `{"cwd": "nowhere"}`, fault.InvalidInput, "is not a folder"},

@@ -109,13 +109,14 @@ func TestARefusalSaysWhatToType(t *testing.T) {
 	t.Parallel()
 	w := h.NewWorld(t)
 	w.Write("empty.jsonl", "")
-	w.Write("~/.pi/agent/sessions/garden/1.jsonl", fmt.Sprintf(`{"type":"session","version":3,"id":"pi-1","timestamp":"2026-01-01T00:00:00Z","cwd":%q}
-{"type":"message","id":"1","parentId":null,"message":{"role":"user","content":"Prune"}}
+	w.Write("old.jsonl", fmt.Sprintf(`{"type":"session_meta","timestamp":"2026-01-01T00:00:00Z","payload":{"id":"wt-1","originator":"wtagent","cwd":%q}}
+{"type":"response_item","payload":{"type":"message","role":"user","content":[{"type":"input_text","text":"Prune"}]}}
 `, w.Workspace))
+	equal(t, "the import of an agent's session that cannot be run", w.CLI("import", "old.jsonl").Code, 0)
 	gone := w.NewHistory("claude", "/gone", day(1)).Prompt("Old work").Answer("Done.").Save()
 	newest := w.NewHistory("codex", w.Workspace, day(2)).Prompt("Plant basil").Answer("Planted.").Save()
 	for args, want := range map[string]string{
-		"fork pi-1":          "name an agent for the fork with --agent",
+		"fork wt-1":          "name an agent for the fork with --agent",
 		"fork " + gone.ID:    "into another folder with `threadls fork --cwd`",
 		"switch codex":       newest.ID[28:] + " (Plant basil) already runs on codex",
 		"export empty.jsonl": "holds no conversation",

@@ -62,9 +62,12 @@ func (c *conversation) commandFor(p agent.Prompt) (object, error) {
 	var parts []string
 	var images []object
 	name, arguments, isCommand := agent.SlashCommand(p.Text)
-	if isCommand && name == "compact" {
+	switch {
+	case isCommand && name == "compact" && len(p.Attachments) > 0:
+		return nil, &transcript.Failure{Code: transcript.FailUnsupported, Message: "/compact takes no attachments. Send them with the next prompt."}
+	case isCommand && name == "compact":
 		return object{"type": "compact", "customInstructions": arguments}, nil
-	} else if isCommand { // It is one only at the start.
+	case isCommand: // It is one only at the start.
 		parts, p.Text = []string{p.Text}, ""
 	}
 	for _, b := range p.Blocks() {
