@@ -78,7 +78,7 @@ func TestNeovimPluginsHelpIsComplete(t *testing.T) {
 		return slices.Sorted(slices.Values(strings.Fields(n.Lua("table.concat(" + expression + ", ' ')"))))
 	}
 	actions := list("vim.fn.getcompletion('Threadls ', 'cmdline')")
-	equal(t, "the <Plug> mappings", list("vim.iter(vim.api.nvim_get_keymap('n')):map(function(m) return m.lhs:match('threadls%-(%a+)') end):totable()"), actions)
+	equal(t, "the <Plug> mappings", list("vim.iter(vim.api.nvim_get_keymap('n')):map(function(m) return m.lhs:match('threadls%-(%a+)%)') end):totable()"), actions)
 	for _, action := range actions {
 		contains(t, "the help", help, "*:Threadls*", "\n  "+action)
 	}

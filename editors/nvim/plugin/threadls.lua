@@ -25,11 +25,13 @@ end, {
 local actions = [[
   agent approve ask buffer close compact delete deny diagnostics effort export fork interrupt jump locations
   menu mode model new open quickfix rename resume search selection sessions steer stop toggle withdraw
+  changes checkpoint diff keep next preview previous revert rewind undo worktree
+  keep-file keep-all revert-file revert-all worktree-new worktree-fork worktree-apply worktree-discard
 ]]
 for name in actions:gmatch('%S+') do
-  local plug = '<Plug>(threadls-' .. name .. ')'
-  api.nvim_set_keymap('n', plug, '<Cmd>Threadls ' .. name .. '<CR>', { noremap = true })
-  api.nvim_set_keymap('x', plug, ':Threadls ' .. name .. '<CR>', { noremap = true, silent = true })
+  local plug, command = '<Plug>(threadls-' .. name .. ')', 'Threadls ' .. name:gsub('-', ' ')
+  api.nvim_set_keymap('n', plug, '<Cmd>' .. command .. '<CR>', { noremap = true })
+  api.nvim_set_keymap('x', plug, ':' .. command .. '<CR>', { noremap = true, silent = true })
 end
 
 -- Scheduled, so that a session manager has laid out its windows first.

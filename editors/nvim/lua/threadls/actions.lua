@@ -5,13 +5,17 @@ local attention = require('threadls.attention')
 local chats = require('threadls.chats')
 local context = require('threadls.context')
 local history = require('threadls.history')
+local hunks = require('threadls.review.hunks')
+local list = require('threadls.review.list')
 local navigate = require('threadls.navigate')
 local panel = require('threadls.panel')
 local prompt = require('threadls.prompt')
+local rewind = require('threadls.rewind')
 local sessions = require('threadls.sessions')
 local settings = require('threadls.settings')
 local text = require('threadls.text')
 local ui = require('threadls.ui')
+local worktree = require('threadls.worktree')
 
 --- @class threadls.Request
 --- @field text? string What follows the action's name.
@@ -237,6 +241,51 @@ M.export = on_chat('Export the session', history.export)
 M.export.complete = function(lead)
   return vim.list_extend(vim.fn.getcompletion(lead, 'file'), history.formats)
 end
+
+--- An action on the session's files, which leaves a hidden chat hidden.
+--- @param desc string
+--- @param run async fun(chat: threadls.Chat, request: threadls.Request)
+--- @param words? string[] What may follow its name.
+--- @return threadls.Action
+local function on_files(desc, run, words)
+  return {
+    desc = desc,
+    --- @async
+    run = function(request)
+      run(current(), request)
+    end,
+    complete = function()
+      return words or {}
+    end,
+  }
+end
+
+--- @async
+M.next = on_files('Go to the next change to review', function(chat)
+  hunks.jump(chat, 1)
+end)
+
+--- @async
+M.previous = on_files('Go to the previous change to review', function(chat)
+  hunks.jump(chat, -1)
+end)
+
+M.changes = on_files('Put the changes in the quickfix list', list.open, { 'last', 'turn' })
+M.preview = on_files('Show the change under the cursor', hunks.preview)
+M.diff = on_files('Compare a changed file with its original', hunks.diff)
+M.keep = on_files('Keep the change under the cursor', hunks.keep, hunks.scopes)
+M.revert = on_files('Revert the change under the cursor', hunks.revert, hunks.scopes)
+M.rewind = on_files('Take files and conversation back', rewind.rewind, { 'last' })
+M.undo = on_files('Undo a revert or a rewind', rewind.undo)
+M.checkpoint = on_files('Make a checkpoint to rewind to', rewind.checkpoint)
+
+M.worktree = {
+  desc = 'Begin, apply or discard work in a worktree',
+  run = worktree.run,
+  complete = function()
+    return worktree.verbs
+  end,
+}
 
 M.menu = {
   desc = 'Choose an action',

@@ -66,13 +66,15 @@ end
 
 --- @param chat threadls.Chat
 --- @param status string How its turn ended.
-function M.ended(chat, status)
+--- @param verification? string The worst result of its gates.
+function M.ended(chat, status, verification)
   local session = assert(chat.session)
   ui.emit('Done', { session = session, status = status })
   if panel.chat() ~= chat then
     unseen[session.id] = true
     local outcome = ({ completed = 'is done', failed = 'has failed' })[status] or 'was interrupted'
-    tell(status == 'completed' and ui.info or ui.warn, ('%s %s: %s'):format(session.agent, outcome, session.title))
+    outcome = verification == 'failed' and 'fails verification' or outcome
+    tell(outcome == 'is done' and ui.info or ui.warn, ('%s %s: %s'):format(session.agent, outcome, session.title))
   end
 end
 

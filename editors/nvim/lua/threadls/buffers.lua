@@ -27,8 +27,9 @@ local function attach(buf)
   end
 end
 
+--- Reads files again that have changed, unless their buffers have too.
 --- @param paths string[]
-local function reload(paths)
+function M.reload(paths)
   local changed = {}
   for _, path in ipairs(paths) do
     changed[vim.uv.fs_realpath(path) or path] = true
@@ -47,7 +48,7 @@ function M.watch()
     vim.iter(api.nvim_list_bufs()):each(attach)
   end)
   client.on('filesChanged', function(params)
-    reload(params.paths)
+    M.reload(params.paths)
   end)
   api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile', 'BufFilePost', 'BufWritePost' }, {
     group = api.nvim_create_augroup('threadls.buffers', {}),

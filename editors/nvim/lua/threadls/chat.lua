@@ -45,6 +45,12 @@ local function new_buffer(role)
   return buf
 end
 
+--- @param session threadls.Session
+--- @return threadls.Rewind[]? # Nil for an agent's own file, whose rewinds are only in its events.
+local function rewinds(session)
+  return session.rewinds or not session.file and {} or nil
+end
+
 --- @return threadls.Chat
 function Chat.new()
   local self = setmetatable({ settings = {}, conversation = Conversation.new() }, Chat)
@@ -109,9 +115,20 @@ end
 --- @param title string
 --- @param body threadls.Line[]
 --- @param verb string What a yes does.
-function Chat:confirm(title, body, verb)
-  async.await(function(callback)
-    local choices = { yes = { label = verb, run = callback }, no = { label = 'cancel', run = function() end } }
+--- @param more? string What the other yes does.
+--- @return boolean # The answer was the other yes.
+function Chat:confirm(title, body, verb, more)
+  return async.await(function(callback)
+    local function choice(label, result)
+      return label and {
+        label = label,
+        run = function()
+          callback(result)
+        end,
+      }
+    end
+    local choices = { yes = choice(verb, false), yes_more = choice(more, true) }
+    choices.no = { label = 'cancel', run = function() end }
     self.confirmation = { title = title, body = body, choices = choices }
     self.view:draw()
   end)
@@ -155,7 +172,8 @@ function Chat:load()
   self.loading, self.trouble = nil, err and err.message
   if page then
     local asides = self.conversation.last_seq == 0 and self.conversation.blocks or {}
-    self.conversation, self.has_older, self.epoch = Conversation.new(), page.hasMore, got.session.epoch
+    self.conversation = Conversation.new(rewinds(got.session))
+    self.has_older, self.epoch = page.hasMore, got.session.epoch
     self.conversation:add(page.events)
     for _, aside in ipairs(asides) do
       self.conversation:aside(aside.kind, aside.stream:read())
@@ -247,7 +265,7 @@ end
 function Chat:take(event)
   if not self.epoch or event.seq ~= self.conversation.last_seq + 1 then
     return false -- It is from a subscription that `load` has replaced, or will.
-  elseif event.type == 'session.rewound' then
+  elseif event.type == 'session.rewound' and not self.conversation.rewinds then
     async.run(self.load, self)
   else
     self.conversation:add({ event })
@@ -267,8 +285,13 @@ end
 --- @param session threadls.Session
 function Chat:update(session)
   self.session = session
-  if self.epoch and self.epoch ~= session.epoch then
-    async.run(self.load, self)
+  local rewound = session.status ~= 'broken' and not vim.deep_equal(rewinds(session), self.conversation.rewinds)
+  if self.epoch and (self.epoch ~= session.epoch or rewound) then
+    --- @async
+    async.run(function()
+      self:load()
+      self:fill() -- All of the newest page may have been taken back.
+    end)
   end
   self.view:request()
 end

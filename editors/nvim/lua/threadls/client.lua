@@ -64,7 +64,7 @@ end
 
 local function start()
   local handlers = {}
-  for _, name in ipairs({ 'event', 'delta', 'sessionChanged', 'compose', 'filesChanged' }) do
+  for _, name in ipairs({ 'event', 'delta', 'sessionChanged', 'compose', 'filesChanged', 'checkFiles' }) do
     handlers['threadls/' .. name] = function(_, params)
       emit(name, params)
     end

@@ -6,7 +6,7 @@ local Stream = require('threadls.stream')
 local text = require('threadls.text')
 
 --- @class threadls.Block
---- @field kind 'prompt'|'answer'|'thinking'|'call'|'plan'|'note'|'warning'|'ending'
+--- @field kind 'prompt'|'answer'|'thinking'|'call'|'plan'|'gate'|'repair'|'note'|'warning'|'ending'
 --- @field seq? number Its place, once it has one.
 --- @field last_seq? integer The event that ended it.
 --- @field parent? threadls.Block The call whose subagent made it.
@@ -25,16 +25,19 @@ local text = require('threadls.text')
 --- @field first_seq integer
 --- @field last_seq integer
 --- @field turns table<string, number> When each turn began.
+--- @field gate? threadls.Event The latest start or end of a gate.
+--- @field rewinds? threadls.Rewind[] Those in force. Without them, every one in the events counts.
+--- @field private seen_rewinds threadls.Rewind[]
 --- @field package named table<string, threadls.Block>
---- @field private rewinds { from: integer, to: integer }[]
 local Conversation = {}
 Conversation.__index = Conversation
 
 local KEPT_OUTPUT = 64 * 1024
 
+--- @param rewinds? threadls.Rewind[]
 --- @return threadls.Conversation
-function Conversation.new()
-  local self = { blocks = {}, changed = {}, running = {}, turns = {}, named = {}, rewinds = {} }
+function Conversation.new(rewinds)
+  local self = { blocks = {}, changed = {}, running = {}, turns = {}, named = {}, rewinds = rewinds, seen_rewinds = {} }
   self.first_seq, self.last_seq = 1, 0
   return setmetatable(self, Conversation)
 end
@@ -123,6 +126,8 @@ folds['turn.started'] = function(self, event, data)
   self.turns[event.turnId or ''] = text.seconds(event.at)
   if data.origin == 'agent' then
     self:place(new_block('note', 'The agent goes on by itself.'), event)
+  elseif data.origin == 'repair' then
+    self:place(new_block('repair', data.prompt, data), event)
   else
     self:place(new_block('prompt', data.prompt, data), event)
   end
@@ -234,12 +239,59 @@ folds['notice'] = remark('warning', function(data)
   return data.text
 end)
 
+folds['checkpoint.taken'] = function(self, event, data)
+  if data.error then
+    local when = data.kind == 'named' and '' or (' %s this turn'):format(data.kind)
+    self:place(new_block('warning', ('There is no checkpoint%s: %s.'):format(when, data.error)), event)
+  elseif data.kind == 'named' then
+    self:place(new_block('note', 'Checkpoint ' .. text.fit(data.name)), event)
+  elseif data.files then
+    local saved = data.userSaved and data.userSaved[1] and 'you saved ' .. text.files(data.userSaved)
+    local shared = data.shared and 'another session worked here too'
+    local words = text.facts('Changed ' .. text.count(data.files, 'file'), saved, shared, ':Threadls changes')
+    self:place(new_block('note', words), event)
+  end
+end
+
+folds['verification.started'] = function(self, event)
+  self.gate = self.gate and self.gate.seq > event.seq and self.gate or event
+end
+
+folds['verification.completed'] = function(self, event, data)
+  folds['verification.started'](self, event, data)
+  self:place(new_block('gate', data.output, data), event)
+end
+
+local restores = { revert = 'Reverted changes in', rewind = 'Rewound', applyWorktree = 'Brought back changes in' }
+
+folds['restore.started'] = remark('note', function(data)
+  local parts = { data.rewind and 'the conversation' }
+  parts[#parts + 1] = data.blob and 'many files' or data.paths[1] and text.files(data.paths)
+  return ('%s %s'):format(restores[data.action] or 'Restored', parts[1] and table.concat(parts, ' and ') or 'nothing')
+end)
+
+folds['restore.completed'] = remark('warning', function(data)
+  return data.error
+end)
+
+folds['worktree.created'] = remark('note', function(data)
+  return 'In a worktree of ' .. text.fit(vim.fn.fnamemodify(data.origin, ':~'))
+end)
+
+folds['worktree.prepared'] = remark('note', function()
+  return 'The worktree is set up.'
+end)
+
+folds['worktree.removed'] = remark('note', function(data)
+  return 'Discarded the worktree. Now in ' .. text.fit(vim.fn.fnamemodify(data.cwd, ':~'))
+end)
+
 --- Adds events that lie just before or just after those that it has.
 --- @param events threadls.Event[] Oldest first.
 function Conversation:add(events)
   for _, event in ipairs(events) do
     if event.type == 'session.rewound' then
-      table.insert(self.rewinds, { from = event.data.toSeq, to = event.seq })
+      table.insert(self.seen_rewinds, { toSeq = event.data.toSeq, seq = event.seq })
     end
   end
   for _, event in ipairs(events) do
@@ -256,8 +308,8 @@ end
 --- @param seq integer
 --- @return boolean
 function Conversation:taken_back(seq)
-  for _, rewind in ipairs(self.rewinds) do
-    if rewind.from < seq and seq < rewind.to then
+  for _, rewind in ipairs(self.rewinds or self.seen_rewinds) do
+    if rewind.toSeq < seq and seq < rewind.seq then
       return true
     end
   end

@@ -5,6 +5,7 @@ local links = {
   ThreadlsAccent = 'Function',
   ThreadlsAdded = 'Added',
   ThreadlsBold = '@markup.strong',
+  ThreadlsChanged = 'Changed',
   ThreadlsCode = '@markup.raw',
   ThreadlsCodeBlock = 'CursorLine',
   ThreadlsDim = 'Comment',

@@ -37,6 +37,12 @@ function Input:set(content)
   end
 end
 
+--- Puts a prompt back, above what has been typed.
+--- @param content string
+function Input:prepend(content)
+  self:set(content .. (self:is_empty() and '' or '\n' .. self:text()))
+end
+
 --- Adds text after what has been typed.
 --- @param more string
 function Input:append(more)

@@ -112,6 +112,15 @@ function M.yank(chat)
   end
 end
 
+--- Opens a new quickfix list, under the user's files.
+--- @param title string
+--- @param items vim.quickfix.entry[]
+function M.quickfix(title, items)
+  vim.fn.setqflist({}, ' ', { title = title, items = items })
+  api.nvim_set_current_win(panel.file_window() or 0)
+  vim.cmd.copen({ count = math.min(#items, 8), mods = { split = 'belowright' } })
+end
+
 --- Fills the quickfix list with the places that the loaded calls have read or changed.
 --- @param chat threadls.Chat
 function M.locations(chat)
@@ -131,9 +140,7 @@ function M.locations(chat)
   if not items[1] then
     async.abort('no call has named a file')
   end
-  vim.fn.setqflist({}, ' ', { title = 'threadls', items = items })
-  api.nvim_set_current_win(panel.file_window() or 0)
-  vim.cmd.copen({ count = math.min(#items, 8), mods = { split = 'belowright' } })
+  M.quickfix('threadls', items)
 end
 
 return M

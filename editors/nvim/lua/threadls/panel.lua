@@ -291,10 +291,12 @@ end
 --- @param title string
 --- @param body threadls.Line[]
 --- @param verb string What a yes does.
-function M.confirm(chat, title, body, verb)
+--- @param more? string What the other yes does.
+--- @return boolean # The answer was the other yes.
+function M.confirm(chat, title, body, verb, more)
   M.show(chat, 'chat')
   M.follow()
-  chat:confirm(title, body, verb)
+  return chat:confirm(title, body, verb, more)
 end
 
 local group = api.nvim_create_augroup('threadls.panel', {})

@@ -39,7 +39,7 @@ local function deliver(chat, command, content)
   end
   if err then
     if vim.api.nvim_buf_is_loaded(chat.input.buf) then
-      chat.input:set(content .. (chat.input:is_empty() and '' or '\n' .. chat.input:text()))
+      chat.input:prepend(content)
     end
     async.abort(err.message)
   elseif command == 'prompt' and result.sessionId ~= chat.id then

@@ -134,8 +134,8 @@ local function listen_to_server()
     local chat = chats.find(event.sessionId)
     if chat and chat:take(event) then
       ui.emit('Event', { event = event })
-      if event.type == 'turn.completed' then
-        attention.ended(chat, event.data.status)
+      if event.type == 'turn.completed' and not event.data.repairId then
+        attention.ended(chat, event.data.status, event.data.verification)
       end
     end
   end)
@@ -211,6 +211,8 @@ function M.start()
     started = true
     require('threadls.highlights').define()
     require('threadls.buffers').watch()
+    require('threadls.diagnostics').watch()
+    require('threadls.review.signs').watch()
     chats.on_new = adopt
     sessions.watch(session_changed)
     listen_to_server()

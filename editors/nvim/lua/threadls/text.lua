@@ -77,6 +77,13 @@ function M.count(n, noun)
   return ('%d %s%s'):format(n, noun, n == 1 and '' or 's')
 end
 
+--- Names a few files, or counts many.
+--- @param paths string[]
+--- @return string
+function M.files(paths)
+  return #paths <= 3 and M.fit(table.concat(paths, ', ')) or M.count(#paths, 'file')
+end
+
 --- @param n integer
 --- @return string # As in "950", "1.2k" or "200k".
 function M.compact(n)

@@ -23,6 +23,10 @@
 --- @field queue { turnId: string, seq: integer, title: string, held: boolean }[]
 --- @field approvals threadls.Approval[]
 --- @field background { callId: string, title: string }[]
+--- @field file? string
+--- @field worktree? { path: string, origin: string }
+--- @field rewinds? threadls.Rewind[]
+--- @field reviewSeq? integer
 --- @field error? string
 
 --- @class threadls.Usage
@@ -79,3 +83,42 @@
 --- @class threadls.Step
 --- @field text string
 --- @field status string
+
+--- @class threadls.Rewind
+--- @field toSeq integer
+--- @field seq integer
+
+--- @class threadls.Changes
+--- @field cwd string
+--- @field files threadls.ChangedFile[]
+--- @field warnings string[]
+
+--- @class threadls.ChangedFile
+--- @field path string
+--- @field status string
+--- @field oldPath? string
+--- @field binary? boolean
+--- @field userSaved? boolean
+--- @field unsaved? boolean
+--- @field hunks threadls.Hunk[]
+
+--- @class threadls.Hunk
+--- @field id string
+--- @field state string
+--- @field line integer
+--- @field inserted integer
+--- @field removed integer
+--- @field diff string
+
+--- @class threadls.Restored
+--- @field files { path: string, status: string }[]
+--- @field skipped threadls.SkippedFile[]
+--- @field turns integer
+--- @field prompt? string
+--- @field warnings string[]
+--- @field summary string
+
+--- @class threadls.SkippedFile
+--- @field path string
+--- @field reason string
+--- @field canChoose boolean

@@ -101,6 +101,19 @@ function kinds.call(block, canvas)
   return lines
 end
 
+function kinds.gate(block, canvas)
+  return call.gate(block, canvas.open[block], canvas)
+end
+
+--- No person typed its prompt, so that is folded away.
+function kinds.repair(block, canvas)
+  local lines = line.split('threadls asks the agent for a repair', 'ThreadlsWarning', { '↻', 'ThreadlsWarning' })
+  for _, each in ipairs(canvas.open[block] and text.lines(block.stream:read()) or {}) do
+    table.insert(lines, line.new({ { each, 'ThreadlsDim' } }, { sign = { '│', 'ThreadlsDim' } }))
+  end
+  return lines
+end
+
 local step_styles = {
   pending = { sign = { '○', 'ThreadlsDim' } },
   inProgress = { sign = { '◐', 'ThreadlsRunning' }, group = 'ThreadlsBold' },
@@ -130,21 +143,24 @@ function kinds.ending(block)
     return line.split(data.error.message, 'ThreadlsError', { '✗', 'ThreadlsError' })
   elseif data.status ~= 'completed' then
     return line.split('Interrupted', 'ThreadlsWarning', { '■', 'ThreadlsWarning' })
+  elseif data.repairId then
+    return {} -- The work goes on.
   end
   local tokens = data.usage.inputTokens + data.usage.outputTokens
   local facts = text.facts(
     'Done',
+    data.verification and data.verification ~= 'passed' and 'verification ' .. data.verification,
     block.began and text.duration(block.ended - block.began),
     tokens > 0 and text.compact(tokens) .. ' tokens',
     text.cost(data.usage)
   )
-  return line.split(facts, 'ThreadlsDim')
+  return line.split(facts, data.verification == 'failed' and 'ThreadlsError' or 'ThreadlsDim')
 end
 
 --- @param block threadls.Block
 --- @return boolean
 function M.folds(block)
-  return block.kind == 'call' or block.kind == 'thinking'
+  return block.kind == 'call' or block.kind == 'thinking' or block.kind == 'gate' or block.kind == 'repair'
 end
 
 --- @param block threadls.Block
@@ -154,7 +170,7 @@ end
 function M.render(block, previous, canvas)
   local lines = kinds[block.kind](block, canvas)
   local joined = previous and (M.folds(block) and M.folds(previous) or block.kind == 'note' and previous.kind == 'note')
-  if lines[1] and not joined then
+  if lines[1] and (not joined or block.kind == 'repair') then
     table.insert(lines, 1, line.blank)
   end
   return lines

@@ -1,4 +1,4 @@
---- Draws a tool call: one line with its status and duration, and under it what is worth seeing.
+--- Draws a tool call or a gate: one line with its status and duration, and under it what is worth seeing.
 local diff = require('threadls.draw.diff')
 local line = require('threadls.draw.line')
 local text = require('threadls.text')
@@ -33,7 +33,7 @@ local function outcome(block)
   return text.facts(words[data.status] or data.status, steps, text.duration(block.ended - block.began))
 end
 
---- Returns the end of the output of a call that is running or has failed.
+--- Returns the end of the output of a call that is running or has failed, or of a gate.
 --- @param block threadls.Block
 --- @param width integer
 --- @return threadls.Line[]
@@ -100,6 +100,25 @@ function M.render(block, open, canvas)
   end
   local sign = signs[data.status or 'running'] or signs.denied
   table.insert(body, 1, line.new(heading, { sign = sign, location = location }))
+  return body
+end
+
+local verdicts = { passed = signs.ok, failed = signs.error }
+
+--- Draws the result of a gate, as that of a command.
+--- @param block threadls.Block
+--- @param open? boolean
+--- @param canvas threadls.Canvas
+--- @return threadls.Line[]
+function M.gate(block, open, canvas)
+  local data = block.data
+  local body = open and output(block) or open == nil and data.status ~= 'passed' and tail(block, canvas.width) or {}
+  for _, each in ipairs(body) do
+    each.sign = BAR
+  end
+  local when = data.baseline and ' before the turn' or data.known and ', as it did before the turn' or ''
+  local heading = { { 'Verify ' .. text.fit(data.name) }, { '  ' .. data.status .. when, 'ThreadlsDim' } }
+  table.insert(body, 1, line.new(heading, { sign = verdicts[data.status] or signs.unknown }))
   return body
 end
 

@@ -47,6 +47,10 @@ local function working(chat, session)
   for i, step in ipairs(steps) do
     doing = step.status == 'inProgress' and ('%d/%d %s'):format(i, #steps, text.fit(step.text, 40)) or doing
   end
+  local gate = chat.conversation.gate
+  if gate and gate.type == 'verification.started' and gate.turnId == session.turnId then
+    doing = 'Verifying ' .. text.fit(gate.data.name, 40)
+  end
   local began = chat.conversation.turns[session.turnId]
   local chunks = { { text.facts(doing or 'Working', began and text.since(began)) .. '  ', 'ThreadlsRunning' } }
   return line.new(vim.list_extend(chunks, M.hints({ { 'interrupt', 'interrupt' } })))

@@ -1,0 +1,182 @@
+--- Takes files and conversation back, and undoes that.
+local async = require('threadls.async')
+local client = require('threadls.client')
+local line = require('threadls.draw.line')
+local panel = require('threadls.panel')
+local text = require('threadls.text')
+local ui = require('threadls.ui')
+
+local M = {}
+
+--- @param skipped threadls.SkippedFile[]
+--- @return threadls.Line[]
+local function draw_skipped(skipped)
+  return vim.tbl_map(function(file)
+    local reason = '  ' .. text.fit(file.reason)
+    return line.new({ { 'skip     ', 'ThreadlsWarning' }, { text.fit(file.path) }, { reason, 'ThreadlsDim' } })
+  end, skipped)
+end
+
+--- @param result threadls.Restored
+--- @return threadls.SkippedFile[]
+local function choosable(result)
+  return vim.tbl_filter(function(file)
+    return file.canChoose
+  end, result.skipped)
+end
+
+--- @async
+--- @param files threadls.SkippedFile[]
+--- @return string[] # The paths of one of them, or of all.
+local function choose_skipped(files)
+  local paths = vim.tbl_map(function(file)
+    return file.path
+  end, files)
+  local choices = { paths }
+  for _, path in ipairs(paths[2] and paths or {}) do
+    table.insert(choices, { path })
+  end
+  return choices[2]
+      and ui.select('Include', choices, function(choice)
+        return choice[2] and ('All %d files'):format(#choice) or text.fit(choice[1])
+      end)
+    or paths
+end
+
+--- Runs a command that writes files, and says what it did.
+--- @async
+--- @param chat threadls.Chat
+--- @param command string
+--- @param args table
+--- @return threadls.Restored
+function M.carry_out(chat, command, args)
+  local result = chat:call(command, args)
+  local notify = (result.skipped[1] or result.warnings[1]) and ui.warn or ui.info
+  notify(ui.fit(table.concat({ result.summary, unpack(result.warnings) }, ' ')))
+  return result
+end
+
+--- As `carry_out`, for a command with no preview. It then offers to take back the files that were skipped.
+--- @async
+--- @param chat threadls.Chat
+--- @param command 'revert'|'undo'
+--- @param args table
+function M.restore(chat, command, args)
+  local files = choosable(M.carry_out(chat, command, args))
+  while files[1] do
+    panel.confirm(chat, 'Include what was skipped? That may take back work of yours.', draw_skipped(files), 'include')
+    files = choosable(M.carry_out(chat, command, vim.tbl_extend('error', args, { include = choose_skipped(files) })))
+  end
+end
+
+--- @async
+--- @param chat threadls.Chat
+--- @param name? string "last", or that of a checkpoint.
+--- @return { turnId?: string, checkpoint?: string }
+local function choose_point(chat, name)
+  if name and name ~= 'last' then
+    return { checkpoint = name }
+  end
+  local points = vim.iter(chat:call('checkpoints').checkpoints):rev():filter(function(point)
+    return not point.rewound and (point.turnId or not name)
+  end)
+  points = points:totable()
+  if not points[1] then
+    async.abort('there is nothing to rewind')
+  end
+  local point = name and points[1]
+    or ui.select('Rewind to', points, function(each)
+      if not each.turnId then
+        return ('Checkpoint %s  (%s)'):format(text.fit(each.name, 60), text.ago(each.at))
+      end
+      local files = each.hasFiles and text.count(each.files, 'file') or 'no checkpoint'
+      return ('Before “%s”  (%s)'):format(text.fit(each.title or '', 60), text.facts(files, text.ago(each.at)))
+    end)
+  return { turnId = point.turnId, checkpoint = not point.turnId and point.name or nil }
+end
+
+--- Asks what is to go back, if there is a choice.
+--- @async
+--- @param chat threadls.Chat
+--- @param args table
+--- @return string? # The argument `only`.
+local function choose_part(chat, args)
+  local both, err = client.try('rewind', vim.tbl_extend('error', args, { sessionId = chat.id, dryRun = true }))
+  if client.code(err) == 'NOT_FOUND' then
+    return 'conversation' -- The files have no checkpoint. If the turn is missing, the preview says so.
+  elseif err then
+    async.abort(err.message)
+  elseif both.turns == 0 or not both.files[1] and not both.skipped[1] then
+    return nil
+  end
+  local parts = { { 'Files and conversation' }, { 'Only files', 'files' }, { 'Only conversation', 'conversation' } }
+  return ui.select('Rewind', parts, function(part)
+    return part[1]
+  end)[2]
+end
+
+--- @param preview threadls.Restored
+--- @return threadls.Line[]
+local function draw_preview(preview)
+  local lines = {}
+  if preview.turns > 0 then
+    local from = preview.prompt and ('  from “%s”'):format(text.fit(preview.prompt, 40)) or ''
+    lines[1] =
+      line.new({ { 'forget   ', 'ThreadlsRemoved' }, { text.count(preview.turns, 'turn') }, { from, 'ThreadlsDim' } })
+  end
+  for _, file in ipairs(preview.files) do
+    local verb = file.status == 'added' and { 'delete   ', 'ThreadlsRemoved' } or { 'restore  ', 'ThreadlsChanged' }
+    table.insert(lines, line.new({ verb, { text.fit(file.path) } }))
+  end
+  vim.list_extend(lines, draw_skipped(preview.skipped))
+  if not lines[1] then
+    async.abort('nothing has changed since then')
+  end
+  for _, warning in ipairs(preview.warnings) do
+    vim.list_extend(lines, line.split(warning, 'ThreadlsWarning'))
+  end
+  return lines
+end
+
+--- @async
+--- @param chat threadls.Chat
+--- @param request threadls.Request
+function M.rewind(chat, request)
+  local args = choose_point(chat, request.text) --[[@as table]]
+  args.only, args.include = choose_part(chat, args), {}
+  repeat
+    local preview = chat:call('rewind', vim.tbl_extend('error', args, { dryRun = true }))
+    local skipped = choosable(preview)
+    local more = panel.confirm(chat, 'Rewind?', draw_preview(preview), 'rewind', skipped[1] and 'include skipped')
+    vim.list_extend(args.include, more and choose_skipped(skipped) or {})
+  until not more
+  local prompt = M.carry_out(chat, 'rewind', args).prompt
+  if prompt and vim.api.nvim_buf_is_loaded(chat.input.buf) then
+    chat.input:prepend(prompt)
+    panel.show(chat, 'input')
+  end
+end
+
+--- @async
+--- @param chat threadls.Chat
+--- @param request threadls.Request
+function M.undo(chat, request)
+  local undos = vim.iter(chat:call('checkpoints').undos):rev():totable()
+  if not undos[1] then
+    async.abort('there is nothing to undo')
+  end
+  local undo = request.bang and undos[1]
+    or ui.select('Undo', undos, function(each)
+      return text.fit(each.title)
+    end)
+  M.restore(chat, 'undo', { undoId = undo.undoId })
+end
+
+--- @async
+--- @param chat threadls.Chat
+--- @param request threadls.Request
+function M.checkpoint(chat, request)
+  ui.info(ui.fit('made the checkpoint ' .. chat:call('checkpoint', { name = request.text }).name))
+end
+
+return M
