@@ -130,7 +130,7 @@ function M.watch(callback)
   on('BufWipeout', function(event)
     known[event.buf] = nil
   end)
-  on('BufReadPost', function(event)
+  on('BufReadPre', function(event)
     if next(known[event.buf] or {}) then -- Neovim would open the new text under the version of the old.
       versions[event.buf] = versions[event.buf] + 1
     end
