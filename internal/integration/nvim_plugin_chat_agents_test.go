@@ -43,6 +43,8 @@ func TestNeovimPluginPagesAndSearchesHistory(t *testing.T) {
 	t.Parallel()
 	w := h.NewWorld(t)
 	w.Install("codex")
+	w.InstallNeovimPlugin()
+	w.Configure(keepNoCopies) // Before the sync, which would keep some.
 	long := w.NewHistory("codex", w.Workspace, day(1))
 	for i := range 300 {
 		long.Prompt(fmt.Sprintf("Prompt %d.", i)).Run(fmt.Sprint("make step", i), fmt.Sprintf("built\nproduct%d\n", i)).Answer(fmt.Sprintf("Answer %d.", i))
