@@ -115,6 +115,7 @@ func (c *connection) hello(r rpc.Request) (socket.Welcome, error) {
 	c.mu.Lock()
 	c.welcomed, c.current = r.Replied, hello.Place.Current
 	c.mu.Unlock()
+	c.diagnoses.Store(hello.Place.Diagnoses)
 	_ = d.sessions.Include(c.caller) // The commands that need the configuration report its faults.
 	if c.events {
 		watcher := d.sessions.Watch()
@@ -251,7 +252,7 @@ func (c *connection) setCurrent(id string) {
 
 func (c *connection) sendPlace() {
 	c.mu.Lock()
-	place := socket.Place{Current: c.current, Following: map[string]socket.Position{}}
+	place := socket.Place{Current: c.current, Diagnoses: c.diagnoses.Load(), Following: map[string]socket.Position{}}
 	for id, f := range c.following {
 		place.Following[id] = f.start
 	}

@@ -55,7 +55,9 @@ func (c call) checkpoints(s *session.Session, _ command.Target) (session.Checkpo
 }
 
 func (c call) diagnostics(args command.DiagnosticsArgs) (command.Empty, error) {
-	c.diagnoses.Store(true)
+	if !c.diagnoses.Swap(true) {
+		c.sendPlace()
+	}
 	c.daemon.sessions.ReportDiagnostics(args.Files)
 	return command.Empty{}, nil
 }

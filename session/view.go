@@ -41,7 +41,9 @@ func (v *view) info() transcript.Session {
 		n.Header, n.Totals, n.Context = v.at.Header, v.at.Totals, v.at.Context
 		n.ParentID = v.native.ParentID
 	}
-	return nativeInfo(n)
+	info := nativeInfo(n)
+	info.Rewinds = v.at.Rewinds
+	return info
 }
 
 func errUnreadable(path string, cause error) error {

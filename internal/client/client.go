@@ -197,7 +197,9 @@ func (c *Client) advance(event json.RawMessage) {
 func (c *Client) currentPlace() socket.Place {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return socket.Place{Current: c.place.Current, Following: maps.Clone(c.place.Following), Released: c.place.Released}
+	place := c.place
+	place.Following = maps.Clone(place.Following)
+	return place
 }
 
 // reconnect finds the next daemon after a link has ended. It starts one after a

@@ -280,10 +280,13 @@ func TestOnlyNewAndFreshDiagnosticsCount(t *testing.T) {
 	}
 	ed.Start(transcript.ModeAsk, "")
 	equal(t, "with no editor that reports", check("zero", func() {}), "unknown No editor has checked the present text of a.go.")
-	report("a.go", "zero", "was there")
+	report("a.go", "forgotten")
+	w.StopDaemon()
+	ed.AwaitDaemon()
+	equal(t, "after a restart", check("half", func() { ed.AwaitNotification(command.NotifyCheckFiles, "a.go"); report("a.go", "half") }), "passed ")
+	report("a.go", "half", "was there")
 	report("caller.go", "call")
 	equal(t, "with an old error", check("one", func() { report("a.go", "one", "was there") }), "passed ")
-	ed.AwaitNotification(command.NotifyCheckFiles, "a.go")
 	equal(t, "with new errors", check("two", func() {
 		report("caller.go", "call", "broken call")
 		report("a.go", "two", "was there", "is new")

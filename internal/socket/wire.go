@@ -39,6 +39,7 @@ type Place struct {
 	Current   string              `json:"current"`   // The session that commands default to.
 	Following map[string]Position `json:"following"` // By session id.
 	Released  []string            `json:"released"`  // The sessions that it has handed to a terminal program.
+	Diagnoses bool                `json:"diagnoses"` // It reports diagnostics.
 }
 
 // A Position is how far a subscription has come.
