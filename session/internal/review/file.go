@@ -22,6 +22,14 @@ type File struct {
 	baseLines, tipLines, nowLines []string
 	mixed                         bool // Between spans, someone changed what one had changed.
 	renamed                       bool // It is another's Old.
+	steps                         []step
+}
+
+// A step is what one span did to a file, and how the file stood until then.
+type step struct {
+	from, to     snapshot.Entry
+	base, tip    snapshot.Entry
+	mixed, users bool
 }
 
 // Status is what happened to a file.
@@ -52,7 +60,11 @@ func (f *File) Status() Status {
 
 // Conflicts reports whether some of the file's changes cannot be taken back without someone else's.
 func (f *File) Conflicts() bool {
-	return f.mixed || slices.ContainsFunc(f.Hunks, func(h *Hunk) bool { return h.State == Conflict })
+	return f.mixed || f.has(Conflict)
+}
+
+func (f *File) has(state State) bool {
+	return slices.ContainsFunc(f.Hunks, func(h *Hunk) bool { return h.State == state })
 }
 
 // A Hunk is the least that can be taken back: some lines, a file's permissions, or a whole file.

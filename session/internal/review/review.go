@@ -52,10 +52,11 @@ func New(vault *snapshot.Vault, spans []Span, now snapshot.ID, reverted map[stri
 		return nil, err
 	}
 	for _, path := range paths {
-		if f := files[path]; f.base != f.tip || f.mixed {
-			if err := r.judge(f, present[path]); err != nil {
-				return nil, err
-			}
+		f := files[path]
+		if err := r.judgeStanding(f, present[path]); err != nil {
+			return nil, err
+		}
+		if f.base != f.tip || f.mixed {
 			r.Files = append(r.Files, f)
 		}
 	}
@@ -96,6 +97,12 @@ func (r *Review) add(files map[string]*File, span Span, c snapshot.Change) error
 		f = &File{Path: c.Path, first: from, base: from, tip: from}
 		files[c.Path] = f
 	}
+	if from != f.tip {
+		if err := r.judgeStanding(f, from); err != nil {
+			return err
+		}
+	}
+	f.steps = append(f.steps, step{from, to, f.base, f.tip, f.mixed, f.Users})
 	if err := r.rebase(f, from); err != nil {
 		return err
 	}
@@ -111,10 +118,36 @@ func (r *Review) rebase(f *File, between snapshot.Entry) error {
 	if err := r.judge(f, between); err != nil {
 		return err
 	}
-	f.mixed = f.mixed || slices.ContainsFunc(f.Hunks, func(h *Hunk) bool { return h.State == Conflict })
+	f.mixed = f.Conflicts()
 	var err error
 	f.base, err = r.without(f, func(*Hunk) bool { return true })
 	return err
+}
+
+// judgeStanding is judge, less the last steps if a version has taken those back
+// whole. The lines of the earlier ones would otherwise look changed again.
+func (r *Review) judgeStanding(f *File, version snapshot.Entry) error {
+	if err := r.judge(f, version); err != nil || !f.has(Conflict) {
+		return err
+	}
+	for i := len(f.steps) - 1; i > 0; i-- {
+		first := f.steps[i]
+		last := &File{Path: f.Path, base: first.from, tip: first.from}
+		for _, s := range f.steps[i:] {
+			if err := r.rebase(last, s.from); err != nil {
+				return err
+			}
+			last.tip = s.to
+		}
+		if err := r.judge(last, version); err != nil || last.mixed || last.has(Present) {
+			return err
+		}
+		if !last.has(Conflict) && last.has(Reverted) {
+			f.steps, f.base, f.tip, f.mixed, f.Users = f.steps[:i], first.base, first.tip, first.mixed, first.users
+			return r.judgeStanding(f, version)
+		}
+	}
+	return nil
 }
 
 // findRenames joins a deleted and an added file that are alike.

@@ -1,0 +1,28 @@
+//go:build unix
+
+package integration
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/threadls/threadls/transcript"
+)
+
+func TestRewindingOneTurnAtATime(t *testing.T) {
+	w := working(t)
+	w.Write("old", "0\n.\n.\n")
+	ed := w.Editor()
+	ed.Start(transcript.ModeAsk, "")
+	for _, n := range []string{"1", "2", "3"} {
+		work(w, ed, n, "old", n+"\n.\n.\n", "new", n+"\n")
+	}
+	w.CLI("rewind", "last", "--yes")
+	equal(t, "the review", review(ed), []string{"new added: pending", "old modified: pending"})
+	w.Write("old", "2\n.\nmine\n")
+	w.CLI("rewind", "last", "--yes")
+	equal(t, "the files after two", w.Read("old")+w.Read("new"), "1\n.\nmine\n1\n")
+	work(w, ed, "4", "old", "4\n.\nmine\n", "new", "4\n")
+	lacks(t, "the last rewind", w.CLI("rewind", "1", "--yes").Stdout, "alone")
+	equal(t, "the files at last", fmt.Sprint(w.Read("old"), w.Exists("new")), "0\n.\nmine\nfalse")
+}
