@@ -189,7 +189,7 @@ func (r *Review) judgeLines(f *File, isText bool) (hunks []*Hunk) {
 		h, intact := rest[i], false
 		if h.back, intact = back.after(since); intact {
 			h.Line = h.back.start + 1
-		} else if h.State = Conflict; asBefore[h] {
+		} else if h.State = Conflict; asBefore[h] && (r.reverted[h.ID] || !standing[i].mayLieIn(sinceBase)) {
 			h.State = Reverted
 		}
 	}

@@ -108,6 +108,11 @@ func (e edit) after(others []edit) (moved edit, ok bool) {
 	return moved, !slices.ContainsFunc(others, e.clashes)
 }
 
+// mayLieIn reports whether an edit only inserts, at the edge of another that may hold its lines.
+func (e edit) mayLieIn(others []edit) bool {
+	return e.start == e.end && slices.ContainsFunc(others, func(f edit) bool { return len(f.lines) > 0 && (f.start == e.start || f.end == e.start) })
+}
+
 // alike reports whether at least half of the lines of two texts are the same.
 func alike(a, b []string) bool {
 	count, same := map[string]int{}, 0

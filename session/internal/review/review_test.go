@@ -364,3 +364,12 @@ func TestPruning(t *testing.T) {
 	left, _ := os.ReadDir(filepath.Join(p.home, "snapshots"))
 	p.same("the projects left after pruning by age", len(left), 0)
 }
+
+func TestInsertedLinesThatWereEditedAreNotCalledReverted(t *testing.T) {
+	p := newPlot(t, t)
+	defer p.vault.Close()
+	p.write("f", "a\nb\n")
+	span := p.turn(func() { p.write("f", "a\none\ntwo\nb\n") })
+	p.write("f", "a\none\nmine\nb, mine\n")
+	p.same("the state", p.review(span).Files[0].Hunks[0].State, review.Conflict)
+}
