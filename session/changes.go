@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -151,7 +152,10 @@ func (in *inspection) spans(points []*point) (spans []review.Span) {
 		if head = cmp.Or(head, p.before.Head); p.after.Shared {
 			in.warn("Another session worked in this folder at the same time, so some of these changes may be its.")
 		}
-		spans = append(spans, review.Span{From: from, To: to, Users: func(path string) bool { return p.unsure && !p.edited[path] || slices.Contains(p.after.UserSaved, path) }})
+		spans = append(spans, review.Span{From: from, To: to, Users: p.mayBeUsers, Older: func(path string) bool {
+			info, err := os.Lstat(filepath.Join(in.dir, path))
+			return err == nil && info.ModTime().Before(p.At)
+		}})
 	}
 	if uncovered > 0 {
 		in.warn("Of %s there is no checkpoint, or no longer, so changes may be missing.", text.Count(uncovered, "turn"))

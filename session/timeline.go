@@ -36,6 +36,11 @@ type point struct {
 	edited map[string]bool
 }
 
+// mayBeUsers reports whether the user may have made some of a turn's changes to a file.
+func (p *point) mayBeUsers(path string) bool {
+	return p.unsure && !p.edited[path] || slices.Contains(p.after.UserSaved, path)
+}
+
 // A Checkpoint is a moment to which a session can be rewound.
 type Checkpoint struct {
 	TurnID   string    `json:"turnId,omitempty"` // The turn that followed it.

@@ -4,8 +4,12 @@ package integration
 
 import (
 	"fmt"
+	"os"
 	"testing"
+	"time"
 
+	h "github.com/threadls/threadls/internal/harness"
+	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -25,4 +29,22 @@ func TestRewindingOneTurnAtATime(t *testing.T) {
 	work(w, ed, "4", "old", "4\n.\nmine\n", "new", "4\n")
 	lacks(t, "the last rewind", w.CLI("rewind", "1", "--yes").Stdout, "alone")
 	equal(t, "the files at last", fmt.Sprint(w.Read("old"), w.Exists("new")), "0\n.\nmine\nfalse")
+}
+
+func TestAFileThatMayBeAMovedIgnoredOneIsNotDeleted(t *testing.T) {
+	w := working(t)
+	w.Write(".gitignore", ".env\n")
+	w.Write(".env", "KEY=1\n")
+	yesterday := time.Now().Add(-24 * time.Hour)
+	check(t, os.Chtimes(w.Path(".env"), yesterday, yesterday))
+	ed := w.Editor()
+	ed.Start(transcript.ModeAsk, "")
+	_, end := beginWork(ed, "Tidy")
+	check(t, os.Rename(w.Path(".env"), w.Path("settings")))
+	w.Write("new", "agent")
+	end()
+	ed.AwaitEnd(transcript.TurnDone)
+	reverted := h.Do(ed, command.Revert, everything)
+	equal(t, "the files", fmt.Sprint(w.Read("settings"), w.Exists("new")), "KEY=1\nfalse")
+	contains(t, "the warning", only(t, reverted.Warnings), "not covered", ".env")
 }

@@ -17,12 +17,14 @@ type Span struct {
 	From, To snapshot.ID
 	// Users reports whether the user may have changed a file meanwhile. It may be nil.
 	Users func(path string) bool
+	// Older reports whether a file was last written before the span. It may be nil.
+	Older func(path string) bool
 }
 
 // A Review is valid while its vault is open.
 type Review struct {
 	Files     []*File  // By path.
-	Uncovered []string // Files that came into or dropped out of the snapshots, as when they were ignored.
+	Uncovered []string // Files that came into or dropped out of the snapshots, as when they were ignored, or that went while they were out.
 
 	vault    *snapshot.Vault
 	now      snapshot.ID
@@ -37,9 +39,12 @@ func New(vault *snapshot.Vault, spans []Span, now snapshot.ID, reverted map[stri
 	files := map[string]*File{}
 	for _, span := range spans {
 		changes, err := vault.Diff(span.From, span.To)
+		lost := slices.ContainsFunc(changes, isLost)
 		for _, c := range changes {
+			// What was left out may have been moved here, and could not be put back.
+			moved := lost && c.From.Kind == snapshot.Absent && span.Older != nil && span.Older(c.Path)
 			if err == nil {
-				err = r.add(files, span, c)
+				err = r.add(files, c, moved || span.Users != nil && span.Users(c.Path))
 			}
 		}
 		if err != nil {
@@ -74,9 +79,14 @@ func leaf(e snapshot.Entry) snapshot.Entry {
 	return e
 }
 
-func (r *Review) add(files map[string]*File, span Span, c snapshot.Change) error {
+// isLost reports whether something is gone of which there is no copy.
+func isLost(c snapshot.Change) bool {
+	return c.From.Kind == snapshot.LeftOut && c.To.Kind == snapshot.Absent
+}
+
+func (r *Review) add(files map[string]*File, c snapshot.Change, users bool) error {
 	if c.From.Kind == snapshot.LeftOut || c.To.Kind == snapshot.LeftOut {
-		if c.From.IsLeaf() || c.To.IsLeaf() {
+		if c.From.IsLeaf() || c.To.IsLeaf() || isLost(c) {
 			r.Uncovered = append(r.Uncovered, c.Path)
 		}
 		return nil
@@ -106,7 +116,7 @@ func (r *Review) add(files map[string]*File, span Span, c snapshot.Change) error
 	if err := r.rebase(f, from); err != nil {
 		return err
 	}
-	f.tip, f.Users = to, f.Users || span.Users != nil && span.Users(c.Path)
+	f.tip, f.Users = to, f.Users || users
 	return nil
 }
 
