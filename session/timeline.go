@@ -31,9 +31,9 @@ type point struct {
 	Checkpoint
 	before, after transcript.CheckpointTaken
 	// unsure is set if the turn has no second checkpoint. The next snapshot stands
-	// in, but may hold the user's work too, outside the files that were edited.
+	// in, but may hold the user's work too.
 	unsure bool
-	edited map[string]bool
+	edited map[string]bool // By its calls, while it runs. Once it has ended, anyone may have gone on there.
 }
 
 // mayBeUsers reports whether the user may have made some of a turn's changes to a file.
@@ -114,9 +114,13 @@ func (tl *timeline) add(e transcript.Entry) {
 		tl.points = append(tl.points, &point{Checkpoint: Checkpoint{TurnID: e.TurnID, Title: title, Seq: e.Seq, At: e.At}, unsure: true, edited: map[string]bool{}})
 	case transcript.ToolStarted:
 		for _, l := range p.Locations {
-			if rel, err := filepath.Rel(tl.cwd, l.Path); err == nil && p.Kind == transcript.KindEdit && turn != nil && turn.unsure {
+			if rel, err := filepath.Rel(tl.cwd, l.Path); err == nil && p.Kind == transcript.KindEdit && turn != nil && turn.edited != nil {
 				turn.edited[filepath.ToSlash(rel)] = true
 			}
+		}
+	case transcript.TurnCompleted:
+		if turn != nil {
+			turn.edited = nil
 		}
 	case transcript.CheckpointTaken:
 		switch {

@@ -48,3 +48,21 @@ func TestAFileThatMayBeAMovedIgnoredOneIsNotDeleted(t *testing.T) {
 	equal(t, "the files", fmt.Sprint(w.Read("settings"), w.Exists("new")), "KEY=1\nfalse")
 	contains(t, "the warning", only(t, reverted.Warnings), "not covered", ".env")
 }
+
+func TestWorkAfterACrashedTurnIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.Write("a", "first\n")
+	edit := transcript.ToolStarted{CallID: "c", Kind: transcript.KindEdit, Locations: []transcript.Location{{Path: w.Path("a")}}}
+	w.Record(turn("", edit, transcript.ApprovalRequested{Kind: transcript.ApprovalPlan})...)
+	ed := w.Editor()
+	ed.Start(transcript.ModeFull, "")
+	beginWork(ed, "Work")
+	w.Write("a", "agent\n")
+	equal(t, "the review meanwhile", review(ed), []string{"a modified: pending"})
+	w.KillDaemon()
+	ed.AwaitEnd(transcript.TurnFailed)
+	w.Write("a", "agent\nan hour of mine\n")
+	h.Do(ed, command.Revert, everything)
+	equal(t, "the file", w.Read("a"), "agent\nan hour of mine\n")
+}
