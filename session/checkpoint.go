@@ -3,7 +3,6 @@ package session
 import (
 	"context"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -109,7 +108,6 @@ func changedFiles(v *snapshot.Vault, since string, tree snapshot.ID) (paths []st
 type bracket struct {
 	site
 	before string // Empty if there is no such checkpoint.
-	saved  map[string]bool
 	shared bool
 	closed bool // The second checkpoint has been begun.
 	loop   *repairLoop
@@ -118,16 +116,22 @@ type bracket struct {
 // openBracket takes the checkpoint before a turn.
 func (s *Session) openBracket(t *turn, at site) {
 	s.mu.Lock()
-	b, isRetry := &bracket{site: at, saved: map[string]bool{}, loop: t.loop}, t.bracket != nil
+	b, isRetry := &bracket{site: at, loop: t.loop}, t.bracket != nil
 	s.mu.Unlock()
 	if isRetry {
 		return
 	}
-	c := at.checkpoint(t.ctx, transcript.CheckpointBefore, "")
+	take := func() checkpoint {
+		s.mu.Lock()
+		t.saved = map[string]bool{} // From now on, since a file may be saved after the snapshot has read it.
+		s.mu.Unlock()
+		return at.checkpoint(t.ctx, transcript.CheckpointBefore, "")
+	}
+	c := take()
 	if b.loop == nil {
 		var ran bool
 		if b.loop, ran = s.beginLoop(t, at, c.SnapshotID); ran { // A gate may write files.
-			c = at.checkpoint(t.ctx, transcript.CheckpointBefore, "")
+			c = take()
 		}
 	}
 	s.mu.Lock()
@@ -158,7 +162,7 @@ func (s *Session) closeBracket(t *turn) (c checkpoint) {
 	c = b.checkpoint(context.Background(), transcript.CheckpointAfter, b.before)
 	s.mu.Lock()
 	defer s.unlock()
-	c.UserSaved = slices.DeleteFunc(slices.Sorted(maps.Keys(b.saved)), func(path string) bool { return !slices.Contains(c.changed, path) })
+	c.UserSaved = slices.DeleteFunc(slices.Sorted(slices.Values(c.changed)), func(path string) bool { return !t.saved[filepath.Join(b.cwd, path)] })
 	if c.Shared = b.shared; s.turn == t {
 		s.record(scope{TurnID: t.id}, c.CheckpointTaken)
 	}
@@ -179,11 +183,13 @@ func (m *Manager) brackets(visit func(*Session, *bracket)) {
 
 // Saved notes that the user has saved a file, whose path has no links. A turn that is running did not make that change.
 func (m *Manager) Saved(path string) {
-	m.brackets(func(_ *Session, b *bracket) {
-		if rel, err := filepath.Rel(b.cwd, path); err == nil && filepath.IsLocal(rel) {
-			b.saved[filepath.ToSlash(rel)] = true
+	for _, s := range m.loaded() {
+		s.mu.Lock()
+		if s.turn != nil && s.turn.saved != nil {
+			s.turn.saved[path] = true
 		}
-	})
+		s.mu.Unlock()
+	}
 }
 
 // warnOfNeighbours tells sessions that work in one folder of each other.

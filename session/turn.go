@@ -40,11 +40,12 @@ type turn struct {
 	timers       []*time.Timer
 	failingSince time.Time // Of the first retry since the model last answered.
 
-	bracket   *bracket       // Set once its first checkpoint has been tried.
-	loop      *repairLoop    // Set for a repair.
-	touched   bool           // One of its calls may have changed files.
-	finishing bool           // The agent has ended it, and its second checkpoint or its gates are under way.
-	closing   sync.WaitGroup // Counts that work.
+	bracket   *bracket        // Set once its first checkpoint has been tried.
+	saved     map[string]bool // By path, what the user has saved since that was begun.
+	loop      *repairLoop     // Set for a repair.
+	touched   bool            // One of its calls may have changed files.
+	finishing bool            // The agent has ended it, and its second checkpoint or its gates are under way.
+	closing   sync.WaitGroup  // Counts that work.
 	verdict   transcript.Verdict
 	repairID  string
 }
@@ -87,7 +88,10 @@ func (s *Session) startTurn(id string, in transcript.Input, env environ.Env) err
 // runTurn has an agent work on a turn that the log has open.
 func (s *Session) runTurn(id string, in transcript.Input, env environ.Env) *turn {
 	t := s.newTurn(id)
-	t.again = func() { s.runTurn(id, in, env).bracket = t.bracket }
+	t.again = func() {
+		next := s.runTurn(id, in, env)
+		next.bracket, next.saved = t.bracket, t.saved
+	}
 	if limit := time.Duration(in.TimeoutMs) * time.Millisecond; limit > 0 {
 		s.after(t, limit, func() {
 			s.abort(stopped(&transcript.Failure{Code: transcript.FailTimeout, Message: fmt.Sprintf("The turn reached its time limit of %v.", limit)}))

@@ -5,6 +5,8 @@ package integration
 import (
 	"fmt"
 	"os"
+	"os/exec"
+	"syscall"
 	"testing"
 	"time"
 
@@ -65,4 +67,28 @@ func TestWorkAfterACrashedTurnIsLeftAlone(t *testing.T) {
 	w.Write("a", "agent\nan hour of mine\n")
 	h.Do(ed, command.Revert, everything)
 	equal(t, "the file", w.Read("a"), "agent\nan hour of mine\n")
+}
+
+func TestASaveDuringTheFirstCheckpointIsTheUsers(t *testing.T) {
+	w := working(t)
+	git, err := exec.LookPath("git")
+	check(t, err)
+	check(t, syscall.Mkfifo(w.Path("~/go"), 0o600))
+	w.Write("~/bin/git", fmt.Sprintf("#!/bin/sh\ncase $* in *--verify*) mkdir ~/held 2>/dev/null && read _ <~/go;; esac\nexec %s \"$@\"\n", git))
+	check(t, os.Chmod(w.Path("~/bin/git"), 0o700))
+	w.Write("a", "first\n")
+	ed := w.TextEditor(true)
+	ed.Start(transcript.ModeAsk, "")
+	ed.Open("a")
+	ed.Prompt("Work")
+	w.Eventually("the checkpoint is held up", func() bool { return w.Exists("~/held") })
+	ed.Type(" by me")
+	ed.Save()
+	ed.Get() // The daemon has heard of the save.
+	check(t, os.WriteFile(w.Path("~/go"), []byte("\n"), 0))
+	a, _ := h.Await[transcript.ApprovalRequested](ed.Editor)
+	w.Write("a", "first by me and the agent\n")
+	h.Do(ed.Editor, command.Approve, command.ApproveArgs{ApprovalID: a.ApprovalID, Decision: transcript.Allow})
+	ed.AwaitEnd(transcript.TurnDone)
+	equal(t, "the review", review(ed.Editor), []string{"a modified: pending (user)"})
 }
