@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -151,6 +152,12 @@ func (s *Session) carryOut(in *inspection, r *restoration) error {
 	r.UndoID = r.event.UndoID
 	end := transcript.RestoreCompleted{UndoID: r.UndoID}
 	if r.restore != nil {
+		for _, c := range r.plan.Done { // Another session may have a turn running there.
+			s.manager.Saved(filepath.Join(in.dir, c.File.Path))
+			if old := c.File.Old; old != nil {
+				s.manager.Saved(filepath.Join(in.dir, old.Path))
+			}
+		}
 		if err := r.restore.Run(); err != nil {
 			end.Error = cutShort(err.Error(), r.UndoID)
 		}

@@ -92,3 +92,24 @@ func TestASaveDuringTheFirstCheckpointIsTheUsers(t *testing.T) {
 	ed.AwaitEnd(transcript.TurnDone)
 	equal(t, "the review", review(ed.Editor), []string{"a modified: pending (user)"})
 }
+
+// inWorktree returns an editor whose session has written a file in a worktree of its own.
+func inWorktree(w *h.World, name string) *h.Editor {
+	w.Git("commit", "--allow-empty", "-m", "Begin")
+	ed := w.Editor()
+	s := h.Do(ed, command.Start, command.StartArgs{Worktree: true}).Session
+	work(w, ed, "Work", s.Cwd+"/"+name, "from the worktree")
+	return ed
+}
+
+func TestWhatIsBroughtBackDuringAnotherSessionsTurnIsNotItsWork(t *testing.T) {
+	w := working(t)
+	apart, ed := inWorktree(w, "a"), w.Editor()
+	ed.Start(transcript.ModeAsk, "")
+	_, end := beginWork(ed, "Work")
+	h.Do(apart, command.ApplyWorktree, command.ApplyWorktreeArgs{})
+	end()
+	ed.AwaitEnd(transcript.TurnDone)
+	h.Do(ed, command.Revert, everything)
+	equal(t, "the file", w.Read("a"), "from the worktree")
+}
