@@ -11,6 +11,7 @@ import (
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/session/internal/project"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -105,8 +106,10 @@ func (tl *timeline) add(e transcript.Entry) {
 		tl.move(p.Cwd)
 	case transcript.WorktreeCreated:
 		tl.base = p.Base
-	case transcript.WorktreeRemoved:
+	case transcript.WorktreeRemoved: // What was done to its origin can still be undone.
+		inOrigin := slices.DeleteFunc(slices.Clone(tl.restores), func(r transcript.RestoreStarted) bool { return !project.Within(p.Cwd, r.Dir) })
 		tl.move(p.Cwd)
+		tl.restores = inOrigin
 	case transcript.SessionImported: // A file must not say where to write.
 		tl.move("")
 	case transcript.TurnStarted:

@@ -113,3 +113,14 @@ func TestWhatIsBroughtBackDuringAnotherSessionsTurnIsNotItsWork(t *testing.T) {
 	h.Do(ed, command.Revert, everything)
 	equal(t, "the file", w.Read("a"), "from the worktree")
 }
+
+func TestBringingBackIsUndoneAfterADiscard(t *testing.T) {
+	w := working(t)
+	w.Write("a", "mine")
+	ed := inWorktree(w, "a")
+	w.Write("a", "mine, later")
+	applied := h.Do(ed, command.ApplyWorktree, command.ApplyWorktreeArgs{Include: []string{"a"}})
+	h.Do(ed, command.DiscardWorktree, command.DiscardWorktreeArgs{Confirm: true})
+	h.Do(ed, command.Undo, command.UndoArgs{UndoID: applied.UndoID})
+	equal(t, "the file", w.Read("a"), "mine, later")
+}
