@@ -310,7 +310,7 @@ func (s *Session) Undo(ctx context.Context, caller Caller, undoID string, includ
 		if err := in.prepare(r, in.everything(), include, true); err != nil {
 			return err
 		}
-		if done.Note != "" && r.Files != nil {
+		if redo := done.Action == transcript.ActionUndo && done.Dir == at.cwd; (done.Note != "" || redo) && r.Files != nil {
 			r.event.Note = text.Ends("The user has undone an earlier restore, so these files are again as they were before it: "+strings.Join(r.event.Paths, ", "), maxNote)
 		}
 		return s.carryOut(in, r)

@@ -223,8 +223,9 @@ func (s *Session) Checkpoints() (c Checkpoints, err error) {
 	for _, p := range tl.points {
 		c.Checkpoints = append(c.Checkpoints, p.Checkpoint)
 	}
+	forward := map[string]bool{} // A plain undo is left out, so that undoing the last goes further back each time.
 	for _, r := range tl.restores {
-		if !tl.undone[r.UndoID] {
+		if forward[r.UndoID] = !forward[r.Undoes]; forward[r.UndoID] && !tl.undone[r.UndoID] {
 			c.Undos = append(c.Undos, Undo{r.UndoID, text.Line(r.String(), 200)})
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	h "github.com/threadls/threadls/internal/harness"
 	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/session"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -123,4 +124,28 @@ func TestBringingBackIsUndoneAfterADiscard(t *testing.T) {
 	h.Do(ed, command.DiscardWorktree, command.DiscardWorktreeArgs{Confirm: true})
 	h.Do(ed, command.Undo, command.UndoArgs{UndoID: applied.UndoID})
 	equal(t, "the file", w.Read("a"), "mine, later")
+}
+
+func TestUndoGoesFurtherBackEachTime(t *testing.T) {
+	w := working(t)
+	ed := w.Editor()
+	ed.Start(transcript.ModeAsk, "")
+	work(w, ed, "Work", "a", "1", "b", "2")
+	w.CLI("revert", "a")
+	w.CLI("revert", "b")
+	w.CLI("undo")
+	w.CLI("undo")
+	equal(t, "the files", w.Read("a")+w.Read("b"), "12")
+	contains(t, "a third undo", w.CLI("undo").Stderr, "nothing to undo")
+}
+
+func TestTheAgentIsToldWhenAnUndoIsUndone(t *testing.T) {
+	w := working(t)
+	ed := w.Editor()
+	ed.Start(transcript.ModeAsk, "")
+	rewound := h.Do(ed, command.Rewind, command.RewindArgs{Rewind: session.Rewind{TurnID: work(w, ed, "Work", "plan.txt", "1")}})
+	undone := h.Do(ed, command.Undo, command.UndoArgs{UndoID: rewound.UndoID})
+	h.Do(ed, command.Undo, command.UndoArgs{UndoID: undone.UndoID})
+	work(w, ed, "Again")
+	contains(t, "the messages", fmt.Sprint(h.All[transcript.MessageCompleted](ed)), "has undone", "plan.txt")
 }
