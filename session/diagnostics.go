@@ -5,13 +5,13 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/threadls/threadls/internal/safefile"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/review"
 	"github.com/threadls/threadls/session/internal/snapshot"
@@ -95,7 +95,7 @@ func (at site) subjects(ctx context.Context, before, after string) (files map[st
 		for _, f := range r.Files {
 			path := filepath.Join(at.cwd, f.Path)
 			original, err := r.Original(f)
-			if content, readErr := os.ReadFile(path); err == nil && readErr == nil && !f.Binary {
+			if content, readErr := safefile.Read(path); err == nil && readErr == nil && !f.Binary {
 				files[path] = subject{digestOf(original), digestOf(content), f.Hunks}
 			}
 		}
@@ -121,7 +121,7 @@ func (at site) checkDiagnostics(ctx context.Context, loop *repairLoop, after str
 		if earlier := loop.diagnostics[path]; err != nil || !filepath.IsLocal(rel) || !isChanged && reports[path].at.Equal(earlier.at) {
 			continue
 		} else if !isChanged { // A change elsewhere may have broken it.
-			content, _ := os.ReadFile(path)
+			content, _ := safefile.Read(path)
 			file.before, file.now = digestOf(content), digestOf(content)
 		}
 		for _, e := range file.newErrors(loop.diagnostics[path].Diagnostics, reports[path].Diagnostics) {

@@ -149,3 +149,15 @@ func TestTheAgentIsToldWhenAnUndoIsUndone(t *testing.T) {
 	work(w, ed, "Again")
 	contains(t, "the messages", fmt.Sprint(h.All[transcript.MessageCompleted](ed)), "has undone", "plan.txt")
 }
+
+func TestTheDiagnosticsGateFollowsNoLink(t *testing.T) {
+	w := working(t)
+	w.Configure("verify.diagnostics = true")
+	check(t, syscall.Mkfifo(w.Path("~/pipe"), 0o600))
+	ed := w.Editor()
+	ed.Start(transcript.ModeAsk, "")
+	_, end := beginWork(ed, "Work")
+	check(t, os.Symlink(w.Path("~/pipe"), w.Path("link")))
+	end()
+	equal(t, "the verdict", ed.AwaitEnd(transcript.TurnDone).Verification, transcript.VerdictPassed)
+}
