@@ -180,6 +180,8 @@ func (s *Session) beginRestore(r *restoration) error {
 	defer s.unlock()
 	if err := s.writable(); err != nil {
 		return err
+	} else if s.turn != nil { // An agent is not kept from beginning one.
+		return fault.New(fault.Conflict, "the agent has just begun a turn by itself; wait for that, or stop the session first")
 	}
 	var records []store.Record
 	add := func(p transcript.Payload) { records = append(records, eventRecord(time.Now(), scope{}, p)) }

@@ -238,3 +238,23 @@ func TestANoteIsRepeatedUntilTheModelHasAnswered(t *testing.T) {
 		}
 	})
 }
+
+func TestARewindGivesWayToATurnThatTheAgentBegins(t *testing.T) {
+	inTurn(t, func(t *testing.T, s *Session, p *puppet) {
+		p.host.EndTurn(p.turnID, transcript.TurnDone, nil)
+		synctest.Wait()
+		release, err := s.occupy(p.user, true)
+		if err != nil {
+			t.Fatal(err)
+		}
+		p.host.BeginTurn()
+		if s.carryOut(new(inspection), &restoration{toSeq: 1}) == nil {
+			t.Error("the conversation was rewound under a turn")
+		}
+		release()
+		p.host.EndTurn("", transcript.TurnDone, nil)
+		if synctest.Wait(); s.Info().TurnID != "" {
+			t.Error("the turn does not end")
+		}
+	})
+}

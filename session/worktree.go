@@ -219,11 +219,7 @@ func (s *Session) DiscardWorktree(ctx context.Context, caller Caller, confirm bo
 		})
 		return fault.Unconfirmed(fmt.Sprintf("Discarding the worktree loses %s, its ignored files, and any commits that are on no branch.", lost))
 	}
-	s.mu.Lock()
-	s.detach()
-	gone := s.gone
-	s.unlock()
-	<-gone
+	<-s.Stop()
 	if err := removeWorktree(*w, at); err != nil {
 		return fault.New(fault.Conflict, "the worktree cannot be removed: %w", err)
 	}
