@@ -255,6 +255,8 @@ func (s *Session) Revert(ctx context.Context, caller Caller, sel Selection, incl
 		switch {
 		case err != nil:
 			return err
+		case !sel.All && r.Skipped != nil && r.Skipped[0].CanChoose:
+			return fault.New(fault.Conflict, "%[1]s is left as it is, because %[2]s; `threadls revert` with --include %[1]s restores the whole file, without your changes", r.Skipped[0].Path, r.Skipped[0].Reason)
 		case !sel.All && r.Skipped != nil:
 			return fault.New(fault.Conflict, "%s is left as it is, because %s", r.Skipped[0].Path, r.Skipped[0].Reason)
 		case !sel.All && r.Files == nil:

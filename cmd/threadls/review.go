@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/threadls/threadls/cmd/threadls/internal/term"
+	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/session"
@@ -109,6 +111,14 @@ func selection(cmd *cobra.Command, target command.Target, turn string, names []s
 	return sel, err
 }
 
+// asTyped rewords a failure to find a file, since the name may have been meant as a hunk's.
+func asTyped(err error, names []string) error {
+	if fault.CodeOf(err) == fault.NotFound && len(names) == 1 && strings.Contains(err.Error(), filepath.Clean(names[0])) {
+		return fmt.Errorf("there is no hunk or changed file %s; `threadls changes` lists them", text.Line(names[0], 200))
+	}
+	return err
+}
+
 // inWorkspace makes paths absolute, unless the shell is outside the workspace, as beside a worktree.
 func inWorkspace(workspace string, paths []string) (list []string) {
 	dir, _ := filepath.EvalSymlinks(clientOptions().Dir)
@@ -137,7 +147,7 @@ func keepCommand() *cobra.Command {
 			if err == nil {
 				say("Kept %s.", text.Count(kept.Hunks, "hunk"))
 			}
-			return err
+			return asTyped(err, names)
 		},
 	}
 	sessionFlag(cmd, &args.Target)
@@ -161,7 +171,8 @@ func revertCommand() *cobra.Command {
 			if args.Selection, err = selection(cmd, args.Target, turn, names, args.All); err != nil {
 				return err
 			}
-			return printRestored(do(cmd.Context(), command.Revert, args))
+			reverted, err := do(cmd.Context(), command.Revert, args)
+			return printRestored(reverted, asTyped(err, names))
 		},
 	}
 	sessionFlag(cmd, &args.Target)
@@ -171,22 +182,25 @@ func revertCommand() *cobra.Command {
 	return cmd
 }
 
-func printRestored(r session.Restored, err error) error {
+func printRestored(r session.Restored, err error) error { return printRest(r, err, "") }
+
+// printRest is printRestored with the command that takes what was left, if repeating this one does not.
+func printRest(r session.Restored, err error, again string) error {
 	if err != nil {
 		return err
 	}
 	say("%s", r.Summary)
-	printLeftovers(r)
+	printLeftovers(r, again)
 	if r.UndoID != "" {
 		say("`threadls undo %s` takes that back.", text.ShortID(r.UndoID))
 	}
 	return nil
 }
 
-func printLeftovers(r session.Restored) {
+func printLeftovers(r session.Restored, again string) {
 	for _, f := range r.Skipped {
-		if f.CanChoose {
-			say("  --include %s takes that file back too.", text.Line(f.Path, 400))
+		if path, err := syntax.Quote(f.Path, syntax.LangBash); f.CanChoose && err == nil {
+			say("  `%s--include %s` takes that file back too.", again, path)
 		}
 	}
 	for _, warning := range r.Warnings {

@@ -80,7 +80,7 @@ func rewindCommand() *cobra.Command {
 				if args.DryRun = false; err != nil {
 					return err
 				}
-				if printPreview(named(got.Session), preview); dryRun {
+				if printPreview(named(got.Session), preview); dryRun || preview.Turns+len(preview.Files) == 0 {
 					return nil
 				} else if err := confirm("Rewind?"); err != nil {
 					return err
@@ -112,7 +112,7 @@ func printPreview(name string, r session.Restored) {
 	if r.Turns+len(r.Files) == 0 {
 		say("  nothing would change")
 	}
-	printLeftovers(r)
+	printLeftovers(r, "")
 }
 
 func undoCommand() *cobra.Command {
@@ -124,16 +124,15 @@ func undoCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, ids []string) error {
 			if len(ids) == 1 {
 				args.UndoID = ids[0]
-				return printRestored(do(cmd.Context(), command.Undo, args))
-			}
-			all, err := do(cmd.Context(), command.Checkpoints, args.Target)
-			if err != nil {
+			} else if all, err := do(cmd.Context(), command.Checkpoints, args.Target); err != nil {
 				return err
 			} else if len(all.Undos) == 0 {
 				return errors.New("there is nothing to undo")
+			} else {
+				args.UndoID = all.Undos[len(all.Undos)-1].UndoID
 			}
-			args.UndoID = all.Undos[len(all.Undos)-1].UndoID
-			return printRestored(do(cmd.Context(), command.Undo, args))
+			undone, err := do(cmd.Context(), command.Undo, args)
+			return printRest(undone, err, "threadls undo "+text.ShortID(args.UndoID)+" ")
 		},
 	}
 	sessionFlag(cmd, &args.Target)

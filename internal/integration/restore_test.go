@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -160,4 +161,26 @@ func TestTheDiagnosticsGateFollowsNoLink(t *testing.T) {
 	check(t, os.Symlink(w.Path("~/pipe"), w.Path("link")))
 	end()
 	equal(t, "the verdict", ed.AwaitEnd(transcript.TurnDone).Verification, transcript.VerdictPassed)
+}
+
+func TestTheCommandLineSaysHowToGoOn(t *testing.T) {
+	w := working(t)
+	ed := w.Editor()
+	ed.Start(transcript.ModeAsk, "")
+	work(w, ed, "Work", "a b", "1", "c", "2")
+	w.Write("c", "mine")
+	contains(t, "a conflict", w.CLI("revert", "c").Stderr, "changed since", "--include c")
+	contains(t, "a mistyped hunk", w.CLI("revert", "0123abcd").Stderr, "no hunk or changed file 0123abcd")
+
+	w.CLI("revert", "a b")
+	w.Write("a b", "mine")
+	_, hint, _ := strings.Cut(w.CLI("undo").Stdout, "`")
+	hint, _, _ = strings.Cut(hint, "`")
+	contains(t, "the hint", hint, "threadls undo ", "--include 'a b'")
+	w.Run(w.Command("sh", "-c", h.Binary()+strings.TrimPrefix(hint, "threadls")))
+	equal(t, "the file after following it", w.Read("a b"), "1")
+
+	work(w, ed, "Talk")
+	idle := w.CLI("rewind", "last", "--only", "files")
+	equal(t, "the exit status of a rewind with nothing to ask about", idle.Code, 0)
 }
