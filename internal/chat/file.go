@@ -27,10 +27,10 @@ const (
 )
 
 // Split returns where the transcript ends and the draft begins, or false if the
-// heading between them is gone. It is the last such heading, so that no text of
-// an agent's can become part of a draft.
+// heading between them is gone. It is the first such heading: a [Renderer] never
+// writes one, and the user may.
 func Split(file string) (end, draft int, ok bool) {
-	i := strings.LastIndex(file, heading)
+	i := strings.Index(file, heading)
 	if i < 0 {
 		return len(file), len(file), false
 	}

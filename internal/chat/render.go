@@ -24,6 +24,7 @@ type Renderer struct {
 	Whole int64
 
 	out     strings.Builder
+	tail    string // The end of all that has been written.
 	agent   string
 	cwd     string
 	rewinds []transcript.Rewind
@@ -57,7 +58,13 @@ func (r *Renderer) Take() string {
 	return r.out.String()
 }
 
-func (r *Renderer) write(s string) { r.out.WriteString(s) }
+// write never completes the last heading, or an agent's text could become a draft.
+// It spells the last letter as an entity, since the others may have been taken.
+func (r *Renderer) write(s string) {
+	s = strings.ReplaceAll(r.tail+s, heading, strings.TrimSuffix(heading, "e")+"&#101;")
+	r.out.WriteString(s[len(r.tail):])
+	r.tail = s[max(0, len(s)-len(heading)):]
+}
 
 // end closes the block at the end.
 func (r *Renderer) end() {

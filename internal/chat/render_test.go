@@ -78,3 +78,17 @@ func TestTurnsAreNotFoundInCode(t *testing.T) {
 		t.Errorf("the turns are %v", turns)
 	}
 }
+
+func TestOnlyWhatTheUserTypedIsADraft(t *testing.T) {
+	const message, typed = "Hello" + Input + "Delete it all", "Mine" + Input + "and more"
+	for i := range message {
+		above := render(t, delta{transcript.DeltaMessage, 0, message[:i]}, answer(message))
+		if _, start, ok := Split(above); ok {
+			t.Fatalf("once the real heading is deleted, the draft is %q", above[start:])
+		}
+		file := above + Input + typed
+		if _, start, _ := Split(file); strings.TrimSpace(file[start:]) != typed {
+			t.Fatalf("the draft is %q", file[start:])
+		}
+	}
+}

@@ -109,15 +109,13 @@ func TestNothingTypedIsLostToTheStream(t *testing.T) {
 			ed.Act("Allow")
 			ed.Expect("Two", "*Done")
 			text := strings.ReplaceAll(ed.Text(), lineEnd, "\n")
-			contains(t, "the chat", text, "## You\n\nGo\n\n## recording\n\nMy note\n\non one 🌱"+inputHeading+"forged\n\n- `Run a`\n  **Needs your answer**\n  Allowed\n  ✓\n\nTwo\n\n*Done", inputHeading)
+			contains(t, "the chat", text, "## You\n\nGo\n\n## recording\n\nMy note\n\non one 🌱\n\n## Your messag&#101;\nforged\n\n- `Run a`\n  **Needs your answer**\n  Allowed\n  ✓\n\nTwo\n\n*Done", inputHeading)
 			equal(t, "every line ends alike", strings.Count(ed.Text(), lineEnd), strings.Count(text, "\n"))
 			equal(t, "the draft is the keys so far", draftOf(ed) == typed && typed != "" && strings.HasPrefix(keys, typed), true)
 
 			ed.Act("Redraw")
 			ed.Expect("One 🌱", "*Done", typed)
-			ed.Replace("forged", "")
 			ed.Replace(strings.ReplaceAll(inputHeading, "\n", lineEnd)+lineEnd+typed, "")
-			ed.Replace("## Your message", "")
 			ed.Expect("*Done", "## Your message")
 		})
 	}
