@@ -54,6 +54,7 @@ type chatBuffer struct {
 	offered  []int         // The lengths of the backlog that edits have carried.
 	resumeAt time.Time     // The end of a pause.
 	sent     string        // A draft to take out.
+	copies   int           // How often the draft had that when an edit last carried it.
 	added    string        // Words to add to the draft.
 	idle     chan struct{} // Closed and replaced whenever nothing is left to write.
 }
@@ -249,8 +250,8 @@ func (b *chatBuffer) reconcile(d document.Document) {
 		}
 	}
 	draft := b.draftLocked()
-	if !strings.Contains(draft, b.sent) {
-		b.sent = ""
+	if strings.Count(draft, b.sent) < max(1, b.copies) { // Any other copy has been typed since.
+		b.sent, b.copies = "", 0
 	}
 	if strings.Contains(draft, strings.TrimSpace(b.added)) {
 		b.added = ""
@@ -293,6 +294,7 @@ func (b *chatBuffer) next() (d document.Document, edits []protocol.TextEdit, pau
 	start := b.draftStart()
 	if i := strings.Index(b.text[start:], b.sent); b.sent != "" && i >= 0 {
 		replace(start+i, start+i+len(b.sent), "")
+		b.copies = strings.Count(b.text[start:], b.sent)
 	} else if b.added != "" {
 		end := max(start, len(strings.TrimSuffix(b.text, "\n")))
 		gap := "\n"
@@ -361,7 +363,7 @@ func (b *chatBuffer) use(what string, send func(draft string) error) error {
 	if err := send(draft); err != nil {
 		return err
 	}
-	b.update(func() { b.sent = draft })
+	b.update(func() { b.sent, b.copies = draft, 0 })
 	b.await(b.ctx, 0)
 	return nil
 }
