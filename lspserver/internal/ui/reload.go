@@ -3,7 +3,9 @@ package ui
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"go.lsp.dev/protocol"
 
@@ -21,6 +23,7 @@ func (u *UI) reloadWhenTouched() {
 		case <-u.touched:
 		}
 		var paths []string
+		var edited []document.Document
 		for _, d := range u.documents.Outdated() {
 			switch {
 			case u.Owns(d.Path):
@@ -30,11 +33,32 @@ func (u *UI) reloadWhenTouched() {
 				paths = append(paths, d.Path)
 			case u.editor.Edits && !u.editor.Reloads && d.Stored != nil:
 				u.documents.Expect(d.Path, *d.Stored)
-				u.edit(u.ctx, d.URI, &d.Version, "Reload", []protocol.TextEdit{replacement(d.Text, d.Spell(*d.Stored))})
+				if u.edit(u.ctx, d.URI, &d.Version, "Reload", []protocol.TextEdit{replacement(d.Text, d.Spell(*d.Stored))}) {
+					edited = append(edited, d.Document)
+				}
 			}
 		}
 		if paths != nil {
 			u.notify(command.NotifyFilesChanged, command.Files{Paths: paths})
+		}
+		u.awaitReports(edited)
+	}
+}
+
+// awaitReports waits, for a while, until the editor has reported its edits of
+// some versions. Until then it would drop another, and look changed by the user.
+func (u *UI) awaitReports(edited []document.Document) {
+	unreported := func(d document.Document) bool {
+		now, open := u.documents.Get(d.Path)
+		return open && now.Version == d.Version
+	}
+	for timeout := time.After(2 * pauseFor); slices.ContainsFunc(edited, unreported); {
+		select {
+		case <-u.changed:
+		case <-timeout:
+			return
+		case <-u.ctx.Done():
+			return
 		}
 	}
 }

@@ -57,6 +57,7 @@ type UI struct {
 	indexing  *progress
 	working   *progress
 	touched   chan struct{}
+	changed   chan struct{} // The editor has reported a version.
 	actions   actions
 	review    lastReview
 	loading   sync.Mutex // Held while a chat changes its subscription.
@@ -76,7 +77,8 @@ type UI struct {
 func New(editor Editor, peer *rpc.Peer, daemon client.Executor, documents *document.Set, store string) *UI {
 	u := &UI{
 		editor: editor, peer: peer, ctx: peer.Context(), daemon: daemon, documents: documents, folder: chat.Folder{Store: store, Editor: editor.Name},
-		touched: make(chan struct{}, 1), chats: map[string]*chatBuffer{}, sessions: map[string]transcript.Session{}, asked: map[string]*asking{}, pages: map[string]bool{},
+		touched: make(chan struct{}, 1), changed: make(chan struct{}, 1),
+		chats: map[string]*chatBuffer{}, sessions: map[string]transcript.Session{}, asked: map[string]*asking{}, pages: map[string]bool{},
 	}
 	if editor.Progress {
 		u.indexing, u.working = newProgress(peer, "Indexing agent history"), newProgress(peer, "threadls")
@@ -105,6 +107,7 @@ func (u *UI) Opened(d document.Document) {
 
 // Changed takes a new version of a document.
 func (u *UI) Changed(d document.Document) {
+	raise(u.changed)
 	if b := u.chatAt(d.Path); b == nil || b.report(d) {
 		u.mu.Lock()
 		defer u.mu.Unlock()
