@@ -25,13 +25,6 @@ type File struct {
 	steps                         []step
 }
 
-// A step is what one span did to a file, and how the file stood until then.
-type step struct {
-	from, to     snapshot.Entry
-	base, tip    snapshot.Entry
-	mixed, users bool
-}
-
 // Status is what happened to a file.
 type Status int
 
@@ -219,7 +212,7 @@ func (r *Review) without(f *File, chosen func(*Hunk) bool) (e snapshot.Entry, er
 
 // Original returns a file's text as it would be if all that can be were taken back.
 func (r *Review) Original(f *File) ([]byte, error) {
-	e, err := r.without(cmp.Or(f.Old, f), func(*Hunk) bool { return true })
+	e, err := r.without(cmp.Or(f.Old, f), anyHunk)
 	if err != nil || !e.IsLeaf() {
 		return nil, err
 	}

@@ -120,46 +120,6 @@ func (r *Review) add(files map[string]*File, c snapshot.Change, users bool) erro
 	return nil
 }
 
-// rebase moves what was done to a file between two spans into its base.
-func (r *Review) rebase(f *File, between snapshot.Entry) error {
-	if between == f.tip {
-		return nil
-	}
-	if err := r.judge(f, between); err != nil {
-		return err
-	}
-	f.mixed = f.Conflicts()
-	var err error
-	f.base, err = r.without(f, func(*Hunk) bool { return true })
-	return err
-}
-
-// judgeStanding is judge, less the last steps if a version has taken those back
-// whole. The lines of the earlier ones would otherwise look changed again.
-func (r *Review) judgeStanding(f *File, version snapshot.Entry) error {
-	if err := r.judge(f, version); err != nil || !f.has(Conflict) {
-		return err
-	}
-	for i := len(f.steps) - 1; i > 0; i-- {
-		first := f.steps[i]
-		last := &File{Path: f.Path, base: first.from, tip: first.from}
-		for _, s := range f.steps[i:] {
-			if err := r.rebase(last, s.from); err != nil {
-				return err
-			}
-			last.tip = s.to
-		}
-		if err := r.judge(last, version); err != nil || last.mixed || last.has(Present) {
-			return err
-		}
-		if !last.has(Conflict) && last.has(Reverted) {
-			f.steps, f.base, f.tip, f.mixed, f.Users = f.steps[:i], first.base, first.tip, first.mixed, first.users
-			return r.judgeStanding(f, version)
-		}
-	}
-	return nil
-}
-
 // findRenames joins a deleted and an added file that are alike.
 func (r *Review) findRenames() {
 	const mostPairs = 2500

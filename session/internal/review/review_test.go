@@ -373,3 +373,17 @@ func TestInsertedLinesThatWereEditedAreNotCalledReverted(t *testing.T) {
 	p.write("f", "a\none\nmine\nb, mine\n")
 	p.same("the state", p.review(span).Files[0].Hunks[0].State, review.Conflict)
 }
+
+func TestWhatALaterTurnUndidIsTakenBackAfterThatTurn(t *testing.T) {
+	p := newPlot(t, t)
+	defer p.vault.Close()
+	p.write("f", "a\nb\n")
+	first := p.turn(func() { p.write("f", "a\ndebug\nb\n", "scratch", "1") })
+	second := p.turn(func() {
+		p.write("f", "a\nb\n")
+		p.must(os.Remove(filepath.Join(p.dir, "scratch")))
+	})
+	p.revert(nil, second)
+	p.revert(nil, first, second)
+	p.same("the files", p.read("f")+p.read("scratch"), "a\nb\n(none)")
+}
