@@ -134,28 +134,35 @@ func (in *inspection) tree(id string) (snapshot.ID, bool) {
 	return tree, ok && in.vault.Has(in.owner, tree)
 }
 
+// span returns that of a turn, if it has its snapshots.
+func (in *inspection) span(p *point) (review.Span, bool) {
+	from, hasFrom := in.tree(p.before.SnapshotID)
+	to, hasTo := in.tree(p.after.SnapshotID)
+	if p.after.SnapshotID == "" {
+		to, hasTo = in.now, true
+	}
+	older := func(path string) bool {
+		info, err := os.Lstat(filepath.Join(in.dir, path))
+		return err == nil && info.ModTime().Before(p.At)
+	}
+	return review.Span{From: from, To: to, Users: p.mayBeUsers, Older: older}, p.TurnID != "" && hasFrom && hasTo
+}
+
 // spans returns those of the turns among some points, and warns of what is odd about them.
 func (in *inspection) spans(points []*point) (spans []review.Span) {
 	uncovered, head := 0, ""
 	for _, p := range points {
-		from, hasFrom := in.tree(p.before.SnapshotID)
-		to, hasTo := in.tree(p.after.SnapshotID)
-		if p.after.SnapshotID == "" {
-			to, hasTo = in.now, true
-		}
+		span, ok := in.span(p)
 		if p.TurnID == "" {
 			continue
-		} else if !hasFrom || !hasTo {
+		} else if !ok {
 			uncovered++
 			continue
 		}
 		if head = cmp.Or(head, p.before.Head); p.after.Shared {
 			in.warn("Another session worked in this folder at the same time, so some of these changes may be its.")
 		}
-		spans = append(spans, review.Span{From: from, To: to, Users: p.mayBeUsers, Older: func(path string) bool {
-			info, err := os.Lstat(filepath.Join(in.dir, path))
-			return err == nil && info.ModTime().Before(p.At)
-		}})
+		spans = append(spans, span)
 	}
 	if uncovered > 0 {
 		in.warn("Of %s there is no checkpoint, or no longer, so changes may be missing.", text.Count(uncovered, "turn"))

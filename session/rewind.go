@@ -133,8 +133,7 @@ func (s *Session) wasInTurn(seq int64) bool {
 }
 
 func (in *inspection) planFiles(r *restoration, points []*point, include []string) error {
-	spans := in.spans(points)
-	if err := in.compare(spans, in.reverted()); err != nil {
+	if err := in.compare(in.spans(points), in.reverted()); err != nil {
 		return err
 	}
 	if named := points[0]; named.Name != "" { // All that differs from it counts, but what no turn did is the user's.
@@ -142,7 +141,7 @@ func (in *inspection) planFiles(r *restoration, points []*point, include []strin
 		if !ok {
 			return fault.New(fault.NotFound, "the checkpoint %q has been pruned", named.Name)
 		}
-		if err := in.compareSince(from, spans); err != nil {
+		if err := in.compareSince(from, points); err != nil {
 			return err
 		}
 	}
@@ -162,11 +161,23 @@ func (in *inspection) planFiles(r *restoration, points []*point, include []strin
 	return nil
 }
 
-// compareSince reviews the turns' spans together with the gaps between them, which are the user's.
-func (in *inspection) compareSince(from snapshot.ID, turns []review.Span) error {
+// compareSince reviews the turns and the restores of some points, together with the gaps between them, which are the user's.
+func (in *inspection) compareSince(from snapshot.ID, points []*point) error {
 	var spans []review.Span
-	for _, span := range append(turns, review.Span{From: in.now, To: in.now}) {
+	add := func(span review.Span) {
 		spans, from = append(spans, review.Span{From: from, To: span.From, Users: func(string) bool { return true }}, span), span.To
 	}
+	for _, p := range points {
+		if span, ok := in.span(p); ok {
+			add(span)
+		}
+		for _, r := range p.restores {
+			before, hasBefore := in.tree(r.From)
+			if after, hasAfter := in.tree(r.To); hasBefore && hasAfter {
+				add(review.Span{From: before, To: after})
+			}
+		}
+	}
+	add(review.Span{From: in.now, To: in.now})
 	return in.compare(spans, nil)
 }

@@ -31,6 +31,7 @@ type timeline struct {
 type point struct {
 	Checkpoint
 	before, after transcript.CheckpointTaken
+	restores      []transcript.RestoreStarted // Those in the workspace until the next point.
 	// unsure is set if the turn has no second checkpoint. The next snapshot stands
 	// in, but may hold the user's work too.
 	unsure bool
@@ -143,6 +144,9 @@ func (tl *timeline) add(e transcript.Entry) {
 	case transcript.RestoreStarted:
 		if p.Dir == tl.cwd {
 			tl.standIn(p.From)
+			if n := len(tl.points); n > 0 {
+				tl.points[n-1].restores = append(tl.points[n-1].restores, p)
+			}
 		}
 		tl.restores, tl.undone[p.Undoes] = append(tl.restores, p), true
 	}

@@ -184,3 +184,17 @@ func TestTheCommandLineSaysHowToGoOn(t *testing.T) {
 	idle := w.CLI("rewind", "last", "--only", "files")
 	equal(t, "the exit status of a rewind with nothing to ask about", idle.Code, 0)
 }
+
+func TestARewindIsNoWorkOfTheUsersSinceACheckpoint(t *testing.T) {
+	w := working(t)
+	w.Write("a", "0\n")
+	ed := w.Editor()
+	ed.Start(transcript.ModeAsk, "")
+	w.CLI("checkpoints", "--add", "good")
+	work(w, ed, "One", "a", "1\n")
+	work(w, ed, "Two", "a", "2\n")
+	w.Write("mine", "mine\n")
+	w.CLI("rewind", "last", "--yes")
+	w.CLI("rewind", "good", "--yes")
+	equal(t, "the files", w.Read("a")+w.Read("mine"), "0\nmine\n")
+}
