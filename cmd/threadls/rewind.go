@@ -19,27 +19,27 @@ import (
 	"github.com/threadls/threadls/session"
 )
 
-// findCheckpoint reads a checkpoint's name, or a turn's number, its id or the word last.
+// findCheckpoint reads a turn's number or the word last, or else a checkpoint's name or a turn's id.
 func findCheckpoint(cmd *cobra.Command, target command.Target, typed string) (session.Rewind, error) {
 	all, err := do(cmd.Context(), command.Checkpoints, target)
 	if err != nil {
 		return session.Rewind{}, err
 	}
-	if slices.ContainsFunc(all.Checkpoints, func(c session.Checkpoint) bool { return c.Name == typed }) {
-		return session.Rewind{Checkpoint: typed}, nil
-	}
+	isName := typed != "" && slices.ContainsFunc(all.Checkpoints, func(c session.Checkpoint) bool { return c.Name == typed })
 	turns := slices.DeleteFunc(all.Checkpoints, func(c session.Checkpoint) bool { return c.TurnID == "" || c.Rewound && typed == "last" })
 	n, err := strconv.Atoi(typed)
+	if typed == "last" {
+		n, err = len(turns), nil
+	}
 	switch {
-	case typed == "last":
-		n = len(turns)
-	case err != nil || len(typed) > 6: // The end of an id may be all digits.
+	case n >= 1 && n <= len(turns) && len(typed) <= 6: // The end of an id may be all digits.
+		return session.Rewind{TurnID: turns[n-1].TurnID}, nil
+	case isName:
+		return session.Rewind{Checkpoint: typed}, nil
+	case typed != "" && (err != nil || len(typed) > 6):
 		return session.Rewind{TurnID: typed}, nil
 	}
-	if n < 1 || n > len(turns) {
-		return session.Rewind{}, fmt.Errorf("the session has %s; `threadls checkpoints` lists them", text.Count(len(turns), "turn"))
-	}
-	return session.Rewind{TurnID: turns[n-1].TurnID}, nil
+	return session.Rewind{}, fmt.Errorf("the session has %s; `threadls checkpoints` lists them", text.Count(len(turns), "turn"))
 }
 
 // confirm asks on the terminal.
@@ -148,6 +148,9 @@ func checkpointsCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("add") {
+				if _, err := strconv.Atoi(args.Name); err == nil || args.Name == "last" {
+					return usagef("%q would name a turn; choose another name", args.Name)
+				}
 				added, err := do(cmd.Context(), command.Checkpoint, args)
 				if err == nil {
 					say("Added the checkpoint %q.", added.Name)

@@ -180,6 +180,10 @@ func TestTheCommandLineSaysHowToGoOn(t *testing.T) {
 	w.Run(w.Command("sh", "-c", h.Binary()+strings.TrimPrefix(hint, "threadls")))
 	equal(t, "the file after following it", w.Read("a b"), "1")
 
+	contains(t, "a name that is a turn's", w.CLI("checkpoints", "--add", "1").Stderr, "would name a turn")
+	h.Do(ed, command.Checkpoint, command.CheckpointArgs{Name: "1"})
+	contains(t, "the turn, if an editor has taken its name", w.CLI("changes", "--turn", "1").Stdout, "c added")
+
 	work(w, ed, "Talk")
 	idle := w.CLI("rewind", "last", "--only", "files")
 	equal(t, "the exit status of a rewind with nothing to ask about", idle.Code, 0)
