@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -151,6 +152,12 @@ func (s *Session) carryOut(in *inspection, r *restoration) error {
 	r.UndoID = r.event.UndoID
 	end := transcript.RestoreCompleted{UndoID: r.UndoID}
 	if r.restore != nil {
+		for _, c := range r.plan.Done { // Another session may have a turn running there.
+			s.manager.Saved(filepath.Join(in.dir, c.File.Path))
+			if old := c.File.Old; old != nil {
+				s.manager.Saved(filepath.Join(in.dir, old.Path))
+			}
+		}
 		if err := r.restore.Run(); err != nil {
 			end.Error = cutShort(err.Error(), r.UndoID)
 		}
@@ -173,6 +180,8 @@ func (s *Session) beginRestore(r *restoration) error {
 	defer s.unlock()
 	if err := s.writable(); err != nil {
 		return err
+	} else if s.turn != nil { // An agent is not kept from beginning one.
+		return fault.New(fault.Conflict, "the agent has just begun a turn by itself; wait for that, or stop the session first")
 	}
 	var records []store.Record
 	add := func(p transcript.Payload) { records = append(records, eventRecord(time.Now(), scope{}, p)) }
@@ -246,6 +255,8 @@ func (s *Session) Revert(ctx context.Context, caller Caller, sel Selection, incl
 		switch {
 		case err != nil:
 			return err
+		case !sel.All && r.Skipped != nil && r.Skipped[0].CanChoose:
+			return fault.New(fault.Conflict, "%[1]s is left as it is, because %[2]s; `threadls revert` with --include %[1]s restores the whole file, without your changes", r.Skipped[0].Path, r.Skipped[0].Reason)
 		case !sel.All && r.Skipped != nil:
 			return fault.New(fault.Conflict, "%s is left as it is, because %s", r.Skipped[0].Path, r.Skipped[0].Reason)
 		case !sel.All && r.Files == nil:
@@ -303,7 +314,7 @@ func (s *Session) Undo(ctx context.Context, caller Caller, undoID string, includ
 		if err := in.prepare(r, in.everything(), include, true); err != nil {
 			return err
 		}
-		if done.Note != "" && r.Files != nil {
+		if redo := done.Action == transcript.ActionUndo && done.Dir == at.cwd; (done.Note != "" || redo) && r.Files != nil {
 			r.event.Note = text.Ends("The user has undone an earlier restore, so these files are again as they were before it: "+strings.Join(r.event.Paths, ", "), maxNote)
 		}
 		return s.carryOut(in, r)

@@ -22,6 +22,7 @@ type File struct {
 	baseLines, tipLines, nowLines []string
 	mixed                         bool // Between spans, someone changed what one had changed.
 	renamed                       bool // It is another's Old.
+	steps                         []step
 }
 
 // Status is what happened to a file.
@@ -52,7 +53,11 @@ func (f *File) Status() Status {
 
 // Conflicts reports whether some of the file's changes cannot be taken back without someone else's.
 func (f *File) Conflicts() bool {
-	return f.mixed || slices.ContainsFunc(f.Hunks, func(h *Hunk) bool { return h.State == Conflict })
+	return f.mixed || f.has(Conflict)
+}
+
+func (f *File) has(state State) bool {
+	return slices.ContainsFunc(f.Hunks, func(h *Hunk) bool { return h.State == state })
 }
 
 // A Hunk is the least that can be taken back: some lines, a file's permissions, or a whole file.
@@ -177,7 +182,7 @@ func (r *Review) judgeLines(f *File, isText bool) (hunks []*Hunk) {
 		h, intact := rest[i], false
 		if h.back, intact = back.after(since); intact {
 			h.Line = h.back.start + 1
-		} else if h.State = Conflict; asBefore[h] {
+		} else if h.State = Conflict; asBefore[h] && (r.reverted[h.ID] || !standing[i].mayLieIn(sinceBase)) {
 			h.State = Reverted
 		}
 	}
@@ -207,7 +212,7 @@ func (r *Review) without(f *File, chosen func(*Hunk) bool) (e snapshot.Entry, er
 
 // Original returns a file's text as it would be if all that can be were taken back.
 func (r *Review) Original(f *File) ([]byte, error) {
-	e, err := r.without(cmp.Or(f.Old, f), func(*Hunk) bool { return true })
+	e, err := r.without(cmp.Or(f.Old, f), anyHunk)
 	if err != nil || !e.IsLeaf() {
 		return nil, err
 	}

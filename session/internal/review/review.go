@@ -17,12 +17,14 @@ type Span struct {
 	From, To snapshot.ID
 	// Users reports whether the user may have changed a file meanwhile. It may be nil.
 	Users func(path string) bool
+	// Older reports whether a file was last written before the span. It may be nil.
+	Older func(path string) bool
 }
 
 // A Review is valid while its vault is open.
 type Review struct {
 	Files     []*File  // By path.
-	Uncovered []string // Files that came into or dropped out of the snapshots, as when they were ignored.
+	Uncovered []string // Files that came into or dropped out of the snapshots, as when they were ignored, or that went while they were out.
 
 	vault    *snapshot.Vault
 	now      snapshot.ID
@@ -37,9 +39,12 @@ func New(vault *snapshot.Vault, spans []Span, now snapshot.ID, reverted map[stri
 	files := map[string]*File{}
 	for _, span := range spans {
 		changes, err := vault.Diff(span.From, span.To)
+		lost := slices.ContainsFunc(changes, isLost)
 		for _, c := range changes {
+			// What was left out may have been moved here, and could not be put back.
+			moved := lost && c.From.Kind == snapshot.Absent && span.Older != nil && span.Older(c.Path)
 			if err == nil {
-				err = r.add(files, span, c)
+				err = r.add(files, c, moved || span.Users != nil && span.Users(c.Path))
 			}
 		}
 		if err != nil {
@@ -52,10 +57,11 @@ func New(vault *snapshot.Vault, spans []Span, now snapshot.ID, reverted map[stri
 		return nil, err
 	}
 	for _, path := range paths {
-		if f := files[path]; f.base != f.tip || f.mixed {
-			if err := r.judge(f, present[path]); err != nil {
-				return nil, err
-			}
+		f := files[path]
+		if err := r.judgeStanding(f, present[path]); err != nil {
+			return nil, err
+		}
+		if f.base != f.tip || f.mixed {
 			r.Files = append(r.Files, f)
 		}
 	}
@@ -73,9 +79,14 @@ func leaf(e snapshot.Entry) snapshot.Entry {
 	return e
 }
 
-func (r *Review) add(files map[string]*File, span Span, c snapshot.Change) error {
+// isLost reports whether something is gone of which there is no copy.
+func isLost(c snapshot.Change) bool {
+	return c.From.Kind == snapshot.LeftOut && c.To.Kind == snapshot.Absent
+}
+
+func (r *Review) add(files map[string]*File, c snapshot.Change, users bool) error {
 	if c.From.Kind == snapshot.LeftOut || c.To.Kind == snapshot.LeftOut {
-		if c.From.IsLeaf() || c.To.IsLeaf() {
+		if c.From.IsLeaf() || c.To.IsLeaf() || isLost(c) {
 			r.Uncovered = append(r.Uncovered, c.Path)
 		}
 		return nil
@@ -96,25 +107,17 @@ func (r *Review) add(files map[string]*File, span Span, c snapshot.Change) error
 		f = &File{Path: c.Path, first: from, base: from, tip: from}
 		files[c.Path] = f
 	}
+	if from != f.tip {
+		if err := r.judgeStanding(f, from); err != nil {
+			return err
+		}
+	}
+	f.steps = append(f.steps, step{from, to, f.base, f.tip, f.mixed, f.Users})
 	if err := r.rebase(f, from); err != nil {
 		return err
 	}
-	f.tip, f.Users = to, f.Users || span.Users != nil && span.Users(c.Path)
+	f.tip, f.Users = to, f.Users || users
 	return nil
-}
-
-// rebase moves what was done to a file between two spans into its base.
-func (r *Review) rebase(f *File, between snapshot.Entry) error {
-	if between == f.tip {
-		return nil
-	}
-	if err := r.judge(f, between); err != nil {
-		return err
-	}
-	f.mixed = f.mixed || slices.ContainsFunc(f.Hunks, func(h *Hunk) bool { return h.State == Conflict })
-	var err error
-	f.base, err = r.without(f, func(*Hunk) bool { return true })
-	return err
 }
 
 // findRenames joins a deleted and an added file that are alike.
