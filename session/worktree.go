@@ -217,7 +217,7 @@ func (s *Session) DiscardWorktree(ctx context.Context, caller Caller, confirm bo
 			lost = "changes in " + text.Count(len(r.Files)+len(r.Skipped), "file") + " that have not been brought back"
 			return err
 		})
-		return fault.Unconfirmed(fmt.Sprintf("Discarding the worktree loses %s, its ignored files, and any commits that are on no branch.", lost))
+		return fault.Unconfirmed(fmt.Sprintf("Discarding the worktree loses %s, its ignored and oversized files, and any commits that are on no branch.", lost))
 	}
 	<-s.Stop()
 	if err := removeWorktree(*w, at); err != nil {
