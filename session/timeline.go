@@ -11,6 +11,7 @@ import (
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/session/internal/project"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -30,10 +31,16 @@ type timeline struct {
 type point struct {
 	Checkpoint
 	before, after transcript.CheckpointTaken
+	restores      []transcript.RestoreStarted // Those in the workspace until the next point.
 	// unsure is set if the turn has no second checkpoint. The next snapshot stands
-	// in, but may hold the user's work too, outside the files that were edited.
+	// in, but may hold the user's work too.
 	unsure bool
-	edited map[string]bool
+	edited map[string]bool // By its calls, while it runs. Once it has ended, anyone may have gone on there.
+}
+
+// mayBeUsers reports whether the user may have made some of a turn's changes to a file.
+func (p *point) mayBeUsers(path string) bool {
+	return p.unsure && !p.edited[path] || slices.Contains(p.after.UserSaved, path)
 }
 
 // A Checkpoint is a moment to which a session can be rewound.
@@ -100,8 +107,10 @@ func (tl *timeline) add(e transcript.Entry) {
 		tl.move(p.Cwd)
 	case transcript.WorktreeCreated:
 		tl.base = p.Base
-	case transcript.WorktreeRemoved:
+	case transcript.WorktreeRemoved: // What was done to its origin can still be undone.
+		inOrigin := slices.DeleteFunc(slices.Clone(tl.restores), func(r transcript.RestoreStarted) bool { return !project.Within(p.Cwd, r.Dir) })
 		tl.move(p.Cwd)
+		tl.restores = inOrigin
 	case transcript.SessionImported: // A file must not say where to write.
 		tl.move("")
 	case transcript.TurnStarted:
@@ -109,9 +118,13 @@ func (tl *timeline) add(e transcript.Entry) {
 		tl.points = append(tl.points, &point{Checkpoint: Checkpoint{TurnID: e.TurnID, Title: title, Seq: e.Seq, At: e.At}, unsure: true, edited: map[string]bool{}})
 	case transcript.ToolStarted:
 		for _, l := range p.Locations {
-			if rel, err := filepath.Rel(tl.cwd, l.Path); err == nil && p.Kind == transcript.KindEdit && turn != nil && turn.unsure {
+			if rel, err := filepath.Rel(tl.cwd, l.Path); err == nil && p.Kind == transcript.KindEdit && turn != nil && turn.edited != nil {
 				turn.edited[filepath.ToSlash(rel)] = true
 			}
+		}
+	case transcript.TurnCompleted:
+		if turn != nil {
+			turn.edited = nil
 		}
 	case transcript.CheckpointTaken:
 		switch {
@@ -131,6 +144,9 @@ func (tl *timeline) add(e transcript.Entry) {
 	case transcript.RestoreStarted:
 		if p.Dir == tl.cwd {
 			tl.standIn(p.From)
+			if n := len(tl.points); n > 0 {
+				tl.points[n-1].restores = append(tl.points[n-1].restores, p)
+			}
 		}
 		tl.restores, tl.undone[p.Undoes] = append(tl.restores, p), true
 	}
@@ -211,8 +227,9 @@ func (s *Session) Checkpoints() (c Checkpoints, err error) {
 	for _, p := range tl.points {
 		c.Checkpoints = append(c.Checkpoints, p.Checkpoint)
 	}
+	forward := map[string]bool{} // A plain undo is left out, so that undoing the last goes further back each time.
 	for _, r := range tl.restores {
-		if !tl.undone[r.UndoID] {
+		if forward[r.UndoID] = !forward[r.Undoes]; forward[r.UndoID] && !tl.undone[r.UndoID] {
 			c.Undos = append(c.Undos, Undo{r.UndoID, text.Line(r.String(), 200)})
 		}
 	}

@@ -217,13 +217,9 @@ func (s *Session) DiscardWorktree(ctx context.Context, caller Caller, confirm bo
 			lost = "changes in " + text.Count(len(r.Files)+len(r.Skipped), "file") + " that have not been brought back"
 			return err
 		})
-		return fault.Unconfirmed(fmt.Sprintf("Discarding the worktree loses %s, its ignored files, and any commits that are on no branch.", lost))
+		return fault.Unconfirmed(fmt.Sprintf("Discarding the worktree loses %s, its ignored and oversized files, and any commits that are on no branch.", lost))
 	}
-	s.mu.Lock()
-	s.detach()
-	gone := s.gone
-	s.unlock()
-	<-gone
+	<-s.Stop()
 	if err := removeWorktree(*w, at); err != nil {
 		return fault.New(fault.Conflict, "the worktree cannot be removed: %w", err)
 	}
