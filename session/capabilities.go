@@ -117,7 +117,7 @@ func (s setup) inspect(ctx context.Context, name string) AgentInfo {
 	info := AgentInfo{
 		Name: name, Title: traits.Title, Protocol: launch.Config.Protocol, Available: err == nil,
 		Version: report.Version, LoggedIn: report.LoggedIn, Login: report.Login, Warnings: report.Warnings,
-		Steer: traits.Steer, Images: traits.Images, Compact: traits.CompactCommand != "", Terminal: traits.ResumeArgs != nil,
+		Steer: traits.Steer, Images: traits.Images && !report.NoImages, Compact: traits.CompactCommand != "", Terminal: traits.ResumeArgs != nil,
 		MaxPromptChars: traits.MaxPromptChars, Tools: traits.Tools,
 	}
 	if err != nil {

@@ -191,7 +191,7 @@ func (m *Manager) Start(caller Caller, o StartOptions) (*Session, transcript.Ses
 	}
 	var first checkedPrompt
 	if o.Prompt != nil {
-		if first, err = o.Prompt.check(m.drivers[launch.Config.Protocol].Traits(), cwd, caller.env(), m.editors); err != nil {
+		if first, err = o.Prompt.check(m.driver(chosen.Agent, launch.Config).Traits(), cwd, caller.env(), m.editors); err != nil {
 			return nil, transcript.Session{}, err
 		}
 	}

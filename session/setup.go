@@ -53,6 +53,14 @@ func (m *Manager) setup(dir string, env environ.Env) (setup, error) {
 // config reads the user's configuration, and then the given files.
 func (m *Manager) config(env environ.Env, paths ...string) (c config.Config, err error) {
 	c = config.Default(knownAgents...)
+	for protocol, driver := range m.drivers {
+		if family, ok := driver.(agent.Family); ok {
+			for name, command := range family.Known() {
+				_, missing := env.LookPath(env.Home(), command[0])
+				c.Agents[name] = config.Agent{Protocol: protocol, Command: command, Absent: missing != nil}
+			}
+		}
+	}
 	for _, path := range append([]string{env.ConfigFile()}, paths...) {
 		if c, err = c.Load(path, slices.Sorted(maps.Keys(m.drivers))); err != nil {
 			break
@@ -88,11 +96,17 @@ func (m *Manager) projectNames() project.Names {
 func (s setup) choose(want transcript.SessionConfigured) transcript.SessionConfigured {
 	name := cmp.Or(want.Agent, s.config.Agent)
 	if name == "" {
-		i := slices.IndexFunc(knownAgents, func(name string) bool {
+		candidates := slices.Clone(knownAgents)
+		for _, driver := range s.manager.drivers {
+			if family, ok := driver.(agent.Family); ok {
+				candidates = append(candidates, slices.Sorted(maps.Keys(family.Known()))...)
+			}
+		}
+		i := slices.IndexFunc(candidates, func(name string) bool {
 			_, _, err := s.launch(name)
 			return err == nil
 		})
-		name = knownAgents[max(i, 0)]
+		name = candidates[max(i, 0)]
 	}
 	return transcript.SessionConfigured{Agent: name, Settings: overlay(s.config.Settings(name), want.Settings)}
 }
@@ -114,7 +128,15 @@ func overlay(base, top transcript.Settings) transcript.Settings {
 	return transcript.Settings{Model: cmp.Or(top.Model, base.Model), Effort: cmp.Or(top.Effort, base.Effort), Mode: cmp.Or(top.Mode, base.Mode)}
 }
 
-func (s setup) agentNames() []string { return slices.Sorted(maps.Keys(s.config.Agents)) }
+func (s setup) agentNames() []string { return s.config.AgentNames() }
+
+func (m *Manager) driver(name string, entry config.Agent) agent.Driver {
+	driver := m.drivers[entry.Protocol]
+	if family, ok := driver.(agent.Family); ok {
+		return family.Member(name, entry.Command)
+	}
+	return driver
+}
 
 // launch says how to run the named agent. If that is configured but not
 // installed, the driver is returned with the error.
@@ -127,7 +149,7 @@ func (s setup) launch(name string) (agent.Driver, agent.Launch, error) {
 		}
 		return nil, agent.Launch{}, fault.New(fault.InvalidInput, "%w", err)
 	}
-	driver := s.manager.drivers[entry.Protocol]
+	driver := s.manager.driver(name, entry)
 	traits := driver.Traits()
 	if len(entry.Command) == 0 {
 		entry.Command = []string{entry.Protocol}

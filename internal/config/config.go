@@ -47,6 +47,9 @@ type Agent struct {
 	APIKeyEnv     string          `toml:"api_key_env"` // The variable that holds its key.
 	MaxSteps      int             `toml:"max_steps"`   // The most model calls in one of its turns.
 	Log           string          `toml:"log"`         // What a replay agent plays.
+
+	// Absent is set for a known agent that is neither installed nor mentioned in a file.
+	Absent bool `toml:"-"`
 }
 
 // Rule is a [transcript.Rule] whose table gives its effect.
@@ -72,6 +75,11 @@ func Default(protocols ...string) Config {
 		c.Agents[name] = Agent{Protocol: name, Command: []string{name}}
 	}
 	return c
+}
+
+// AgentNames returns, sorted, those that are worth showing to the user.
+func (c Config) AgentNames() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Agents)), func(name string) bool { return c.Agents[name].Absent })
 }
 
 // Rules returns the configured rules.

@@ -82,7 +82,7 @@ func (c Config) check(protocols []string) error {
 	}
 	names := slices.Sorted(maps.Keys(c.Agents))
 	if c.Agent != "" && !slices.Contains(names, c.Agent) {
-		return fmt.Errorf("there is no agent %q; the agents are: %s", c.Agent, strings.Join(names, ", "))
+		return fmt.Errorf("there is no agent %q; the agents are: %s", c.Agent, strings.Join(c.AgentNames(), ", "))
 	}
 	for _, name := range names {
 		a := c.Agents[name]

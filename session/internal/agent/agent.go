@@ -27,6 +27,14 @@ type Driver interface {
 	Inspect(ctx context.Context, launch Launch) (Report, error)
 }
 
+// A Family is a [Driver] of a protocol that different programs speak.
+type Family interface {
+	// Known returns the commands of the programs that need no configuration, by agent name.
+	Known() map[string][]string
+	// Member returns the driver of one configured agent.
+	Member(name string, command []string) Driver
+}
+
 // An Agent is one conversation in one process. Its methods may be called
 // concurrently, and wait only for the agent to acknowledge.
 type Agent interface {
@@ -157,6 +165,7 @@ type Report struct {
 	LoggedIn bool
 	Login    string   // Who would pay.
 	Warnings []string // Each says what to do.
+	NoImages bool     // It takes none, whatever [Traits] say.
 	Models   []Model
 	Commands []Command
 }
