@@ -27,6 +27,7 @@ import (
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/agent/acp"
 	"github.com/threadls/threadls/session/internal/agent/claude"
 	"github.com/threadls/threadls/session/internal/agent/codex"
 	"github.com/threadls/threadls/session/internal/agent/replay"
@@ -121,7 +122,7 @@ func Open(dir string, editors Editors, logger *zap.Logger) (*Manager, error) {
 }
 
 func builtinDrivers() map[string]agent.Driver {
-	return map[string]agent.Driver{"codex": codex.Driver{}, "claude": claude.Driver{}, "replay": replay.Driver{}}
+	return map[string]agent.Driver{"acp": acp.Driver{}, "codex": codex.Driver{}, "claude": claude.Driver{}, "replay": replay.Driver{}}
 }
 
 // Close stops every agent and ends every turn. Subscriptions end once they

@@ -1,0 +1,153 @@
+package acp
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/transcript"
+)
+
+// A conversation is one ACP session in a process of its own. It implements [agent.Agent].
+type conversation struct {
+	program   program
+	launch    agent.Launch
+	gated     bool // It was launched for a mode other than native.
+	host      agent.Host
+	conn      conn
+	hello     sdk.InitializeResponse
+	announced chan struct{} // Closed once it has listed its commands.
+
+	configuring sync.Mutex // Taken before mu.
+
+	mu       sync.Mutex
+	id       string
+	offer    offer
+	commands []agent.Command
+	preamble []agent.Block // What the first prompt is to carry.
+	denials  []string      // The protocol has no place for a reason, so these go with the next prompt.
+	cost     *float64      // Of the session so far. Nil until a resumed one has told.
+	context  transcript.Context
+	turn     *turn // Nil between turns.
+}
+
+// A turn is a prompt that the agent has yet to answer.
+type turn struct {
+	id          string
+	handsOver   bool // It carries the preamble.
+	compacts    bool
+	interrupted bool
+	text        liveText
+	calls       map[string]*call  // By the agent's id.
+	requests    map[string]func() // By their id as JSON, how to withdraw those that wait.
+}
+
+func (c *conversation) takesImages() bool {
+	return c.hello.AgentCapabilities.PromptCapabilities.Image
+}
+
+func (c *conversation) Prompt(_ context.Context, p agent.Prompt) error {
+	if !c.takesImages() && slices.ContainsFunc(p.Attachments, func(a transcript.Attachment) bool { return a.Type == transcript.AttachImage }) {
+		return &transcript.Failure{Code: transcript.FailUnsupported, Message: c.program.title + " takes no images. Send the prompt without them."}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	t := &turn{id: p.TurnID, calls: map[string]*call{}, requests: map[string]func(){}}
+	var blocks []agent.Block
+	// A slash command is one only while it stands alone.
+	if name, _, isCommand := agent.SlashCommand(p.Text); isCommand {
+		t.compacts = "/"+name == c.program.compact
+	} else {
+		p.Note = strings.TrimSpace(strings.Join(append(c.denials, p.Note), "\n"))
+		blocks, t.handsOver = c.preamble, c.preamble != nil
+		c.preamble, c.denials = nil, nil
+	}
+	var content []object
+	for _, b := range append(blocks, p.Blocks()...) {
+		if b.MimeType != "" {
+			content = append(content, object{"type": "image", "mimeType": b.MimeType, "data": base64.StdEncoding.EncodeToString(b.Image)})
+		} else {
+			content = append(content, object{"type": "text", "text": b.Text})
+		}
+	}
+	c.turn = t
+	// With a string for its id, the answer is handled in order with the updates.
+	c.conn.send(object{"id": t.id, "method": sdk.AgentMethodSessionPrompt, "params": object{"sessionId": c.id, "prompt": content}})
+	if c.preamble == nil {
+		c.host.Bind(c.id, "") // No file: nothing in one would tell our turns from another program's.
+	}
+	return nil
+}
+
+// answered ends the turn of a prompt.
+func (c *conversation) answered(turnID string, result []byte, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	t := c.turn
+	if t == nil || t.id != turnID {
+		return
+	}
+	reply := jsonx.Peek[sdk.PromptResponse](result)
+	status, failure := transcript.TurnDone, (*transcript.Failure)(nil)
+	switch stop := reply.StopReason; {
+	case stop == sdk.StopReasonCancelled, t.interrupted:
+		status = transcript.TurnInterrupted
+	case err != nil:
+		status, failure = transcript.TurnFailed, c.failure(err)
+	case stop == sdk.StopReasonRefusal:
+		status, failure = transcript.TurnFailed, agent.Failure(transcript.FailModel, c.program.title, "", "the model refused to go on")
+	case stop == sdk.StopReasonMaxTokens, stop == sdk.StopReasonMaxTurnRequests:
+		c.host.Emit("", transcript.Notice{Text: fmt.Sprintf("%s stopped at a limit of its own (%s). Prompt again to continue.", c.program.title, stop)})
+	}
+	c.endText(status != transcript.TurnDone)
+	c.cancelRequests()
+	if reply.Usage != nil {
+		c.host.Emit("", transcript.UsageUpdated{Usage: usageOf(*reply.Usage), Context: c.context})
+	}
+	switch {
+	case t.compacts && status == transcript.TurnDone:
+		c.host.Emit("", transcript.ContextCompacted{})
+	case t.handsOver && status != transcript.TurnDone: // An agent may forget such a prompt, and the history with it.
+		c.host.Emit("", transcript.AgentUnbound{Reason: transcript.UnboundLost})
+	}
+	c.turn = nil
+	c.host.EndTurn(t.id, status, failure)
+}
+
+// usageOf goes by the total to learn whether an agent counts cached tokens as input.
+func usageOf(u sdk.Usage) transcript.Usage {
+	count := func(n *int64) int64 {
+		if n == nil {
+			return 0
+		}
+		return *n
+	}
+	usage := transcript.Usage{InputTokens: u.InputTokens, CachedInputTokens: count(u.CachedReadTokens), OutputTokens: u.OutputTokens + count(u.ThoughtTokens)}
+	if cached := usage.CachedInputTokens + count(u.CachedWriteTokens); u.TotalTokens >= u.InputTokens+u.OutputTokens+cached {
+		usage.InputTokens += cached
+	}
+	return usage
+}
+
+func (c *conversation) Interrupt(context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.turn != nil {
+		c.turn.interrupted = true
+		c.conn.send(object{"method": sdk.AgentMethodSessionCancel, "params": object{"sessionId": c.id}})
+		c.cancelRequests() // The agent would wait for them for ever.
+	}
+	return nil
+}
+
+func (*conversation) Steer(context.Context, string) error    { return errors.ErrUnsupported }
+func (*conversation) StopCall(context.Context, string) error { return errors.ErrUnsupported }
+func (c *conversation) Close()                               { c.conn.process.Stop() }

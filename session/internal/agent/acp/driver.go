@@ -1,0 +1,218 @@
+// Package acp runs any agent that speaks version 1 of the Agent Client Protocol.
+//
+// We offer an agent neither files nor terminals: those that use them read the
+// disk but write the buffer, or overwrite unsaved changes. Nor do we ever ask
+// one to authenticate, which rewrites the user's settings.
+package acp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/transcript"
+)
+
+// Driver implements [agent.Driver] and [agent.Family]. The zero value stands
+// for the whole family, and only its members run anything.
+type Driver struct{ program program }
+
+// Known implements [agent.Family].
+func (Driver) Known() map[string][]string {
+	commands := map[string][]string{}
+	for _, p := range programs() {
+		commands[p.name] = p.command
+	}
+	return commands
+}
+
+// Member implements [agent.Family]. It knows a program by its command, or else by the agent's name.
+func (Driver) Member(name string, command []string) agent.Driver {
+	var file string
+	if len(command) > 0 {
+		file = strings.TrimSuffix(filepath.Base(command[0]), filepath.Ext(command[0]))
+	}
+	known := programs()
+	i := slices.IndexFunc(known, func(p program) bool { return p.command[0] == file })
+	if i < 0 {
+		i = slices.IndexFunc(known, func(p program) bool { return p.name == name })
+	}
+	if i < 0 {
+		return Driver{program{title: name}}
+	}
+	return Driver{known[i]}
+}
+
+// Traits implements [agent.Driver].
+func (d Driver) Traits() agent.Traits {
+	p := d.program
+	gated := cmp.Or(p.gated, "Not tested with this program. The mode and the rules decide only the calls that it asks about, and its own settings say which those are.")
+	traits := agent.Traits{
+		Title: p.title, InstallHint: p.install, Images: true, CompactCommand: p.compact, Tools: p.tools, LoginEnv: p.loginEnv,
+		ProjectSettings: p.settings, ProjectInstructions: p.instructions,
+		Modes: map[transcript.Mode]string{
+			transcript.ModePlan:   gated + " It is in its own plan mode, and must have one.",
+			transcript.ModeAsk:    gated,
+			transcript.ModeEdits:  gated,
+			transcript.ModeFull:   gated,
+			transcript.ModeNative: "Its own mode and rules. Our rules see only what it asks about.",
+		},
+	}
+	if p.gated != "" {
+		traits.Modes[transcript.ModeReadOnly] = gated + " There is no sandbox."
+	}
+	if p.title == "" {
+		for _, member := range programs() {
+			traits.ProjectSettings = append(traits.ProjectSettings, member.settings...)
+			traits.ProjectInstructions = append(traits.ProjectInstructions, member.instructions...)
+		}
+	}
+	return traits
+}
+
+// Open implements [agent.Driver].
+func (d Driver) Open(ctx context.Context, launch agent.Launch, options agent.Options, host agent.Host) (agent.Agent, error) {
+	c, err := d.start(ctx, launch, purpose{trusted: launch.Trusted, gated: options.Settings.Mode != transcript.ModeNative}, host)
+	if err != nil {
+		return nil, err
+	}
+	if options.NativeID == "" {
+		c.preamble = preamble(options, c.takesImages())
+		err = c.create(ctx)
+	} else {
+		err = c.resume(ctx, options.NativeID)
+	}
+	if err == nil {
+		err = c.Configure(ctx, options.Settings)
+	}
+	if err != nil {
+		c.Close()
+		if needsLogin(err) {
+			return nil, c.failure(err)
+		}
+		return nil, err
+	}
+	return c, nil
+}
+
+// Inspect implements [agent.Driver]. Only a session tells of the login, the models and the commands.
+func (d Driver) Inspect(ctx context.Context, launch agent.Launch) (agent.Report, error) {
+	c, err := d.start(ctx, launch, purpose{trusted: launch.Trusted, inspecting: true}, nobody{})
+	if err != nil {
+		return agent.Report{}, err
+	}
+	defer c.Close()
+	report := agent.Report{NoImages: !c.takesImages()}
+	if info := c.hello.AgentInfo; info != nil {
+		report.Version = info.Version
+	}
+	if d.program.name == "" && !launch.Trusted {
+		report.Warnings = []string{"threadls cannot keep this program from loading a project's own settings. Use it only in projects that you trust."}
+	}
+	if err := c.create(ctx); needsLogin(err) {
+		report.Login = "not logged in; run `" + c.loginCommand() + "`"
+		return report, nil
+	} else if err != nil {
+		return report, err
+	}
+	select { // They follow the reply, if they come at all.
+	case <-c.announced:
+	case <-time.After(time.Second):
+	case <-ctx.Done():
+	}
+	if c.hello.AgentCapabilities.SessionCapabilities.Delete != nil {
+		_ = c.conn.call(ctx, "session/delete", object{"sessionId": c.id}, nil) // At worst an empty session stays.
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	report.LoggedIn, report.Login = true, "the login that it is set up with"
+	report.Models, report.Commands = c.offer.models(), c.commands
+	return report, nil
+}
+
+// start runs the program and shakes hands.
+func (d Driver) start(ctx context.Context, launch agent.Launch, why purpose, host agent.Host) (*conversation, error) {
+	p, spec := d.program, launch.Spec(launch.Config.Args...)
+	if p.env != nil {
+		env := p.env(why)
+		for _, name := range slices.Sorted(maps.Keys(env)) {
+			spec.Env = spec.Env.With(name, env[name])
+		}
+	} else if path := p.settingsIn(launch.ProjectDirs); path != "" && !launch.Trusted {
+		return nil, fmt.Errorf("it would load %s, which counts only after `threadls trust`", path)
+	}
+	c := &conversation{program: p, launch: launch, gated: why.gated, host: host, announced: make(chan struct{})}
+	if err := c.conn.start(spec, c); err != nil {
+		return nil, err
+	}
+	var err error
+	if c.hello, err = c.conn.initialize(ctx); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// settingsIn returns the first of the program's project settings that exists, or "".
+func (p program) settingsIn(dirs []string) string {
+	for _, dir := range dirs {
+		for _, name := range p.settings {
+			path := filepath.Join(dir, name)
+			if _, err := os.Lstat(path); err == nil {
+				return path
+			}
+		}
+	}
+	return ""
+}
+
+func (c *conversation) create(ctx context.Context) error {
+	var reply opened
+	if err := c.conn.call(ctx, sdk.AgentMethodSessionNew, object{"cwd": c.launch.Cwd, "mcpServers": []any{}}, &reply); err != nil {
+		return err
+	}
+	if reply.SessionID == "" {
+		return errors.New("it gave its session no id")
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.id, c.offer, c.cost = reply.SessionID, reply.offer(), new(float64)
+	return nil
+}
+
+// resume prefers the method that replays nothing. What the other replays falls outside any turn, and is dropped.
+func (c *conversation) resume(ctx context.Context, id string) error {
+	method := sdk.AgentMethodSessionResume
+	if can := c.hello.AgentCapabilities; can.SessionCapabilities.Resume == nil {
+		if method = sdk.AgentMethodSessionLoad; !can.LoadSession {
+			return agent.ErrConversationLost
+		}
+	}
+	var reply opened
+	err := c.conn.call(ctx, method, object{"sessionId": id, "cwd": c.launch.Cwd, "mcpServers": []any{}}, &reply)
+	if errors.As(err, new(*refusal)) && !needsLogin(err) { // No code is agreed for an unknown session.
+		return agent.ErrConversationLost
+	} else if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.id, c.offer = id, reply.offer()
+	return nil
+}
+
+// nobody is the host of a conversation that never has a turn.
+type nobody struct{ agent.Host }
+
+func (nobody) Emit(string, transcript.Payload) {}
+func (nobody) Exited(error)                    {}

@@ -1,0 +1,155 @@
+package acp
+
+import (
+	"cmp"
+	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
+	"github.com/google/uuid"
+
+	"github.com/threadls/threadls/internal/jsonx/tape"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/internal/vendors"
+	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/transcript"
+)
+
+// receive handles a request or a notification of the agent.
+func (c *conversation) receive(m tape.Value) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	method, params, id := m.Get("method"), m.Get("params"), m.Get("id")
+	switch {
+	case method.Is(sdk.ClientMethodSessionUpdate):
+		if c.id == "" || params.Get("sessionId").Is(c.id) {
+			c.update(params.Get("update"))
+		}
+		return
+	case method.Is(sdk.ClientMethodSessionRequestPermission) && id.Exists():
+		c.ask(clone(id), params)
+		return
+	case method.Is("$/cancel_request"):
+		c.cancelRequest(string(params.Get("requestId").Raw()))
+		return
+	case id.Exists():
+		c.conn.send(object{"id": clone(id), "error": object{"code": codeUnknownMethod, "message": "threadls does not offer " + method.Str()}})
+	}
+	// Extensions may be ignored, and OpenCode tells of its edits with fs/write_text_file although we do not offer that.
+	if name := method.Str(); !strings.HasPrefix(name, "_") && !strings.HasPrefix(name, "fs/") {
+		c.host.Emit("", agent.Raw(name, m.Raw()))
+	}
+}
+
+// update handles what holds for the session, and passes on what belongs to a turn.
+func (c *conversation) update(u tape.Value) {
+	switch kind := u.Get("sessionUpdate").Word(); string(kind) {
+	case "agent_message_chunk":
+		c.chunk(transcript.DeltaMessage, u)
+	case "agent_thought_chunk":
+		c.chunk(transcript.DeltaThinking, u)
+	case "tool_call", "tool_call_update":
+		if c.turn != nil {
+			c.updateCall(decode[sdk.ToolCallUpdate](u), string(kind) == "tool_call")
+		}
+	case "plan":
+		if c.turn != nil {
+			c.host.Emit("", planOf(u.Get("entries")))
+		}
+	case "usage_update":
+		c.spent(decode[sdk.SessionUsageUpdate](u))
+	case "compaction_update":
+		if c.turn != nil && !c.turn.compacts && u.Get("status").Is("completed") {
+			c.host.Emit("", transcript.ContextCompacted{})
+		}
+	case "notice":
+		c.host.Emit("", transcript.Notice{Text: text.Line(u.Get("title").Str()+" "+u.Get("description").Str(), 500)})
+	case "available_commands_update":
+		if c.commands == nil {
+			close(c.announced)
+		}
+		c.commands = []agent.Command{}
+		for _, command := range decode[sdk.SessionAvailableCommandsUpdate](u).AvailableCommands {
+			c.commands = append(c.commands, agent.Command{Name: command.Name, Description: command.Description})
+		}
+	case "current_mode_update":
+		c.offer.mode.current = u.Get("currentModeId").Str()
+	case "config_option_update":
+		c.offer.update(decode[sdk.SessionConfigOptionUpdate](u).ConfigOptions)
+	case "user_message_chunk", "session_info_update", "compaction_summary_chunk", "prompt_suggestions_update":
+	default:
+		c.host.Emit("", agent.Raw(string(kind), u.Raw()))
+	}
+}
+
+// A liveText is the message or thought that is being streamed, if itemID is set.
+type liveText struct {
+	itemID    string
+	messageID string // The agent's, if it gives one.
+	kind      transcript.DeltaKind
+	all       strings.Builder
+}
+
+// chunk is the hot path, so it reads the line in place rather than through the SDK's types.
+func (c *conversation) chunk(kind transcript.DeltaKind, u tape.Value) {
+	if c.turn == nil {
+		return
+	}
+	more, t := textOf(u.Get("content")), &c.turn.text
+	if more == "" || c.program.status != nil && c.program.status(c, more) {
+		return
+	}
+	if id := u.Get("messageId"); t.kind != kind || id.Exists() && !id.Is(t.messageID) {
+		c.endText(false)
+		t.itemID, t.messageID, t.kind = uuid.NewString(), id.Str(), kind
+	}
+	t.all.WriteString(more)
+	c.host.Stream("", t.itemID, kind, more)
+}
+
+// textOf returns a content block as text, or says what it was.
+func textOf(block tape.Value) string {
+	switch kind := block.Get("type"); {
+	case kind.Is("text"), !kind.Exists():
+		return block.Get("text").Str()
+	case kind.Is("resource"):
+		return block.Get("resource").Get("text").Or(block.Get("resource").Get("uri")).Str()
+	default:
+		return cmp.Or(block.Get("uri").Str(), "["+kind.Str()+"]")
+	}
+}
+
+// endText ends the live text. The protocol marks no end, so whatever comes next does.
+func (c *conversation) endText(partial bool) {
+	t := &c.turn.text
+	switch item := (transcript.Streamed{ItemID: t.itemID, Text: t.all.String(), Partial: partial}); t.kind {
+	case transcript.DeltaMessage:
+		c.host.Emit("", transcript.MessageCompleted{Role: transcript.RoleAssistant, Streamed: item})
+	case transcript.DeltaThinking:
+		c.host.Emit("", transcript.ThinkingCompleted{Streamed: item})
+	}
+	*t = liveText{}
+}
+
+func planOf(entries tape.Value) (plan transcript.PlanUpdated) {
+	for entry := range entries.Items() {
+		plan.Steps = append(plan.Steps, transcript.Step{Text: entry.Get("content").Str(), Status: vendors.StepStatus(entry.Get("status").Str())})
+	}
+	return plan
+}
+
+// spent turns the session's running cost into what is new.
+func (c *conversation) spent(u sdk.SessionUsageUpdate) {
+	if u.Used > 0 { // A call that failed counts nothing.
+		c.context = transcript.Context{Tokens: u.Used, Window: u.Size}
+	}
+	updated := transcript.UsageUpdated{Context: c.context}
+	if u.Cost != nil && u.Cost.Currency == "USD" {
+		if c.cost != nil {
+			updated.Usage.CostUSD = max(0, u.Cost.Amount-*c.cost)
+		}
+		c.cost = &u.Cost.Amount
+	}
+	if c.turn != nil {
+		c.host.Emit("", updated)
+	}
+}
