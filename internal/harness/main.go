@@ -44,6 +44,8 @@ func Main(m *testing.M) {
 	switch os.Getenv(stageVariable) {
 	case "init":
 		os.Exit(beInit())
+	case "puppet":
+		os.Exit(bePuppet())
 	case "test":
 		os.Exit(m.Run())
 	}

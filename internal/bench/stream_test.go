@@ -1,0 +1,171 @@
+//go:build linux && agents
+
+package bench
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/threadls/threadls/internal/client"
+	"github.com/threadls/threadls/internal/editor"
+	h "github.com/threadls/threadls/internal/harness"
+	"github.com/threadls/threadls/internal/harness/puppet"
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/transcript"
+)
+
+// An arrival is live text, and when a client had decoded it.
+type arrival struct {
+	text string
+	at   time.Time
+}
+
+// A reader has the puppet stream, and returns at the end of that turn.
+type reader func(count, gapMs int) []arrival
+
+// direct is an ACP client that does nothing but decode.
+func direct(b *testing.B, w *h.World) reader {
+	cmd := w.Command(w.Path("~/bin/puppet"))
+	in, _ := cmd.StdinPipe()
+	out, _ := cmd.StdoutPipe()
+	if err := cmd.Start(); err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { _ = cmd.Wait() })
+	type message struct {
+		ID     int `json:"id"`
+		Params struct {
+			Update struct {
+				Content struct {
+					Text string `json:"text"`
+				} `json:"content"`
+			} `json:"update"`
+		} `json:"params"`
+	}
+	lines := bufio.NewScanner(out)
+	lines.Buffer(make([]byte, 64<<10), 0)
+	return func(count, gapMs int) (got []arrival) {
+		fmt.Fprintf(in, `{"jsonrpc":"2.0","id":1,"method":"session/prompt","params":{"prompt":[{"type":"text","text":"stream %d %d"}]}}`+"\n", count, gapMs)
+		for lines.Scan() {
+			m := jsonx.Peek[message](lines.Bytes())
+			if m.ID != 0 {
+				break
+			}
+			got = append(got, arrival{m.Params.Update.Content.Text, time.Now()})
+		}
+		return got
+	}
+}
+
+// relayed is an editor, on the far side of the daemon and of serve.
+func relayed(b *testing.B, w *h.World) reader {
+	var live []arrival
+	turns := make(chan []arrival, 1)
+	ed, err := editor.Start(b.Context(), w.Command(h.Binary(), "serve"), editor.Options{Name: "bench", Notify: func(method string, params json.RawMessage) {
+		if method == command.NotifyDelta {
+			live = append(live, arrival{jsonx.Peek[transcript.Delta](params).Text, time.Now()})
+		} else if method == command.NotifyEvent && jsonx.Peek[transcript.Event](params).Type == (transcript.TurnCompleted{}).EventType() {
+			turns <- live
+			live = nil
+		}
+	}})
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(ed.Kill)
+	if _, err := client.Do(b.Context(), ed, command.Start, command.StartArgs{}); err != nil {
+		b.Fatal(err)
+	}
+	return func(count, gapMs int) []arrival {
+		if _, err := client.Do(b.Context(), ed, command.Prompt, command.PromptArgs{Text: fmt.Sprint("stream ", count, " ", gapMs)}); err != nil {
+			b.Fatal(err)
+		}
+		return <-turns
+	}
+}
+
+// readers returns both, each with its agent running.
+func readers(b *testing.B) (w *h.World, subject, baseline reader) {
+	w = h.NewWorld(b)
+	w.UsePuppet(puppet.Script{})
+	subject, baseline = relayed(b, w), direct(b, w)
+	subject(1, 0)
+	baseline(1, 0)
+	return w, subject, baseline
+}
+
+// delays returns how long each chunk was on its way. All must be there, in order.
+func delays(b *testing.B, got []arrival, count int) (all []time.Duration) {
+	for _, a := range got {
+		for chunk := range strings.SplitSeq(strings.TrimSuffix(a.text, ";"), ";") {
+			index, stamp, _ := strings.Cut(chunk, ":")
+			sent, err := strconv.ParseInt(stamp, 10, 64)
+			if err != nil || index != strconv.Itoa(len(all)) {
+				b.Fatalf("chunk %d is %q", len(all), chunk)
+			}
+			all = append(all, a.at.Sub(time.Unix(0, sent)))
+		}
+	}
+	if len(all) != count {
+		b.Fatalf("%d of %d chunks arrived", len(all), count)
+	}
+	return all
+}
+
+func BenchmarkStreamLatency(b *testing.B) {
+	const count, gapMs = 50, 20
+	_, subject, baseline := readers(b)
+	var ours, theirs []time.Duration
+	for b.Loop() {
+		ours = append(ours, delays(b, subject(count, gapMs), count)...)
+		theirs = append(theirs, delays(b, baseline(count, gapMs), count)...)
+	}
+	percentile := func(all []time.Duration, p int) float64 {
+		slices.Sort(all)
+		return all[len(all)*p/100].Seconds() * 1000
+	}
+	b.ReportMetric(0, "ns/op")
+	for p, target := range map[int]float64{50: 0.5, 99: 2} {
+		b.ReportMetric(percentile(theirs, p), fmt.Sprintf("baseline-p%d-ms", p))
+		report(b, percentile(ours, p)-percentile(theirs, p), target, fmt.Sprintf("added-p%d-ms", p))
+	}
+}
+
+// A burst is timed from the prompt to the end of the turn. All go into one session, and the memory is the daemon's peak.
+func BenchmarkStreamBurst(b *testing.B) {
+	const count = 50_000
+	w, subject, baseline := readers(b)
+	var said, stored int64
+	burst := func(read reader, bytes *int64) func() time.Duration {
+		return func() time.Duration {
+			var got []arrival
+			took := timed(func() { got = read(count, 0) })
+			delays(b, got, count)
+			for _, a := range got {
+				*bytes += int64(len(a.text))
+			}
+			return took
+		}
+	}
+	compare(b, 1.3, burst(subject, &said), burst(baseline, new(int64)))
+	report(b, megabytes(w, w.DaemonPID(), "VmHWM"), 60, "MB")
+	err := filepath.Walk(filepath.Join(w.Store(), "sessions"), func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && !info.IsDir() {
+			stored += info.Size()
+		}
+		return err
+	})
+	if err != nil {
+		b.Fatal(err)
+	}
+	report(b, float64(stored)/float64(said), 2.5, "stored/text")
+}
