@@ -58,12 +58,16 @@ func (c *conversation) Prompt(_ context.Context, p agent.Prompt) error {
 	if !c.takesImages() && slices.ContainsFunc(p.Attachments, func(a transcript.Attachment) bool { return a.Type == transcript.AttachImage }) {
 		return &transcript.Failure{Code: transcript.FailUnsupported, Message: c.program.title + " takes no images. Send the prompt without them."}
 	}
+	name, _, isCommand := agent.SlashCommand(p.Text)
+	if isCommand && c.gated && slices.Contains(c.program.nativeOnly, name) {
+		return &transcript.Failure{Code: transcript.FailUnsupported, Message: fmt.Sprintf("With %s, /%s works only in native mode.", c.program.title, name)}
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	t := &turn{id: p.TurnID, calls: map[string]*call{}, requests: map[string]func(){}}
 	var blocks []agent.Block
 	// A slash command is one only while it stands alone.
-	if name, _, isCommand := agent.SlashCommand(p.Text); isCommand {
+	if isCommand {
 		t.compacts = "/"+name == c.program.compact
 	} else {
 		p.Note = strings.TrimSpace(strings.Join(append(c.denials, p.Note), "\n"))

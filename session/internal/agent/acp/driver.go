@@ -144,7 +144,7 @@ func (d Driver) Inspect(ctx context.Context, launch agent.Launch) (agent.Report,
 func (d Driver) start(ctx context.Context, launch agent.Launch, why purpose, host agent.Host) (*conversation, error) {
 	p, spec := d.program, launch.Spec(launch.Config.Args...)
 	if p.env != nil {
-		env := p.env(why)
+		env := p.env(why, launch.Env)
 		for _, name := range slices.Sorted(maps.Keys(env)) {
 			spec.Env = spec.Env.With(name, env[name])
 		}

@@ -2,10 +2,13 @@ package acp
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/threadls/threadls/internal/environ"
+	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/jsonx/tape"
 	"github.com/threadls/threadls/internal/vendors"
 	"github.com/threadls/threadls/transcript"
@@ -20,13 +23,14 @@ type program struct {
 	loginEnv, tools        []string
 	settings, instructions []string // As in [agent.Traits].
 
-	gated   string // Which calls wait for us. Empty unless the tests show it.
-	askMode string // Its mode that asks the most, if that is not "default".
-	compact string
+	gated      string // Which calls wait for us. Empty unless the tests show it.
+	askMode    string // Its mode that asks the most, if that is not "default".
+	compact    string
+	nativeOnly []string // Slash commands that cannot work while it waits for us.
 
 	// env returns variables that, among other things, keep out the settings of an
 	// untrusted project. A program without it is not run where there are any.
-	env       func(purpose) map[string]string
+	env       func(purpose, environ.Env) map[string]string
 	gatedOnce bool // Only env decides whether it asks.
 
 	// refine adds to a call what the program says in a way of its own.
@@ -50,7 +54,7 @@ func programs() []program {
 			},
 			instructions: []string{"GEMINI.md"},
 			gated:        "Commands, edits and fetches wait for threadls, unless Gemini CLI's own rules allow them. Reads and searches do not, and rules do not see them.",
-			env: func(why purpose) map[string]string {
+			env: func(why purpose, _ environ.Env) map[string]string {
 				return map[string]string{"GEMINI_CLI_TRUST_WORKSPACE": strconv.FormatBool(why.trusted), "GEMINI_CLI_NO_RELAUNCH": "true"}
 			},
 			refine: refineGemini, status: geminiStatus,
@@ -66,9 +70,9 @@ func programs() []program {
 				".opencode/plugin", ".opencode/plugins", ".opencode/skill", ".opencode/skills", ".opencode/tool", ".opencode/tools",
 			},
 			gated: "Commands, edits and fetches wait for threadls, in place of OpenCode's general permissions for them; those that you gave one of its agents still win. " +
-				"Reads, searches and MCP tools do not wait, and rules do not see them.",
-			compact: "/compact",
-			env:     openCodeEnv, gatedOnce: true, refine: refineOpenCode,
+				"Reads, searches and MCP tools do not wait, and rules do not see them. Subagents are off.",
+			compact: "/compact", nativeOnly: []string{"review"},
+			env: openCodeEnv, gatedOnce: true, refine: refineOpenCode,
 		},
 		{
 			// Its other name, agent, is also that of unrelated programs.
@@ -133,13 +137,19 @@ func geminiStatus(c *conversation, chunk string) bool {
 	return m != nil
 }
 
-func openCodeEnv(why purpose) map[string]string {
+func openCodeEnv(why purpose, given environ.Env) map[string]string {
 	env := map[string]string{}
 	if !why.trusted {
 		env["OPENCODE_DISABLE_PROJECT_CONFIG"] = "true"
 	}
-	if why.gated { // Left alone, it asks about none of these.
-		env["OPENCODE_PERMISSION"] = `{"bash":"ask","edit":"ask","webfetch":"ask"}`
+	if why.gated {
+		// Left alone, it asks about none of these. And it does not pass on what a
+		// subagent asks, which would then wait for ever. Of two members, the last counts.
+		var own strings.Builder
+		for name, value := range tape.Parse([]byte(given.Get("OPENCODE_PERMISSION"))).Members() {
+			fmt.Fprintf(&own, "%s:%s,", jsonx.MustMarshal(name), value.Raw())
+		}
+		env["OPENCODE_PERMISSION"] = "{" + own.String() + `"bash":"ask","edit":"ask","webfetch":"ask","task":"deny"}`
 	}
 	if why.inspecting { // It cannot delete the session that this takes.
 		env["OPENCODE_DB"] = ":memory:"
@@ -147,11 +157,7 @@ func openCodeEnv(why purpose) map[string]string {
 	return env
 }
 
-// refineOpenCode takes a call's tool from its first title, and finds every file of a patch.
+// refineOpenCode takes a call's tool from its first title.
 func refineOpenCode(started *transcript.ToolStarted, k *call) {
 	started.Name = cmp.Or(k.firstTitle, started.Name)
-	for file := range tape.Parse(started.Input).Get("files").Items() {
-		started.Locations = locate(started.Locations, k.cwd, file.Get("filePath").Str(), 0)
-		started.Locations = locate(started.Locations, k.cwd, file.Get("movePath").Str(), 0)
-	}
 }
