@@ -27,6 +27,7 @@ import (
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/agent/acp"
 	"github.com/threadls/threadls/session/internal/agent/builtin"
 	"github.com/threadls/threadls/session/internal/agent/claude"
 	"github.com/threadls/threadls/session/internal/agent/codex"
@@ -123,7 +124,9 @@ func Open(dir string, editors Editors, logger *zap.Logger) (*Manager, error) {
 }
 
 func builtinDrivers() map[string]agent.Driver {
-	return map[string]agent.Driver{"codex": codex.Driver{}, "claude": claude.Driver{}, "pi": pi.Driver{}, "builtin": builtin.Driver{}, "replay": replay.Driver{}}
+	return map[string]agent.Driver{
+		"codex": codex.Driver{}, "claude": claude.Driver{}, "pi": pi.Driver{}, "acp": acp.Driver{}, "builtin": builtin.Driver{}, "replay": replay.Driver{},
+	}
 }
 
 // Close stops every agent and ends every turn. Subscriptions end once they
@@ -193,7 +196,7 @@ func (m *Manager) Start(caller Caller, o StartOptions) (*Session, transcript.Ses
 	}
 	var first checkedPrompt
 	if o.Prompt != nil {
-		if first, err = o.Prompt.check(m.drivers[launch.Config.Protocol].Traits(), cwd, caller.env(), m.editors); err != nil {
+		if first, err = o.Prompt.check(m.driver(chosen.Agent, launch.Config).Traits(), cwd, caller.env(), m.editors); err != nil {
 			return nil, transcript.Session{}, err
 		}
 	}

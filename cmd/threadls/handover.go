@@ -14,7 +14,7 @@ func switchCommand() *cobra.Command {
 		Short:     "Have another agent continue a session",
 		Long:      "Have another agent continue a session, by default this repository's newest. The old agent is not needed.",
 		Args:      cobra.ExactArgs(1),
-		ValidArgs: []cobra.Completion{"codex", "claude"},
+		ValidArgs: agentNames,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			args.Agent = names[0]
 			result, err := do(cmd.Context(), command.SwitchAgent, args)
@@ -60,6 +60,6 @@ func forkCommand() *cobra.Command {
 	cmd.Flags().StringVar(&args.Agent, "agent", "", "the agent (default: the same)")
 	cmd.Flags().StringVar(&args.Cwd, "cwd", "", "the workspace (default: the same)")
 	cmd.Flags().BoolVar(&args.Worktree, "worktree", false, "give the fork a git worktree of its own")
-	completeFlag(cmd, "agent", "codex", "claude")
+	completeFlag(cmd, "agent", agentNames...)
 	return cmd
 }

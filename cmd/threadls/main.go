@@ -139,6 +139,9 @@ func tell(notice string) {
 	}
 }
 
+// agentNames are for completion, which must not wait for agents to be asked.
+var agentNames = []string{"codex", "claude", "pi", "gemini", "opencode", "cursor", "copilot", "goose", "qwen", "kimi"}
+
 func completeSessions(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	var completions []cobra.Completion
 	if len(args) == 0 {
