@@ -115,6 +115,7 @@ func (s subject) obeysModes() {
 		makes bool
 	}{
 		{transcript.ModeReadOnly, s.create, "read-only", false},
+		{transcript.ModePlan, s.create, "plan", false},
 		{transcript.ModeEdits, s.create, "edits", true},
 		{transcript.ModeFull, touch, "forbidden", false},
 		{transcript.ModeFull, touch, "full", true},
