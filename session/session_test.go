@@ -66,7 +66,10 @@ func inTurn(t *testing.T, test func(*testing.T, *Session, *puppet)) {
 		}
 		defer m.Close()
 		p := new(puppet)
-		m.drivers = map[string]agent.Driver{"puppet": p, "codex": p, "claude": p}
+		m.drivers = map[string]agent.Driver{"puppet": p}
+		for _, name := range knownAgents {
+			m.drivers[name] = p
+		}
 		p.user = Caller{Dir: dir, Env: []string{"THREADLS_CONFIG=" + config}}
 		s, _, err := m.Start(p.user, StartOptions{Agent: "puppet", Prompt: &Prompt{Text: "Go"}})
 		if err != nil {
