@@ -40,6 +40,7 @@ func (s *Session) endTurn(end ending) {
 			s.notify("The model may not have read this before the turn ended, so send it again if it still holds: " + text.Line(strings.Join(t.unread, " "), 300))
 		}
 		s.turn = nil
+		s.manager.tidying.Reset(tidyAfter)
 	}
 	if id := s.state.Info.TurnID; id != "" {
 		s.closeUnder("", end.calls)

@@ -16,6 +16,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -77,6 +78,7 @@ type Manager struct {
 	chores    sync.WaitGroup
 
 	diagnostics diagnosticsBoard
+	tidying     *time.Timer
 
 	files  recent[[]string] // For completion.
 	skills recent[[]Skill]
@@ -116,6 +118,7 @@ func Open(dir string, editors Editors, logger *zap.Logger) (*Manager, error) {
 		watchers:  map[*Watcher]struct{}{},
 	}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
+	m.tidying = time.AfterFunc(tidyAfter, m.tidy)
 	proc.Sweep(m.owner)
 	if m.catalog, err = catalog.Open(dir, cataloged{m}, logger); err != nil {
 		return nil, fault.New(fault.StoreFailed, "cannot open the store: %w", err)
@@ -133,6 +136,7 @@ func builtinDrivers() map[string]agent.Driver {
 // have delivered that.
 func (m *Manager) Close() {
 	m.closed.Store(true)
+	m.tidying.Stop()
 	m.mu.Lock()
 	views := slices.Clone(m.views)
 	m.mu.Unlock()
@@ -153,6 +157,15 @@ func (m *Manager) HasWork() bool {
 		defer s.mu.Unlock()
 		return s.working() || s.released || s.restoring != nil
 	})
+}
+
+// tidyAfter is how long after a turn its memory goes back to the system. Go alone takes minutes.
+const tidyAfter = 2 * time.Second
+
+func (m *Manager) tidy() {
+	if !m.closed.Load() && !m.HasWork() {
+		debug.FreeOSMemory()
+	}
 }
 
 func (m *Manager) loaded() []*Session {

@@ -100,6 +100,7 @@ func BenchmarkIdleDaemonMemory(b *testing.B) {
 	for b.Loop() {
 		ed.Turn("Hello")
 	}
+	time.Sleep(3 * time.Second) // Until it is idle.
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(megabytes(w, w.AgentPID(), "VmRSS"), "baseline-MB")
 	report(b, megabytes(w, w.DaemonPID(), "VmRSS"), 30, "MB")
