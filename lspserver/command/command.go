@@ -1,10 +1,11 @@
 // Package command declares the workspace commands and the notifications of
-// threadls. Dispatch, docs/protocol.md and the JSON Schema all derive from it.
+// threadls. Dispatch, docs/protocol.md, the JSON Schema and the TypeScript types
+// all derive from it.
 //
 // Clients are written against these declarations, so they only ever grow.
 package command
 
-//go:generate go run ./internal/gen ../../docs
+//go:generate go run ./internal/gen ../..
 
 import (
 	"reflect"

@@ -1,5 +1,5 @@
-// Gen writes the protocol's reference and its JSON Schema into a folder, from
-// the command table and the comments of the types that it names.
+// Gen writes the protocol's reference, JSON Schema and TypeScript types into the
+// module at a path, from the command table and the comments of the types that it names.
 package main
 
 import (
@@ -9,13 +9,13 @@ import (
 )
 
 func main() {
-	docs := os.Args[1]
-	files, err := generate(filepath.Dir(docs))
+	root := os.Args[1]
+	files, err := generate(root)
 	if err != nil {
 		log.Fatal(err)
 	}
 	for name, content := range files {
-		if err := os.WriteFile(filepath.Join(docs, name), content, 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(root, name), content, 0o644); err != nil {
 			log.Fatal(err)
 		}
 	}
@@ -27,5 +27,9 @@ func generate(moduleRoot string) (map[string][]byte, error) {
 		return nil, err
 	}
 	schema, err := api.schema()
-	return map[string][]byte{"protocol.md": api.markdown(), "protocol.schema.json": schema}, err
+	return map[string][]byte{
+		"docs/protocol.md":               api.markdown(),
+		"docs/protocol.schema.json":      schema,
+		"editors/vscode/src/protocol.ts": api.typescript(),
+	}, err
 }

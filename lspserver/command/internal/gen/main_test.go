@@ -16,9 +16,9 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, want := range files {
-		got, _ := os.ReadFile(filepath.Join(root, "docs", name))
+		got, _ := os.ReadFile(filepath.Join(root, name))
 		if diff := cmp.Diff(string(want), string(got)); diff != "" {
-			t.Errorf("docs/%s is stale; run `go generate ./...` (-want +got):\n%s", name, diff)
+			t.Errorf("%s is stale; run `go generate ./...` (-want +got):\n%s", name, diff)
 		}
 	}
 }

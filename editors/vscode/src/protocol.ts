@@ -1,0 +1,1462 @@
+// Code generated from lspserver/command by `go generate ./...`. DO NOT EDIT.
+
+/** Every enumeration may grow. */
+type Open<Known extends string> = Known | (string & {});
+
+/** The commands, by their ids without the prefix. */
+export interface Commands {
+  /** Makes a session, subscribes the caller to it from its first event, and sends the prompt, if there is one. That prompt's turn is the session's `turnId`. */
+  start: { args: StartArgs; result: SessionResult };
+  /** Begins a turn, or queues it while the session is busy. It returns once the prompt is on disk. A prompt that begins with `/name` runs one of the agent's commands or skills. If another program has the conversation open, the prompt goes to a new fork, to which the caller is subscribed. */
+  prompt: { args: PromptArgs; result: TurnResult };
+  /** Adds a message to the running turn. */
+  steer: { args: SteerArgs; result: Empty };
+  /** Ends the running turn and holds the queue. An agent that has not obeyed in 5 seconds is killed. Background calls go on. */
+  interrupt: { args: Target; result: Empty };
+  /** Takes a prompt out of the queue. */
+  withdraw: { args: WithdrawArgs; result: Empty };
+  /** Lets held prompts run. The queue is held after an interrupt, a failed turn, a stop or a restart. */
+  resume: { args: Target; result: Empty };
+  /** Changes the model, the effort or the mode. The mode decides gated calls at once; the agent takes up the rest by its next turn. */
+  configure: { args: ConfigureArgs; result: SessionResult };
+  /** Has the agent summarise its context, in a turn of its own. */
+  compact: { args: Target; result: TurnResult };
+  /** Ends one background command or subagent. */
+  stopCall: { args: StopCallArgs; result: Empty };
+  /** Ends the agent and all that it started. The next prompt resumes the conversation. */
+  stop: { args: Target; result: Empty };
+  /** Answers an approval. The first answer wins; a later one gets `CONFLICT`. */
+  approve: { args: ApproveArgs; result: Empty };
+  /** Answers an approval of the kind `question`. */
+  answer: { args: AnswerArgs; result: Empty };
+  /** Lists the rules in force for a session, or for the workspace if it has none. */
+  rules: { args: Target; result: RulesResult };
+  /** Removes a rule that `allowSession` or `allowProject` added. */
+  withdrawRule: { args: WithdrawRuleArgs; result: Empty };
+  /** Trusts a project's settings as they are now, or revokes that. */
+  trust: { args: TrustArgs; result: Trust };
+  /** Sends every later event, once and in order, and the live text. They follow the reply, and go on across a restart of the daemon. It replaces the caller's earlier subscription to the session. */
+  subscribe: { args: SubscribeArgs; result: SessionResult };
+  /** Ends a subscription. No event of it follows the reply. */
+  unsubscribe: { args: Target; result: Empty };
+  /** Returns a page of events: forwards from `afterSeq`, or else the newest page. */
+  history: { args: HistoryArgs; result: HistoryResult };
+  /** Returns part of a cut field or an attachment. */
+  blob: { args: BlobArgs; result: BlobResult };
+  /** Returns a session with its totals, queue, waiting approvals and background calls. */
+  get: { args: Target; result: SessionResult };
+  /** Lists sessions, the agents' own included, the most recently active first. */
+  list: { args: ListArgs; result: ListResult };
+  /** Sets a session's title. */
+  rename: { args: RenameArgs; result: SessionResult };
+  /** Stops a session and removes it, and any kept copy of it, from the store. The agent's own files stay, and are no longer listed. */
+  delete: { args: DeleteArgs; result: Empty };
+  /** Renders the transcript, or writes it as a new session of an agent's own. */
+  export: { args: ExportArgs; result: ExportResult };
+  /** Finds events in all that was said and done, tool arguments and output included. */
+  search: { args: SearchArgs; result: SearchResult };
+  /** Returns once all history that exists now can be searched. */
+  sync: { args: Empty; result: SyncResult };
+  /** Copies history files or JSON exports into the store. Sessions that are already there are skipped. */
+  import: { args: ImportArgs; result: ImportResult };
+  /** Makes a new session from the start of another, and subscribes the caller to it. It runs no agent. */
+  fork: { args: ForkArgs; result: SessionResult };
+  /** Has another agent continue an idle session. It runs no agent: the next prompt hands the conversation over. */
+  switchAgent: { args: SwitchAgentArgs; result: SwitchAgentResult };
+  /** Stops an idle agent and returns the command that continues the conversation in its own terminal program. Prompts are refused until `reclaim`, or until the caller disconnects. */
+  release: { args: Target; result: ReleaseResult };
+  /** Ends a release, and takes in the turns that another program has added. Every prompt takes those in too. */
+  reclaim: { args: Target; result: SessionResult };
+  /** Asks the agents what they offer. It starts each of them briefly, and calls no model. */
+  capabilities: { args: CapabilitiesArgs; result: Capabilities };
+  /** Offers ways to finish an `@file` or a `/command` in a prompt. Letters may be left out. The first `/` starts the agent briefly. */
+  complete: { args: CompleteArgs; result: CompleteResult };
+  /** Writes a session's chat file and has the editor open it. If the workspace has no session, it starts one. */
+  chat: { args: Target; result: ChatResult };
+  /** Carries out a code action. */
+  act: { args: ActArgs; result: Empty };
+}
+
+/** The parameters of each notification. */
+export interface Notifications {
+  /** A durable event of a session that the client subscribes to. A field of `data` over 64 KiB is cut, and `data.blob` refers to the whole of it. */
+  'threadls/event': Event;
+  /** Live text. The first after a pause goes at once, and later ones may merge. None comes ahead of earlier events or after its item's end. A late subscriber gets the last 64 KiB, so `offset` may lie beyond what it has. */
+  'threadls/delta': Delta;
+  /** Something that a list or a status line shows has changed, in any session. It needs no subscription, and a slow client gets only the latest state. */
+  'threadls/sessionChanged': SessionResult;
+  /** A large amount of history is being indexed. Editors that support it also get `$/progress`. */
+  'threadls/indexing': Progress;
+  /** The user has run one of the server's code actions in a source file. The client puts the text into its chat, and sends it with `mentions`. */
+  'threadls/compose': Compose;
+  /** An agent has changed files that the client has open with no unsaved changes, so it should read them again. */
+  'threadls/filesChanged': FilesChanged;
+}
+
+/** The data of each type of event. */
+export interface Payloads {
+  /** `session.created` is the first event of every session. */
+  'session.created': SessionCreated;
+  /** `session.configured` gives the agent and the settings that hold from now on. */
+  'session.configured': SessionConfigured;
+  /** `session.renamed` sets the title. */
+  'session.renamed': SessionRenamed;
+  /** `session.rewound` takes back the events between toSeq and itself. The log keeps them, and the conversation leaves them out. */
+  'session.rewound': SessionRewound;
+  /** `session.forked` follows the events that were copied from another session. The copy has none of that session's agents, queue or remembered rules. */
+  'session.forked': SessionForked;
+  /** `session.imported` follows the events that were read from a file. Like a fork, the session keeps no agent, queue or rule from them. */
+  'session.imported': SessionImported;
+  /** `prompt.queued` stores a prompt that arrived while the session was busy. */
+  'prompt.queued': PromptQueued;
+  /** `prompt.withdrawn` takes the event's turn out of the queue. */
+  'prompt.withdrawn': PromptWithdrawn;
+  /** `queue.held` keeps all queued prompts from starting until the user resumes them. */
+  'queue.held': QueueHeld;
+  /** `queue.resumed` lets held prompts start again. */
+  'queue.resumed': QueueResumed;
+  /** `turn.started` opens a turn. */
+  'turn.started': TurnStarted;
+  /** `message.completed` is an answer, a user's steering, or a note from threadls to the agent. */
+  'message.completed': MessageCompleted;
+  /** `thinking.completed` is the model's reasoning, or its summary. */
+  'thinking.completed': ThinkingCompleted;
+  /** `plan.updated` replaces the agent's to-do list. */
+  'plan.updated': PlanUpdated;
+  /** `tool.started` claims a call. Where the agent waits for threadls, it is logged before the call runs. */
+  'tool.started': ToolStarted;
+  /** `tool.backgrounded` says that a call runs on while the agent continues. It may outlive its turn, and still ends with tool.completed. */
+  'tool.backgrounded': ToolBackgrounded;
+  /** `tool.completed` closes a call. */
+  'tool.completed': ToolCompleted;
+  /** `approval.requested` asks the user. The first answer from any client wins. */
+  'approval.requested': ApprovalRequested;
+  /** `approval.resolved` records the answer to an approval, and who gave it. */
+  'approval.resolved': ApprovalResolved;
+  /** `policy.decided` records a decision for which nobody was asked. */
+  'policy.decided': PolicyDecided;
+  /** `rule.withdrawn` removes a rule that allowSession added. */
+  'rule.withdrawn': RuleWithdrawn;
+  /** `usage.updated` reports model calls. */
+  'usage.updated': UsageUpdated;
+  /** `context.compacted` says that the agent replaced its history by a summary. The log keeps everything. */
+  'context.compacted': ContextCompacted;
+  /** `turn.completed` closes a turn. Every turn has exactly one. */
+  'turn.completed': TurnCompleted;
+  /** `agent.bound` records an id under which an agent keeps the conversation. */
+  'agent.bound': AgentBound;
+  /** `agent.unbound` says that the agent's own conversation no longer matches the session. The next prompt hands the conversation over anew. */
+  'agent.unbound': AgentUnbound;
+  /** `agent.retrying` says that a model call failed and will be tried again. */
+  'agent.retrying': AgentRetrying;
+  /** `agent.raw` is a message that an adapter does not know. Only the first few of each kind are kept. */
+  'agent.raw': AgentRaw;
+  /** `notice` is something that threadls or the agent wants the user to know. */
+  'notice': Notice;
+}
+
+/** ActArgs are the arguments of Act. */
+export interface ActArgs {
+  /** From a code action. */
+  id?: string;
+}
+
+/** AgentBound records an id under which an agent keeps the conversation. */
+export interface AgentBound {
+  /** The agent's name in the configuration. */
+  agent: string;
+  /** Its protocol, which is also the format of its file. */
+  protocol: string;
+  /** The agent's own id. */
+  nativeId: string;
+  /** The agent's own history file. */
+  path?: string;
+  /** Set if the conversation so far was handed over to it. */
+  report?: HandoverReport;
+}
+
+/** AgentInfo is what one agent can do, as its program reports it. */
+export interface AgentInfo {
+  /** For the start command. */
+  name: string;
+  /** The product's name. */
+  title: string;
+  /** As in the configuration. */
+  protocol: string;
+  /** It is installed, and answered. */
+  available: boolean;
+  /** Why not, and what to do. */
+  error?: string;
+  /** The program's version. */
+  version?: string;
+  /** It has something to pay with. */
+  loggedIn: boolean;
+  /** Who would pay. */
+  login?: string;
+  /** Each says what to do. */
+  warnings: string[];
+  /** It takes steering. */
+  steer: boolean;
+  /** It takes images. */
+  images: boolean;
+  /** It compacts on request. */
+  compact: boolean;
+  /** It has a terminal program to release a session to. */
+  terminal: boolean;
+  /** Its own limit for a prompt with its attached text. */
+  maxPromptChars?: number;
+  /** The modes that it has. */
+  modes: ModeInfo[];
+  /** The models that it offers. Others may work. */
+  models: Model[];
+  /** The names of its main tools, for rules. */
+  tools: string[];
+  /** Its slash commands and skills. */
+  skills: Skill[];
+}
+
+/** AgentRaw is a message that an adapter does not know. Only the first few of each kind are kept. */
+export interface AgentRaw {
+  /** The agent's name for it. */
+  kind: string;
+  /** Its first 4 KiB. */
+  text: string;
+}
+
+/** AgentRetrying says that a model call failed and will be tried again. */
+export interface AgentRetrying {
+  /** Counts from 1. */
+  attempt: number;
+  /** Why the call failed. */
+  cause: Failure;
+}
+
+/** AgentUnbound says that the agent's own conversation no longer matches the session. The next prompt hands the conversation over anew. */
+export interface AgentUnbound {
+  /** Why. */
+  reason: UnboundReason;
+}
+
+/** AnswerArgs are the arguments of Answer. */
+export interface AnswerArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** From approval.requested. */
+  approvalId: string;
+  /** For each question's id, labels or free text. */
+  answers: Record<string, string[]>;
+}
+
+/** ApprovalKind is what an approval asks. */
+export type ApprovalKind = Open<'tool' | 'plan' | 'question' | 'trust'>;
+
+/** ApprovalRequested asks the user. The first answer from any client wins. */
+export interface ApprovalRequested {
+  /** For the approve and answer commands. */
+  approvalId: string;
+  /** What is asked. */
+  kind: ApprovalKind;
+  /** One line for people. */
+  title: string;
+  /** The call that waits. */
+  callId?: string;
+  /** The whole command, arguments or plan, or the files to trust. */
+  detail?: string;
+  /** The proposed edit. */
+  diff?: string;
+  /** Why the agent asks, in its words. */
+  reason?: string;
+  /** What allowSession and allowProject would add. */
+  rules?: Rule[];
+  /** The files of the edit that have unsaved changes in an editor. No mode or rule allows that unasked. */
+  unsaved?: string[];
+  /** For the answer command. */
+  questions?: Question[];
+  /** Of the files to trust. A session does not ask twice about the same. */
+  digest?: string;
+  /** The whole of a field that was cut. */
+  blob?: Blob;
+  /** The same for any further cut fields. */
+  moreBlobs?: Blob[];
+}
+
+/** ApprovalResolved records the answer to an approval, and who gave it. */
+export interface ApprovalResolved {
+  /** As in approval.requested. */
+  approvalId: string;
+  /** As in approval.requested. */
+  title: string;
+  /** As in approval.requested. */
+  callId?: string;
+  /** The answer. */
+  decision: Decision;
+  /** Who or what decided. */
+  by: Decider;
+  /** The program in which the user answered. */
+  client?: string;
+  /** What the agent is told with a denial. */
+  reason?: string;
+  /** The rules that were added. */
+  rules?: Rule[];
+  /** By question id. */
+  answers?: Record<string, string[]>;
+}
+
+/** ApproveArgs are the arguments of Approve. */
+export interface ApproveArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** From approval.requested. */
+  approvalId: string;
+  /** Any but cancelled. */
+  decision: Decision;
+  /** With a denial, for the agent. It sends a plan back to be reworked. */
+  reason?: string;
+  /** For an accepted plan: ask (the default), edits or full. */
+  mode?: Mode;
+}
+
+/** An Attachment is a file, selection or image as it was when it was sent. */
+export interface Attachment {
+  /** What it is. */
+  type: AttachmentType;
+  /** Where it came from. */
+  path?: string;
+  /** The first line of a selection, from 1. */
+  startLine?: number;
+  /** The last line of a selection. */
+  endLine?: number;
+  /** The type of an image. */
+  mimeType?: string;
+  /** The content. */
+  blob?: Blob;
+  /** The content, in an export. Events have only the blob. */
+  data?: string;
+}
+
+/** An Attachment is a file, a selection or an image to send with a prompt. */
+export interface AttachmentInput {
+  /** Inferred from the other fields if left out. */
+  type?: AttachmentType;
+  /** Absolute, or relative to the session's cwd. Unless text or data is given, it is read now, with any editor's unsaved changes. */
+  path?: string;
+  /** The text as the user sees it. */
+  text?: string;
+  /** The first line of a selection, from 1. */
+  startLine?: number;
+  /** The last line of a selection. */
+  endLine?: number;
+  /** A PNG, JPEG, GIF or WebP image. */
+  data?: string;
+  /** Accepted, but the content decides. */
+  mimeType?: string;
+}
+
+/** AttachmentType is the kind of an attachment. */
+export type AttachmentType = Open<'file' | 'selection' | 'image'>;
+
+/** A BackgroundCall is a command or subagent that may outlive its turn. */
+export interface BackgroundCall {
+  /** For the stopCall command. */
+  callId: string;
+  /** As in tool.started. */
+  kind: ToolKind;
+  /** As in tool.started. */
+  title: string;
+}
+
+/** A Blob refers to content that is stored beside the log. */
+export interface Blob {
+  /** For the blob command. */
+  id: string;
+  /** In bytes. */
+  size: number;
+  /** The field that was cut. */
+  field?: string;
+  /** The field is not a string, so the blob holds its JSON. */
+  json?: boolean;
+}
+
+/** BlobArgs are the arguments of Blob. */
+export interface BlobArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** From an event. */
+  id: string;
+  /** In bytes. */
+  offset?: number;
+  /** In bytes: 1 MiB by default, at most 4 MiB. */
+  limit?: number;
+}
+
+/** BlobResult is the result of Blob. */
+export interface BlobResult {
+  /** The part. Text is UTF-8, and a part may end inside a character. */
+  data: string;
+  /** Of the whole blob. */
+  size: number;
+  /** More follows this part. */
+  hasMore: boolean;
+}
+
+/** Capabilities is what can be done in one folder, with one client's environment. */
+export interface Capabilities {
+  /** Every configured agent, installed or not. */
+  agents: AgentInfo[];
+  /** The one that start uses unless it is told. */
+  defaultAgent: string;
+  /** Every mode. Each agent says how it enforces them. */
+  modes: Mode[];
+  /** Whether the project's settings count. */
+  trust: Trust;
+  /** Past one of these, a command is refused. */
+  limits: Limits;
+}
+
+/** CapabilitiesArgs are the arguments of Capabilities. */
+export interface CapabilitiesArgs {
+  /** By default the client's workspace. */
+  cwd?: string;
+  /** Ask only this agent. */
+  agent?: string;
+}
+
+/** ChatResult is the result of Chat. */
+export interface ChatResult {
+  /** The chat file. */
+  path: string;
+}
+
+/** CompleteArgs are the arguments of Complete. */
+export interface CompleteArgs {
+  /** What has been typed, from its @ or slash on. */
+  word: string;
+  /** The session that the prompt is for. */
+  sessionId?: string;
+  /** Without a session: as for start. */
+  cwd?: string;
+  /** Without a session: as for start. */
+  agent?: string;
+}
+
+/** CompleteResult is the result of Complete. */
+export interface CompleteResult {
+  /** At most 100, the closest first. */
+  items: Completion[];
+}
+
+/** A Completion is a way to finish a word of a prompt. */
+export interface Completion {
+  /** The whole word, with its @ or slash. */
+  text: string;
+  /** What a command does. */
+  detail?: string;
+}
+
+/** Compose is text for a client's own chat. */
+export interface Compose {
+  /** It names files as mentions. */
+  text: string;
+  /** It is a whole prompt. Otherwise the user goes on typing. */
+  send?: boolean;
+}
+
+/** ConfigureArgs are the arguments of Configure. */
+export interface ConfigureArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** The model, if not the agent's default. */
+  model?: string;
+  /** The reasoning effort, if not the model's default. */
+  effort?: string;
+  /** What the agent may do unasked. */
+  mode?: Mode;
+}
+
+/** Context is how full the model's context is. */
+export interface Context {
+  /** In use after the latest model call. */
+  tokens: number;
+  /** The capacity, where known. */
+  window?: number;
+}
+
+/** ContextCompacted says that the agent replaced its history by a summary. The log keeps everything. */
+export type ContextCompacted = Record<string, never>;
+
+/** Decider is who or what made a decision. */
+export type Decider = Open<'user' | 'rule' | 'mode' | 'expiry' | 'session'>;
+
+/** Decision is an answer to an approval. */
+export type Decision = Open<'allow' | 'allowSession' | 'allowProject' | 'deny' | 'cancelled'>;
+
+/** DeleteArgs are the arguments of Delete. */
+export interface DeleteArgs {
+  /** Required: delete never guesses. */
+  sessionId: string;
+}
+
+/** A Delta is live text of an item that has not ended yet. */
+export interface Delta {
+  /** The session. */
+  sessionId: string;
+  /** For tool output, the callId. */
+  itemId: string;
+  /** As in an event. */
+  parentCallId?: string;
+  /** What the text is. */
+  kind: DeltaKind;
+  /** Where text replaces the item's text, in UTF-16 units. */
+  offset: number;
+  /** The new text. */
+  text: string;
+}
+
+/** DeltaKind tells what live text is part of. */
+export type DeltaKind = Open<'message' | 'thinking' | 'toolOutput'>;
+
+/** Empty is the result of a command that has nothing to say. */
+export type Empty = Record<string, never>;
+
+/** Code is the kind of a failure. */
+export type ErrorCode = Open<'INVALID_INPUT' | 'NOT_FOUND' | 'CONFLICT' | 'DENIED' | 'UNTRUSTED' | 'TOO_LARGE' | 'AGENT_UNAVAILABLE' | 'UNSUPPORTED' | 'STORE_FAILED'>;
+
+/** An Event is one durable fact about a session. */
+export interface Event {
+  /** Counts from 1, with no gaps. */
+  seq: number;
+  /** When it happened. */
+  at: string;
+  /** Decides the shape of data. */
+  type: string;
+  /** The turn that it belongs to. */
+  turnId?: string;
+  /** The call that started the subagent that caused it. */
+  parentCallId?: string;
+  /** The payload. */
+  data: unknown;
+  /** The session. */
+  sessionId?: string;
+}
+
+/** ExportArgs are the arguments of Export. */
+export interface ExportArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** By default what path ends in, or else markdown. */
+  format?: Format;
+  /** A file to write, absolute or relative to the client's workspace. Of an agent's format, it gets a copy. */
+  path?: string;
+  /** Replace the file if it exists. */
+  overwrite?: boolean;
+  /** Hide keys and tokens. By default in Markdown and HTML. */
+  redact?: boolean;
+  /** For an agent's format: its workspace. By default the session's or, if that is gone, the client's. */
+  cwd?: string;
+  /** For an agent's format: the model to resume with. */
+  model?: string;
+  /** For an agent's format: the effort to resume with. */
+  effort?: string;
+  /** For Codex: its multi_agent_version. By default it follows the user's configuration. */
+  multiAgent?: string;
+  /** For an agent's format: fold tool calls into text. */
+  asText?: boolean;
+  /** For an agent's format: only report what would be carried. */
+  dryRun?: boolean;
+}
+
+/** ExportResult is the result of Export. */
+export interface ExportResult {
+  /** Without a path. */
+  content?: string;
+  /** The file that was written. */
+  path?: string;
+  /** How many secrets were hidden. */
+  redacted: number;
+  /** For an agent's format: the shell command that continues it. */
+  resumeCommand?: string;
+  /** For an agent's format: what was carried. */
+  report?: HandoverReport;
+  /** That report in a sentence or two. */
+  summary?: string;
+}
+
+/** A Failure is why a turn or a model call did not succeed. */
+export interface Failure {
+  /** For programs. */
+  code: FailureCode;
+  /** The cause, and what to do. */
+  message: string;
+}
+
+/** FailureCode is the kind of a Failure. */
+export type FailureCode = Open<'AGENT_UNAVAILABLE' | 'AGENT_EXITED' | 'LOGGED_OUT' | 'OUT_OF_QUOTA' | 'UNREACHABLE' | 'CONTEXT_FULL' | 'REJECTED' | 'MODEL_ERROR' | 'UNSUPPORTED' | 'TIMEOUT' | 'DAEMON_STOPPED' | 'STORE_FAILED'>;
+
+/** FilesChanged names files that a client has open. */
+export interface FilesChanged {
+  /** Absolute. */
+  paths: string[];
+}
+
+/** ForkArgs are the arguments of Fork. */
+export interface ForkArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** Keeps the events up to this one, and the rest of its turn. By default all. */
+  atSeq?: number;
+  /** Instead, keeps this many turns. */
+  turns?: number;
+  /** By default the original's. */
+  agent?: string;
+  /** By default the original's. */
+  cwd?: string;
+  /** They replace the original's. */
+  instructions?: string;
+}
+
+/** Format is a form in which a transcript is exported. */
+export type Format = Open<'markdown' | 'html' | 'json' | 'codex' | 'claude'>;
+
+/** A Report says what a hand-over carried and what it left behind. */
+export interface HandoverReport {
+  /** Prompts carried. */
+  prompts: number;
+  /** Answers carried. */
+  answers: number;
+  /** Calls carried. */
+  toolCalls: number;
+  /** Approvals, plans, verification results and notes to the agent carried. */
+  notes: number;
+  /** Images carried. */
+  images: number;
+  /** Carried prompts that lost their middle or their images. */
+  shortenedPrompts: number;
+  /** Carried calls whose output lost its middle. */
+  shortenedOutputs: number;
+  /** Carried calls whose output was left out. */
+  droppedOutputs: number;
+  /** Calls left out with their output. */
+  droppedCalls: number;
+  /** Answers left out. */
+  droppedAnswers: number;
+  /** Prompts left out. */
+  droppedPrompts: number;
+  /** Notes left out. */
+  droppedNotes: number;
+  /** Images left out. */
+  droppedImages: number;
+  /** Turns of /compact or /clear, and those before a /clear. No other field counts their content. */
+  droppedTurns: number;
+  /** Blocks of thinking, which no other model accepts. */
+  droppedThinking: number;
+  /** Messages and calls inside subagents. Their results are carried. */
+  droppedSubagent: number;
+  /** The estimated size of the history with no budget. */
+  tokensBefore: number;
+  /** The estimated size of what was carried. */
+  tokensAfter: number;
+  /** The limit in tokens, or 0 for none. */
+  budget: number;
+  /** Calls were folded into text. */
+  asText: boolean;
+}
+
+/** HistoryArgs are the arguments of History. */
+export interface HistoryArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** Only events after this one. */
+  afterSeq?: number;
+  /** Only events before this one. */
+  beforeSeq?: number;
+  /** The epoch of those seqs. A stale one gives CONFLICT. */
+  epoch?: number;
+  /** 512 by default, at most 4096. A page also ends at 4 MiB. */
+  limit?: number;
+}
+
+/** HistoryResult is the result of History. */
+export interface HistoryResult {
+  /** Oldest first. */
+  events: Event[];
+  /** With afterSeq, newer events remain; otherwise older ones. */
+  hasMore: boolean;
+}
+
+/** A Hit is an event that matches. */
+export interface Hit {
+  /** Its session. */
+  sessionId: string;
+  /** The event. */
+  seq: number;
+  /** The epoch of that seq. */
+  epoch: number;
+  /** One line around the match. */
+  excerpt: string;
+  /** The event's time, to the second. */
+  at: string;
+  /** The session's title. */
+  title: string;
+  /** The session's agent. */
+  agent: string;
+  /** The session's workspace. */
+  cwd: string;
+}
+
+/** ImportArgs are the arguments of Import. */
+export interface ImportArgs {
+  /** A file or a folder, absolute or relative to the client's workspace. */
+  path: string;
+}
+
+/** Imported says what became of the files of an import. */
+export interface ImportResult {
+  /** Those that are new. */
+  sessions: Session[];
+  /** The files that gave none. */
+  skipped: Skipped[];
+}
+
+/** Limits are the largest sizes that commands accept. */
+export interface Limits {
+  /** A prompt's text. */
+  promptBytes: number;
+  /** One attachment. */
+  attachmentBytes: number;
+  /** Attachments of one prompt. */
+  attachments: number;
+  /** Prompts in one session's queue. */
+  queuedPrompts: number;
+  /** Events in a page of history. */
+  pageEvents: number;
+  /** A page of history, or a part of a blob. */
+  pageBytes: number;
+  /** A field of an event, before it is cut. */
+  fieldBytes: number;
+}
+
+/** ListArgs are the arguments of List. */
+export interface ListArgs {
+  /** Only this folder's repository, with its subfolders and worktrees. By default the client's workspace. */
+  cwd?: string;
+  /** Every repository. */
+  all?: boolean;
+  /** Only this agent's sessions. */
+  agent?: string;
+  /** By default 100 sessions, or 20 hits. */
+  limit?: number;
+  /** The nextCursor of the page before. */
+  cursor?: string;
+  /** Lists this session's subagents, which are otherwise left out. */
+  parentId?: string;
+}
+
+/** A Listing is a page of sessions. */
+export interface ListResult {
+  /** One that cannot be read is in every list, as broken. */
+  sessions: Session[];
+  /** Set if there are more. */
+  nextCursor?: string;
+  /** Something to tell the user. */
+  notice?: string;
+}
+
+/** A Rule is a rule that is in force, and where it comes from. */
+export interface ListedRule {
+  /** For the withdrawRule command. */
+  id: string;
+  /** Where it is kept. */
+  source: RuleSource;
+  /** Either allow or deny. */
+  effect: Decision;
+  /** A kind of tool, or a pattern for its name. */
+  tool?: string;
+  /** Exactly this command. */
+  command?: string;
+  /** This command, with any further arguments. */
+  prefix?: string;
+  /** A pattern for files, absolute or relative to the workspace. */
+  path?: string;
+}
+
+/** A Location is a place in a file. */
+export interface Location {
+  /** Absolute. */
+  path: string;
+  /** From 1, where known. */
+  line?: number;
+}
+
+/** MessageCompleted is an answer, a user's steering, or a note from threadls to the agent. */
+export interface MessageCompleted {
+  /** As in its deltas. */
+  itemId: string;
+  /** The whole text. */
+  text: string;
+  /** It was cut short. */
+  partial?: boolean;
+  /** The agent took it back; remove it. */
+  discarded?: boolean;
+  /** Who speaks. */
+  role: Role;
+  /** The calls of unknown outcome that a note tells the agent about. */
+  callIds?: string[];
+  /** The whole of a field that was cut. */
+  blob?: Blob;
+  /** The same for any further cut fields. */
+  moreBlobs?: Blob[];
+}
+
+/** Mode says what an agent may do without asking. */
+export type Mode = Open<'read-only' | 'plan' | 'ask' | 'edits' | 'full' | 'native'>;
+
+/** ModeInfo says what a mode amounts to with one agent. */
+export interface ModeInfo {
+  /** The mode. */
+  mode: Mode;
+  /** What enforces it, and which calls the rules see. */
+  enforcement: string;
+}
+
+/** A Model is one that an agent offers. */
+export interface Model {
+  /** For the model setting. */
+  id: string;
+  /** For people. */
+  name: string;
+  /** The vendor's default. */
+  default: boolean;
+  /** For the effort setting. */
+  efforts: string[];
+}
+
+/** Notice is something that threadls or the agent wants the user to know. */
+export interface Notice {
+  /** One or two sentences. */
+  text: string;
+}
+
+/** An Option is a suggested answer. */
+export interface Option {
+  /** The answer. */
+  label: string;
+  /** What it means. */
+  description?: string;
+}
+
+/** Origin is who began a turn. */
+export type Origin = Open<'user' | 'agent'>;
+
+/** PlanUpdated replaces the agent's to-do list. */
+export interface PlanUpdated {
+  /** The whole list. */
+  steps: Step[];
+}
+
+/** PolicyDecided records a decision for which nobody was asked. */
+export interface PolicyDecided {
+  /** The call. */
+  callId: string;
+  /** Either allow or deny. */
+  decision: Decision;
+  /** Either rule or mode. */
+  by: Decider;
+  /** In words. */
+  reason: string;
+  /** The rules that matched. */
+  rules?: Rule[];
+}
+
+/** Progress is how far the indexing of a large amount of history has come. */
+export interface Progress {
+  /** Bytes that have been indexed. */
+  done: number;
+  /** Bytes in all, or 0 once it has ended. */
+  total: number;
+}
+
+/** PromptArgs are the arguments of Prompt. */
+export interface PromptArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** At most 2 MiB. */
+  text: string;
+  /** At most 20 MiB each. */
+  attachments?: AttachmentInput[];
+  /** Also attach the files that the text names as @path, @path:3-9 or @"a path":3, if they exist. */
+  mentions?: boolean;
+  /** Repeating one gives the first turnId, even after a restart. */
+  requestId?: string;
+  /** The turn is interrupted this long after its start. */
+  timeoutMs?: number;
+}
+
+/** PromptQueued stores a prompt that arrived while the session was busy. */
+export interface PromptQueued {
+  /** What the user typed. */
+  prompt: string;
+  /** What came with it. */
+  attachments: Attachment[];
+  /** The client's key against sending twice. */
+  requestId?: string;
+  /** The turn's time limit. */
+  timeoutMs?: number;
+  /** The whole of a field that was cut. */
+  blob?: Blob;
+  /** The same for any further cut fields. */
+  moreBlobs?: Blob[];
+}
+
+/** PromptWithdrawn takes the event's turn out of the queue. */
+export type PromptWithdrawn = Record<string, never>;
+
+/** A Question is something that the agent wants to know. */
+export interface Question {
+  /** Its key in the answers. */
+  id: string;
+  /** The question. */
+  text: string;
+  /** Suggested answers. Free text is accepted too. */
+  options: Option[];
+  /** Several answers may be given. */
+  multiple?: boolean;
+  /** The answer is kept out of the log. */
+  secret?: boolean;
+}
+
+/** QueueHeld keeps all queued prompts from starting until the user resumes them. */
+export interface QueueHeld {
+  /** What happened. */
+  reason: string;
+}
+
+/** QueueResumed lets held prompts start again. */
+export type QueueResumed = Record<string, never>;
+
+/** Queued is a prompt that has not started. */
+export interface Queued {
+  /** The turn that it will become. */
+  turnId: string;
+  /** Its prompt.queued event, which has the whole prompt. */
+  seq: number;
+  /** The start of the prompt. */
+  title: string;
+  /** It waits for the resume command. */
+  held: boolean;
+}
+
+/** ReleaseResult is the result of Release. */
+export interface ReleaseResult {
+  /** To run in a terminal, in the session's cwd. */
+  command: string[];
+  /** The session. */
+  session: Session;
+}
+
+/** RenameArgs are the arguments of Rename. */
+export interface RenameArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** It is made one line of at most 200 characters. */
+  title: string;
+}
+
+/** Role is who speaks. */
+export type Role = Open<'user' | 'assistant' | 'developer'>;
+
+/** A Rule allows or denies the calls that match all of its fields. */
+export interface Rule {
+  /** Either allow or deny. */
+  effect: Decision;
+  /** A kind of tool, or a pattern for its name. */
+  tool?: string;
+  /** Exactly this command. */
+  command?: string;
+  /** This command, with any further arguments. */
+  prefix?: string;
+  /** A pattern for files, absolute or relative to the workspace. */
+  path?: string;
+}
+
+/** RuleSource is where a rule is kept. */
+export type RuleSource = Open<'config' | 'project' | 'session'>;
+
+/** RuleWithdrawn removes a rule that allowSession added. */
+export interface RuleWithdrawn {
+  /** The rule. */
+  rule: Rule;
+}
+
+/** RulesResult is the result of Rules. */
+export interface RulesResult {
+  /** Deny rules win, whatever their place. */
+  rules: ListedRule[];
+}
+
+/** A Search says what to look for, and where. */
+export interface SearchArgs {
+  /** Words, "phrases" and prefixes*, all of which one event must have. */
+  query: string;
+  /** Only this folder's repository, with its subfolders and worktrees. By default the client's workspace. */
+  cwd?: string;
+  /** Every repository. */
+  all?: boolean;
+  /** Only this agent's sessions. */
+  agent?: string;
+  /** By default 100 sessions, or 20 hits. */
+  limit?: number;
+  /** The nextCursor of the page before. */
+  cursor?: string;
+  /** Only in this session. */
+  sessionId?: string;
+  /** Only events from this time on. */
+  since?: string;
+  /** Only events before this time. */
+  until?: string;
+  /** Only in sessions that read or changed this file or folder. The end of its path is enough. */
+  file?: string;
+  /** The most hits from one session: by default 3, or all with sessionId. */
+  perSession?: number;
+}
+
+/** Hits are a page of a search's results. */
+export interface SearchResult {
+  /** The most recently active session first, and in it the latest event. */
+  hits: Hit[];
+  /** Set if there are more. */
+  nextCursor?: string;
+  /** Some history has yet to be indexed; sync waits for that. */
+  incomplete?: boolean;
+  /** Something to tell the user. */
+  notice?: string;
+}
+
+/** A Session is the present state of a conversation. */
+export interface Session {
+  /** A UUIDv7, or the id that an agent gave it. */
+  id: string;
+  /** The agent's name in the configuration. */
+  agent: string;
+  /** The workspace. */
+  cwd: string;
+  /** The first prompt, until it is renamed. */
+  title: string;
+  /** What it is doing. */
+  status: Status;
+  /** The time of the first event. */
+  createdAt: string;
+  /** The time of the last event. */
+  updatedAt: string;
+  /** The seq of the last event. */
+  lastSeq: number;
+  /** Changes whenever an existing seq may mean something else. */
+  epoch: number;
+  /** The model, if not the agent's default. */
+  model?: string;
+  /** The reasoning effort, if not the model's default. */
+  effort?: string;
+  /** What the agent may do unasked. */
+  mode?: Mode;
+  /** The agent's own id for the conversation. */
+  nativeId?: string;
+  /** The running turn. */
+  turnId?: string;
+  /** How the latest turn ended. */
+  lastTurn?: TurnStatus;
+  /** Sums over all turns. */
+  totals: Totals;
+  /** How full the model's context is. */
+  context?: Context;
+  /** Prompts that have not started. */
+  queue: Queued[];
+  /** What waits for the user. */
+  approvals: ApprovalRequested[];
+  /** Commands and subagents that run on their own. */
+  background: BackgroundCall[];
+  /** Set for a session that is read from this file of an agent's, until a change copies it into the store. */
+  file?: string;
+  /** The session whose subagent this is. */
+  parentId?: string;
+  /** How many sessions have this one as their parent. Only list counts them. */
+  subagents?: number;
+  /** The session of which this began as a copy. */
+  forkedFrom?: string;
+  /** Why the session cannot be read or written. */
+  error?: string;
+}
+
+/** SessionConfigured gives the agent and the settings that hold from now on. */
+export interface SessionConfigured {
+  /** The agent's name in the configuration. */
+  agent: string;
+  /** The model, if not the agent's default. */
+  model?: string;
+  /** The reasoning effort, if not the model's default. */
+  effort?: string;
+  /** What the agent may do unasked. */
+  mode?: Mode;
+}
+
+/** SessionCreated is the first event of every session. */
+export interface SessionCreated {
+  /** The agent's name in the configuration. */
+  agent: string;
+  /** The workspace. */
+  cwd: string;
+  /** The same for every folder and worktree of one repository. */
+  project: string;
+  /** The model, if not the agent's default. */
+  model?: string;
+  /** The reasoning effort, if not the model's default. */
+  effort?: string;
+  /** What the agent may do unasked. */
+  mode?: Mode;
+  /** Added to the agent's own. */
+  instructions?: string;
+}
+
+/** SessionForked follows the events that were copied from another session. The copy has none of that session's agents, queue or remembered rules. */
+export interface SessionForked {
+  /** The other session's id. */
+  from: string;
+  /** The workspace from now on. */
+  cwd: string;
+  /** As in session.created. */
+  project: string;
+  /** If set, they replace the earlier ones. */
+  instructions?: string;
+}
+
+/** SessionImported follows the events that were read from a file. Like a fork, the session keeps no agent, queue or rule from them. */
+export interface SessionImported {
+  /** The file. */
+  path: string;
+  /** As in session.created. */
+  project: string;
+  /** The session whose subagent this is. */
+  parentId?: string;
+}
+
+/** SessionRenamed sets the title. */
+export interface SessionRenamed {
+  /** The new title. */
+  title: string;
+}
+
+/** SessionResult holds a session. */
+export interface SessionResult {
+  /** Its present state. */
+  session: Session;
+}
+
+/** SessionRewound takes back the events between toSeq and itself. The log keeps them, and the conversation leaves them out. */
+export interface SessionRewound {
+  /** The last event that stands. */
+  toSeq: number;
+}
+
+/** A Skill is run by a prompt that begins with a slash and its name. */
+export interface Skill {
+  /** Without the slash. */
+  name: string;
+  /** One line. */
+  description: string;
+}
+
+/** Skipped is a file that was not imported. */
+export interface Skipped {
+  /** The file. */
+  path: string;
+  /** Why. */
+  reason: string;
+}
+
+/** StartArgs are the arguments of Start. */
+export interface StartArgs {
+  /** By default the configured one, or else the first that is installed. */
+  agent?: string;
+  /** By default the client's workspace. */
+  cwd?: string;
+  /** The model, if not the agent's default. */
+  model?: string;
+  /** The reasoning effort, if not the model's default. */
+  effort?: string;
+  /** What the agent may do unasked. */
+  mode?: Mode;
+  /** Added to the agent's own. */
+  instructions?: string;
+  /** The first prompt. */
+  prompt?: string;
+  /** For the first prompt. */
+  attachments?: AttachmentInput[];
+  /** For the first prompt. */
+  mentions?: boolean;
+  /** For the first prompt. */
+  timeoutMs?: number;
+}
+
+/** Status is what a session is doing. */
+export type Status = Open<'idle' | 'running' | 'waiting' | 'background' | 'released' | 'broken' | 'deleted'>;
+
+/** SteerArgs are the arguments of Steer. */
+export interface SteerArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** The message. */
+  text: string;
+}
+
+/** A Step is an entry of a to-do list. */
+export interface Step {
+  /** What to do. */
+  text: string;
+  /** How far it is. */
+  status: StepStatus;
+}
+
+/** StepStatus is how far a step is. */
+export type StepStatus = Open<'pending' | 'inProgress' | 'completed'>;
+
+/** StopCallArgs are the arguments of StopCall. */
+export interface StopCallArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** One of the session's background calls. */
+  callId: string;
+}
+
+/** SubscribeArgs are the arguments of Subscribe. */
+export interface SubscribeArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** The last event that the client has, or 0. By default, from now. */
+  afterSeq?: number;
+  /** The epoch of that seq. A stale one gives CONFLICT. */
+  epoch?: number;
+}
+
+/** SwitchAgentArgs are the arguments of SwitchAgent. */
+export interface SwitchAgentArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** The agent that takes over. */
+  agent: string;
+  /** The model, if not the agent's default. */
+  model?: string;
+  /** The reasoning effort, if not the model's default. */
+  effort?: string;
+  /** What the agent may do unasked. */
+  mode?: Mode;
+  /** Only report what would be carried. */
+  dryRun?: boolean;
+}
+
+/** SwitchAgentResult is the result of SwitchAgent. */
+export interface SwitchAgentResult {
+  /** Its present state. */
+  session: Session;
+  /** What the agent is given. */
+  report: HandoverReport;
+  /** The report in a sentence or two. */
+  summary: string;
+}
+
+/** SyncResult is the result of Sync. */
+export interface SyncResult {
+  /** How many there are, in all folders. */
+  sessions: number;
+  /** Something to tell the user. */
+  notice?: string;
+}
+
+/** Target names a session. */
+export interface Target {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+}
+
+/** ThinkingCompleted is the model's reasoning, or its summary. */
+export interface ThinkingCompleted {
+  /** As in its deltas. */
+  itemId: string;
+  /** The whole text. */
+  text: string;
+  /** It was cut short. */
+  partial?: boolean;
+  /** The agent took it back; remove it. */
+  discarded?: boolean;
+  /** The whole of a field that was cut. */
+  blob?: Blob;
+  /** The same for any further cut fields. */
+  moreBlobs?: Blob[];
+}
+
+/** ToolBackgrounded says that a call runs on while the agent continues. It may outlive its turn, and still ends with tool.completed. */
+export interface ToolBackgrounded {
+  /** As in tool.started. */
+  callId: string;
+}
+
+/** ToolCompleted closes a call. */
+export interface ToolCompleted {
+  /** As in tool.started. */
+  callId: string;
+  /** How it ended. */
+  status: ToolStatus;
+  /** What it printed or returned. */
+  output: string;
+  /** A command's exit status. */
+  exitCode?: number;
+  /** An edit's unified diff. */
+  diff?: string;
+  /** The whole of a field that was cut. */
+  blob?: Blob;
+  /** The same for any further cut fields. */
+  moreBlobs?: Blob[];
+}
+
+/** ToolKind is what a tool does. */
+export type ToolKind = Open<'read' | 'edit' | 'execute' | 'search' | 'fetch' | 'agent' | 'other'>;
+
+/** ToolStarted claims a call. Where the agent waits for threadls, it is logged before the call runs. */
+export interface ToolStarted {
+  /** Pairs it with tool.completed. */
+  callId: string;
+  /** The agent's name for the tool. */
+  name: string;
+  /** What the tool does. */
+  kind: ToolKind;
+  /** One line for people. */
+  title: string;
+  /** The arguments, as an object. */
+  input: unknown;
+  /** The files that it reads or changes. */
+  locations: Location[];
+  /** The shell command that it runs. */
+  command?: string;
+  /** Where the command runs, if known. */
+  cwd?: string;
+  /** The whole of a field that was cut. */
+  blob?: Blob;
+  /** The same for any further cut fields. */
+  moreBlobs?: Blob[];
+}
+
+/** ToolStatus is how a call ended. */
+export type ToolStatus = Open<'ok' | 'error' | 'denied' | 'interrupted' | 'unknown'>;
+
+/** Totals sum up a session. */
+export interface Totals {
+  /** Turns started. */
+  turns: number;
+  /** Calls started, those of subagents included. */
+  toolCalls: number;
+  /** Failed turns and failed calls. */
+  errors: number;
+  /** Tokens and cost. */
+  usage: Usage;
+}
+
+/** Trust says whether a project's own settings count. */
+export interface Trust {
+  /** Its main worktree. */
+  project: string;
+  /** Its settings are loaded. */
+  trusted: boolean;
+  /** Its settings and instructions, relative to the worktree. */
+  files: string[];
+  /** Those that are new, or have changed since it was trusted. */
+  untrusted: string[];
+}
+
+/** TrustArgs are the arguments of Trust. */
+export interface TrustArgs {
+  /** A folder of the project. By default the client's workspace. */
+  cwd?: string;
+  /** Take the trust back. */
+  revoke?: boolean;
+}
+
+/** TurnCompleted closes a turn. Every turn has exactly one. */
+export interface TurnCompleted {
+  /** How it ended. */
+  status: TurnStatus;
+  /** This turn's. */
+  usage: Usage;
+  /** Why it did not complete, unless the user interrupted it. */
+  error?: Failure;
+}
+
+/** A Turn is where a prompt went. */
+export interface TurnResult {
+  /** Its events carry this id. */
+  turnId: string;
+  /** The session that was prompted or, if another program had that open, a fork of it. */
+  sessionId: string;
+  /** Says so, for the user. */
+  notice?: string;
+  /** In such a fork, the last event before that notice. */
+  afterSeq?: number;
+}
+
+/** TurnStarted opens a turn. */
+export interface TurnStarted {
+  /** What the user typed. */
+  prompt: string;
+  /** What came with it. */
+  attachments: Attachment[];
+  /** The client's key against sending twice. */
+  requestId?: string;
+  /** The turn's time limit. */
+  timeoutMs?: number;
+  /** Who began it. */
+  origin: Origin;
+  /** It ran in another program, and was read from the agent's own file. */
+  external?: boolean;
+  /** The whole of a field that was cut. */
+  blob?: Blob;
+  /** The same for any further cut fields. */
+  moreBlobs?: Blob[];
+}
+
+/** TurnStatus is how a turn ended. */
+export type TurnStatus = Open<'completed' | 'interrupted' | 'failed'>;
+
+/** UnboundReason is why a conversation must be handed over. */
+export type UnboundReason = Open<'switched' | 'lost' | 'overtaken' | 'rejected'>;
+
+/** Usage is what model calls consumed. */
+export interface Usage {
+  /** All input, cached or not. */
+  inputTokens: number;
+  /** The part of the input that was read from a cache. */
+  cachedInputTokens: number;
+  /** All output, reasoning included. */
+  outputTokens: number;
+  /** The agent's own estimate, where it gives one. */
+  costUsd?: number;
+}
+
+/** UsageUpdated reports model calls. */
+export interface UsageUpdated {
+  /** What was used since the last such event. */
+  usage: Usage;
+  /** How full the context is now. */
+  context?: Context;
+}
+
+/** WithdrawArgs are the arguments of Withdraw. */
+export interface WithdrawArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** What prompt returned. */
+  turnId: string;
+}
+
+/** WithdrawRuleArgs are the arguments of WithdrawRule. */
+export interface WithdrawRuleArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** From the rules command. */
+  ruleId: string;
+}
