@@ -1,0 +1,26 @@
+// Packs a VSIX with the server inside: node scripts/package.ts [OUTPUT]
+// It is for the platform that GOOS and GOARCH name, by default this one.
+
+import { execFileSync } from 'node:child_process';
+import { copyFile, rm } from 'node:fs/promises';
+import { createVSIX } from '@vscode/vsce';
+import './build.ts';
+
+const go = (...args: string[]) =>
+  execFileSync('go', args, { cwd: '../..', env: { ...process.env, CGO_ENABLED: '0' }, encoding: 'utf8' });
+
+const target = go('env', 'GOOS', 'GOARCH')
+  .trim()
+  .replace(/\s+/, '-')
+  .replace('windows', 'win32')
+  .replace('amd64', 'x64');
+
+await rm('bin', { recursive: true, force: true });
+go('build', '-trimpath', '-ldflags=-s -w', '-o', 'editors/vscode/bin/', './cmd/threadls');
+await copyFile('../../LICENSE', 'LICENSE');
+await createVSIX({
+  target,
+  packagePath: process.argv[2] ?? `../../threadls-${target}.vsix`,
+  dependencies: false,
+  allowMissingRepository: true,
+});

@@ -1,0 +1,251 @@
+import { randomUUID } from 'node:crypto';
+import * as vscode from 'vscode';
+import type { HistoryArgs, Session } from '../../protocol.ts';
+import { diffOf } from '../../shared/blobs.ts';
+import type { Page } from '../../shared/events.ts';
+import { messageOf } from '../../shared/format.ts';
+import { type Discovery, type Draft, emptyDraft, type Requests, type Setup } from '../../shared/messages.ts';
+import type { Follower } from '../feeds.ts';
+import { complain } from '../notify.ts';
+import { codeOf } from '../server.ts';
+import type { Services } from '../services.ts';
+import type { Change } from '../sessions.ts';
+import { setting } from '../settings.ts';
+import { folderFor } from '../workspace.ts';
+import { Channel } from './channel.ts';
+import { handlersFor } from './handlers.ts';
+
+/** How many events a view gets at a time, so that a long session opens as fast as a short one. */
+const pageSize = 100;
+
+/** Where a chat is shown: the side bar or an editor tab. */
+export interface Frame {
+  readonly webview: vscode.Webview;
+  readonly visible: boolean;
+  reveal(): void;
+}
+
+/** What a chat shows: a session, perhaps at one of its events, or a blank page that will start one. */
+export type Subject = { sessionId: string; atSeq?: number } | Setup;
+
+/** One chat view, and the session that it shows. */
+export class Chat {
+  private readonly changed = new vscode.EventEmitter<void>();
+  /** It shows another session, or that session has changed. */
+  readonly onDidChange = this.changed.event;
+  private readonly focused = new vscode.EventEmitter<void>();
+  readonly onDidFocus = this.focused.event;
+
+  private readonly channel: Channel;
+  private readonly listeners: vscode.Disposable[];
+  private readonly loaded = Promise.withResolvers<undefined>();
+  private steps: Promise<unknown> = this.loaded.promise;
+  private setup: Setup = { cwd: folderFor() };
+  private follower: Follower | undefined;
+  private disposed = false;
+
+  constructor(
+    private readonly services: Services,
+    /** The same after a reload. */
+    readonly id: string,
+    readonly frame: Frame,
+    assets: vscode.Uri,
+    private first?: Subject,
+  ) {
+    this.channel = new Channel(frame.webview, assets, id, handlersFor(this, services));
+    this.listeners = [
+      services.sessions.onDidChange(this.sessionChanged, this),
+      services.server.onDidRestart(() => void this.redraw()),
+    ];
+  }
+
+  get session(): Session | undefined {
+    return this.services.sessions.get(this.follower?.sessionId);
+  }
+
+  /** The session's settings, or those that it will start with. */
+  get settings(): Setup {
+    return this.session ?? this.setup;
+  }
+
+  /** Resolves when the view shows what it was last asked to. */
+  async settled(): Promise<void> {
+    await this.steps;
+  }
+
+  /** The view has loaded. It does so again if it is moved to another place. */
+  async ready(): Promise<void> {
+    this.loaded.resolve(undefined);
+    await this.redraw();
+  }
+
+  show(subject: Subject): Promise<void> {
+    return this.inTurn(() => this.switchTo(subject));
+  }
+
+  /** Changes how a blank chat will start. */
+  prepare(setup: Setup): void {
+    this.setup = setup;
+    this.channel.post({ type: 'blank', setup });
+    void this.discover();
+  }
+
+  async discover(): Promise<void> {
+    const { cwd } = this.setup;
+    const discovery: Discovery = await this.services.agents
+      .in(cwd)
+      .catch((error: unknown) => ({ error: messageOf(error) }));
+    if (cwd === this.setup.cwd) this.channel.post({ type: 'discovery', discovery });
+  }
+
+  focus(): void {
+    this.frame.reveal();
+    this.noteFocus();
+    this.channel.post({ type: 'focus' });
+  }
+
+  noteFocus(): void {
+    this.focused.fire();
+  }
+
+  /** Adds words to the draft. */
+  compose(text: string): void {
+    this.channel.post({ type: 'compose', text });
+    this.focus();
+  }
+
+  saveDraft(change: Partial<Draft>): void {
+    this.services.storage.saveDraft(this.draftOwner, change);
+  }
+
+  send({ text, images }: Draft, requestId: string = randomUUID()): Promise<void> {
+    return this.inTurn(async () => {
+      const { server, storage } = this.services;
+      if (setting('saveBeforeTurn')) await vscode.workspace.saveAll(false);
+      const attachments = images.map((url) => ({ data: url.slice(url.indexOf(',') + 1) }));
+      const shown = this.follower?.sessionId;
+      const sessionId = shown
+        ? (await server.run('prompt', { sessionId: shown, text, attachments, mentions: true, requestId })).sessionId
+        : (await server.run('start', { ...this.setup, prompt: text, attachments, mentions: true })).session.id;
+      if (sessionId !== shown) {
+        // The session is new, or a fork of one that another program has open. The draft moves with the view.
+        const owner = this.draftOwner;
+        await this.follow(sessionId);
+        this.saveDraft(await storage.draft(owner));
+        storage.saveDraft(owner, emptyDraft);
+      }
+    });
+  }
+
+  load(range: Parameters<Requests['load']>[0]): Promise<void> {
+    return this.inTurn(async () => {
+      if (!this.follower) return;
+      const { sessionId, epoch } = this.follower;
+      const page = await this.page({ sessionId, epoch, ...(range !== 'newest' && range) });
+      this.channel.post({ type: 'page', page, replace: range === 'newest' });
+    });
+  }
+
+  dispose(): void {
+    this.disposed = true;
+    this.loaded.resolve(undefined);
+    this.unfollow();
+    this.channel.close();
+    for (const listener of this.listeners) listener.dispose();
+  }
+
+  private get draftOwner(): string {
+    return this.follower?.sessionId ?? this.id;
+  }
+
+  /** Runs one step at a time, so that a slow answer never lands in the wrong session. */
+  private inTurn(step: () => Promise<void>): Promise<void> {
+    const done = this.steps.then(step);
+    this.steps = done.catch(() => undefined);
+    return done;
+  }
+
+  /** Shows again what was shown, in this run of the extension or the last. */
+  private redraw(): Promise<void> {
+    return this.inTurn(async () => {
+      const sessionId = await this.services.storage.get(`${this.id}.session`);
+      const subject = this.first ?? (sessionId ? { sessionId } : this.setup);
+      this.first = undefined;
+      try {
+        await this.switchTo(subject);
+      } catch (error) {
+        await this.switchTo(this.setup);
+        if (codeOf(error) === 'NOT_FOUND') return;
+        // The server may be back soon, and the session with it.
+        this.services.storage.set(`${this.id}.session`, sessionId);
+        this.channel.post({ type: 'problem', message: messageOf(error) });
+      }
+    });
+  }
+
+  private async switchTo(subject: Subject): Promise<void> {
+    const { storage } = this.services;
+    const draft = await storage.draft('sessionId' in subject ? subject.sessionId : this.id);
+    if ('sessionId' in subject) {
+      await this.follow(subject.sessionId, subject.atSeq, draft);
+      return;
+    }
+    this.unfollow();
+    storage.set(`${this.id}.session`, '');
+    this.prepare(subject);
+    this.channel.post({ type: 'draft', draft });
+    this.changed.fire();
+  }
+
+  private async follow(sessionId: string, atSeq?: number, draft?: Draft): Promise<void> {
+    const { server, sessions, feeds, storage } = this.services;
+    const session = sessions.note((await server.run('get', { sessionId })).session);
+    const { epoch, lastSeq } = session;
+    const afterSeq = Math.max(0, Math.min((atSeq ?? Infinity) - pageSize / 2, lastSeq - pageSize));
+    const page = await this.page({ sessionId, epoch, ...(atSeq ? { afterSeq } : { beforeSeq: lastSeq + 1 }) });
+    if (this.disposed) return;
+
+    this.unfollow();
+    this.follower = { sessionId, epoch, seq: lastSeq, take: this.channel.stream.bind(this.channel) };
+    storage.set(`${this.id}.session`, sessionId);
+    this.channel.post({ type: 'opened', session, page, atSeq });
+    if (draft) this.channel.post({ type: 'draft', draft });
+    sessions.note(await feeds.add(this.follower));
+    this.changed.fire();
+    this.showProposal(undefined);
+  }
+
+  private unfollow(): void {
+    if (this.follower) this.services.feeds.remove(this.follower);
+    this.follower = undefined;
+  }
+
+  private async page(range: HistoryArgs): Promise<Page> {
+    return (await this.services.server.run('history', { ...range, limit: pageSize })) as Page;
+  }
+
+  private sessionChanged({ session, before }: Change): void {
+    if (session.id !== this.follower?.sessionId) return;
+    if (session.status === 'deleted') {
+      this.saveDraft(emptyDraft);
+      this.show(this.setup).catch(complain);
+    } else if (session.epoch !== this.follower.epoch) {
+      if (session.epoch !== before?.epoch) void this.redraw();
+    } else {
+      this.channel.post({ type: 'session', session });
+      this.changed.fire();
+      this.showProposal(before);
+    }
+  }
+
+  /** Opens the edit that is next to be answered, unless it already was next. */
+  private showProposal(before: Session | undefined): void {
+    const { session } = this;
+    const next = session?.approvals[0];
+    const source = next && diffOf(next);
+    if (!source || next.approvalId === before?.approvals[0]?.approvalId) return;
+    if (this.frame.visible && setting('openProposedEdits')) {
+      this.services.diffs.open(session, source, 0, true).catch(complain);
+    }
+  }
+}

@@ -1,0 +1,70 @@
+// Commands that decide what an agent may do.
+
+import * as vscode from 'vscode';
+import type { Decision } from '../../protocol.ts';
+import { answersTo } from '../../shared/approval.ts';
+import { describeRule } from '../../shared/format.ts';
+import { proposalOf } from '../diffs.ts';
+import { confirm, inform } from '../notify.ts';
+import { folderFor } from '../workspace.ts';
+import { type Command, pick, sessionOf } from './context.ts';
+import { pickFolder } from './pickers.ts';
+
+export const answer: Command = async ({ chats, sessions, server }) => {
+  const active = chats.active?.session;
+  const session = active?.approvals.length ? active : sessions.waiting[0];
+  const approval = session?.approvals[0];
+  if (!approval) {
+    void inform('No session is waiting for an answer.');
+    return;
+  }
+  await chats.show({ sessionId: session.id }); // It has the whole command, diff or plan, and the form of a question.
+  if (approval.kind === 'question') return;
+  const choices = answersTo(approval).map(({ label, hint, ...value }) => ({ label, description: hint, value }));
+  const decided = await pick(approval.title, choices);
+  await server.run('approve', { sessionId: session.id, approvalId: approval.approvalId, ...decided });
+};
+
+const decideProposal =
+  (decision: Decision): Command =>
+  async ({ server }, arg) => {
+    const input = vscode.window.tabGroups.activeTabGroup.activeTab?.input;
+    const uri = arg instanceof vscode.Uri ? arg : input instanceof vscode.TabInputTextDiff && input.modified;
+    const proposal = uri && proposalOf(uri);
+    if (!proposal) throw new Error('The active editor shows no proposed edit.');
+    await server.run('approve', { ...proposal, decision });
+  };
+
+export const allowEdit = decideProposal('allow');
+export const denyEdit = decideProposal('deny');
+
+export const withdrawRule: Command = async (context, arg) => {
+  const { id: sessionId } = await sessionOf(context, arg);
+  const remembered = (await context.server.run('rules', { sessionId })).rules.filter(
+    (rule) => rule.source !== 'config',
+  );
+  if (remembered.length === 0) {
+    void inform('Nothing has been allowed for this session or its project.');
+    return;
+  }
+  const ruleId = await pick(
+    'Which rule should no longer apply?',
+    remembered.map((rule) => ({ label: describeRule(rule), description: `for this ${rule.source}`, value: rule.id })),
+  );
+  await context.server.run('withdrawRule', { sessionId, ruleId });
+};
+
+export const trustProject: Command = async ({ agents, server }) => {
+  const cwd = await pickFolder(folderFor());
+  agents.forget();
+  const { project, files, trusted } = (await agents.in(cwd)).trust;
+  if (files.length === 0) {
+    void inform(`${project} has no settings of its own for threadls or an agent.`);
+    return;
+  }
+  const question = `${trusted ? 'Stop trusting' : 'Trust'} the settings of ${project}?`;
+  if (await confirm(question, `They can run programs:\n${files.join('\n')}`, trusted ? 'Stop Trusting' : 'Trust')) {
+    await server.run('trust', { cwd, revoke: trusted });
+    agents.forget();
+  }
+};

@@ -1,0 +1,85 @@
+// Commands that choose the agent and its settings, for a session or for a blank chat.
+
+import type { AgentInfo, ConfigureArgs, Session } from '../../protocol.ts';
+import { facts, modes } from '../../shared/format.ts';
+import type { Chat } from '../chat/chat.ts';
+import { confirm } from '../notify.ts';
+import { ask, type Choice, type Command, type Context, isSession, pick } from './context.ts';
+import { pickAgent, pickFolder } from './pickers.ts';
+
+async function agentOf({ agents }: Context, { settings }: Chat): Promise<AgentInfo> {
+  const found = await agents.in(settings.cwd);
+  const name = settings.agent ?? found.defaultAgent;
+  const agent = found.agents.find((candidate) => candidate.name === name);
+  if (!agent?.available) throw new Error(agent?.error ?? `${name} cannot be run here. Switch to another agent.`);
+  return agent;
+}
+
+async function apply({ server }: Context, chat: Chat, change: Omit<ConfigureArgs, 'sessionId'>): Promise<void> {
+  if (chat.session) await server.run('configure', { sessionId: chat.session.id, ...change });
+  else chat.prepare({ ...chat.settings, ...change });
+}
+
+export const selectModel: Command = async (context) => {
+  const chat = await context.chats.current();
+  const { models } = await agentOf(context, chat);
+  const listed = await pick('Which model?', [
+    ...models.map((model) => ({
+      label: model.name,
+      description: facts(model.id, model.default && 'default', model.id === chat.settings.model && 'current'),
+      value: model,
+    })),
+    { label: 'Another model…', value: undefined },
+  ]);
+  const model = listed?.id ?? (await ask('The id of the model'));
+  const efforts = (listed?.efforts ?? []).map((effort) => ({
+    label: effort,
+    description: effort === chat.settings.effort ? 'current' : undefined,
+    value: effort,
+  }));
+  await apply(context, chat, {
+    model,
+    effort: efforts.length > 0 ? await pick('How much effort?', efforts) : undefined,
+  });
+};
+
+export const selectMode: Command = async (context) => {
+  const chat = await context.chats.current();
+  const choices = (await agentOf(context, chat)).modes.map(({ mode, enforcement }): Choice<string> => {
+    const { label = mode, icon = 'circle', summary } = modes[mode] ?? {};
+    const description = facts(summary, mode === chat.settings.mode && 'current');
+    return { label: `$(${icon}) ${label}`, description, detail: enforcement, value: mode };
+  });
+  await apply(context, chat, { mode: await pick('What may the agent do unasked?', choices) });
+};
+
+export const selectFolder: Command = async ({ chats }) => {
+  const chat = await chats.current();
+  const cwd = await pickFolder(chat.settings.cwd);
+  if (!chat.session) chat.prepare({ ...chat.settings, cwd });
+};
+
+/** Reports whether the user went through with it, after seeing what would be carried. */
+async function handOver(context: Context, session: Session, action: string): Promise<boolean> {
+  const args = { sessionId: session.id, agent: await pickAgent(context, session.cwd, session.agent) };
+  const { summary } = await context.server.run('switchAgent', { ...args, dryRun: true });
+  const agreed = await confirm(`Hand this session over to ${args.agent}?`, summary, action);
+  if (agreed) await context.server.run('switchAgent', args);
+  return agreed;
+}
+
+export const switchAgent: Command = async (context, arg) => {
+  if (isSession(arg)) return handOver(context, arg, 'Switch');
+  const chat = await context.chats.current();
+  if (chat.session) return handOver(context, chat.session, 'Switch');
+  const { cwd, mode } = chat.settings;
+  chat.prepare({ cwd, mode, agent: await pickAgent(context, cwd) });
+  return true;
+};
+
+export const continueElsewhere: Command = async (context) => {
+  const chat = await context.chats.current();
+  if (chat.session && (await handOver(context, chat.session, 'Continue'))) {
+    await chat.send({ text: 'Continue.', images: [] });
+  }
+};

@@ -1,0 +1,69 @@
+// Commands that choose what is shown.
+
+import * as vscode from 'vscode';
+import type { Setup } from '../../shared/messages.ts';
+import { inform } from '../notify.ts';
+import { folderFor } from '../workspace.ts';
+import { type Command, type Context, isSession, pick, pickSession, sessionOf } from './context.ts';
+import { pickAgent, pickFolder, usable } from './pickers.ts';
+
+async function pickSetup(context: Context): Promise<Setup> {
+  const cwd = await pickFolder(folderFor());
+  const agents = await vscode.window.withProgress(
+    { location: vscode.ProgressLocation.Window, title: 'Looking for agents' },
+    () => context.agents.in(cwd),
+  );
+  return { cwd, agent: agents.agents.filter(usable).length > 1 ? await pickAgent(context, cwd) : undefined };
+}
+
+export const openChat: Command = async ({ chats }) => {
+  (await chats.current()).focus();
+};
+
+export const newSession: Command = async (context) => context.chats.show(await pickSetup(context));
+
+export const newSessionInTab: Command = async (context) => context.chats.showInTab(await pickSetup(context));
+
+export const openSession: Command = async (context, arg) =>
+  context.chats.show({ sessionId: (isSession(arg) ? arg : await pickSession(context)).id });
+
+export const openInTab: Command = async (context, arg) =>
+  context.chats.showInTab({ sessionId: (await sessionOf(context, arg)).id });
+
+export const showWaiting: Command = async ({ chats, sessions }) => {
+  const [session] = sessions.waiting;
+  if (session) await chats.show({ sessionId: session.id });
+  else void inform('No session is waiting for an answer.');
+};
+
+export const sessionActions: Command = async (context, arg) => {
+  const session = await sessionOf(context, arg);
+  const name = await pick('What to do with this session?', [
+    { label: '$(link-external) Open in an editor tab', value: 'openInTab' },
+    { label: '$(edit) Rename…', value: 'rename' },
+    { label: '$(repo-forked) Fork…', value: 'fork' },
+    { label: '$(export) Export…', value: 'export' },
+    { label: '$(fold) Compact the context', value: 'compact' },
+    { label: '$(law) Withdraw a rule…', value: 'withdrawRule' },
+    { label: '$(terminal) Continue in the agent’s terminal program', value: 'openInTerminal' },
+    { label: '$(debug-stop) Stop the agent', value: 'stop' },
+    { label: '$(trash) Delete…', value: 'delete' },
+  ]);
+  await vscode.commands.executeCommand(`threadls.ui.${name}`, session);
+};
+
+export const showAllSessions: Command = ({ tree }) => {
+  tree.showAll(true);
+};
+
+export const showWorkspaceSessions: Command = ({ tree }) => {
+  tree.showAll(false);
+};
+
+export const showMoreSessions: Command = ({ tree }) => {
+  tree.showMore();
+};
+
+export const refreshSessions: Command = ({ tree }) => {
+  tree.refresh();
+};

@@ -1,0 +1,39 @@
+// Quick picks that several commands share.
+
+import * as path from 'node:path';
+import type { AgentInfo } from '../../protocol.ts';
+import { facts } from '../../shared/format.ts';
+import { folders } from '../workspace.ts';
+import { type Context, pick } from './context.ts';
+
+export const usable = (agent: AgentInfo) => agent.available;
+
+/** Asks only in a workspace of several folders. */
+export async function pickFolder(likely: string): Promise<string> {
+  if (folders().length < 2) return likely;
+  const all = [...new Set([likely, ...folders()])];
+  return pick(
+    'In which folder?',
+    all.map((folder) => ({ label: path.basename(folder), description: folder, value: folder })),
+  );
+}
+
+export async function pickAgent({ agents }: Context, cwd: string, except?: string): Promise<string> {
+  const { agents: all, defaultAgent } = await agents.in(cwd);
+  const offered = all.filter((agent) => usable(agent) && agent.name !== except);
+  if (offered.length === 0) {
+    agents.forget(); // The user may now install one.
+    const advice = all.flatMap((agent) => agent.error ?? []).join('; ');
+    throw new Error(`No other agent is installed${advice ? `: ${advice}` : '.'}`);
+  }
+  offered.sort((a, b) => Number(b.name === defaultAgent) - Number(a.name === defaultAgent));
+  return pick(
+    'Which agent?',
+    offered.map((agent) => ({
+      label: agent.title,
+      description: facts(agent.name, agent.version),
+      detail: agent.loggedIn ? agent.login : 'Not logged in',
+      value: agent.name,
+    })),
+  );
+}

@@ -1,0 +1,36 @@
+// Commands that start, steer and end an agent's work.
+
+import * as vscode from 'vscode';
+import { titleOf } from '../../shared/format.ts';
+import { ask, type Command, sessionOf } from './context.ts';
+
+export const send: Command = async ({ chats }) => {
+  const chat = await chats.current();
+  const text = await ask(chat.session ? `A prompt for ${chat.session.agent}` : 'The first prompt of a new session');
+  chat.focus();
+  await chat.send({ text, images: [] });
+};
+
+export const steer: Command = async (context, arg) => {
+  const { id } = await sessionOf(context, arg);
+  await context.server.run('steer', { sessionId: id, text: await ask('A message for the running turn') });
+};
+
+const plain =
+  (name: 'interrupt' | 'resume' | 'compact' | 'stop'): Command =>
+  async (context, arg) =>
+    context.server.run(name, { sessionId: (await sessionOf(context, arg)).id });
+
+export const interrupt = plain('interrupt');
+export const resumeQueue = plain('resume');
+export const compact = plain('compact');
+export const stop = plain('stop');
+
+/** `threadls open` releases the session, and takes in the new turns when the program ends. */
+export const openInTerminal: Command = async (context, arg) => {
+  const session = await sessionOf(context, arg);
+  const options = { name: titleOf(session), cwd: session.cwd, isTransient: true };
+  vscode.window
+    .createTerminal({ ...options, shellPath: context.server.binary, shellArgs: ['open', session.id] })
+    .show();
+};

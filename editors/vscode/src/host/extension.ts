@@ -1,0 +1,56 @@
+import * as path from 'node:path';
+import * as vscode from 'vscode';
+import { Agents } from './agents.ts';
+import { watchHiddenSessions } from './attention.ts';
+import { Chats } from './chat/chats.ts';
+import { registerCommands } from './commands/index.ts';
+import { Diffs } from './diffs.ts';
+import { Documents } from './documents.ts';
+import { Feeds } from './feeds.ts';
+import { complain } from './notify.ts';
+import { Server } from './server.ts';
+import type { Services } from './services.ts';
+import { Sessions } from './sessions.ts';
+import { showStatus } from './status.ts';
+import { Storage } from './storage.ts';
+import { SessionsTree } from './tree.ts';
+
+let running: Services | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const server = new Server(context.extensionPath);
+  const sessions = new Sessions(server);
+  const documents = new Documents();
+  const services: Services = {
+    server,
+    sessions,
+    documents,
+    feeds: new Feeds(server),
+    agents: new Agents(server),
+    diffs: new Diffs(server, documents, sessions),
+    storage: new Storage(path.join((context.storageUri ?? context.globalStorageUri).fsPath, 'chats'), complain),
+  };
+  const chats = new Chats(services, context.extensionUri);
+  const tree = new SessionsTree(services, context.workspaceState);
+
+  context.subscriptions.push(
+    server.log,
+    tree,
+    documents.register(),
+    chats.register(),
+    registerCommands({ ...services, chats, tree }),
+    showStatus(sessions, chats),
+    watchHiddenSessions(sessions, chats),
+    server.onDidRestart(sessions.refresh, sessions),
+    vscode.workspace.onDidChangeWorkspaceFolders(sessions.refresh, sessions),
+    vscode.workspace.onDidChangeConfiguration((change) => {
+      if (change.affectsConfiguration('threadls.serverPath')) server.restart().catch(complain);
+    }),
+  );
+  sessions.refresh();
+  running = services;
+}
+
+export async function deactivate(): Promise<void> {
+  await Promise.all([running?.storage.flush(), running?.server.stop()]);
+}

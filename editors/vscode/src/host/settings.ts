@@ -1,0 +1,13 @@
+import * as vscode from 'vscode';
+
+/** The settings of package.json, which has their defaults. */
+interface Settings {
+  serverPath: string;
+  saveBeforeTurn: boolean;
+  openProposedEdits: boolean;
+  notifications: 'all' | 'approvals' | 'none';
+}
+
+export function setting<Name extends keyof Settings>(name: Name): Settings[Name] {
+  return vscode.workspace.getConfiguration('threadls').get(name) as Settings[Name];
+}

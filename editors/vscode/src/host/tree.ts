@@ -1,0 +1,125 @@
+import * as path from 'node:path';
+import * as vscode from 'vscode';
+import type { Session } from '../protocol.ts';
+import { age, cost, describeStatus, facts, messageOf, plural, sentence, titleOf } from '../shared/format.ts';
+import type { Services } from './services.ts';
+import { folders } from './workspace.ts';
+
+type Node = Session | 'more';
+
+const colours: Partial<Record<string, string>> = {
+  'bell-dot': 'notificationsWarningIcon.foreground',
+  warning: 'list.warningForeground',
+  error: 'list.errorForeground',
+};
+
+/** The Sessions view. */
+export class SessionsTree implements vscode.TreeDataProvider<Node> {
+  private readonly changed = new vscode.EventEmitter<undefined>();
+  readonly onDidChangeTreeData = this.changed.event;
+
+  private readonly view: vscode.TreeView<Node>;
+  private readonly listeners: vscode.Disposable[];
+  private pages = 1;
+  private due: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly services: Services,
+    private readonly memento: vscode.Memento,
+  ) {
+    this.view = vscode.window.createTreeView('threadls.sessionsView', { treeDataProvider: this });
+    const refresh = this.refresh.bind(this);
+    const clock = setInterval(refresh, 60_000); // For the ages, and the agents' own files.
+    this.listeners = [
+      this.view,
+      new vscode.Disposable(() => {
+        clearInterval(clock);
+      }),
+      services.server.on('threadls/sessionChanged', refresh),
+      services.server.onDidRestart(refresh),
+      services.sessions.onDidChange(this.drawBadge, this),
+      vscode.workspace.onDidChangeWorkspaceFolders(refresh),
+      vscode.window.onDidChangeWindowState(refresh),
+    ];
+    this.showAll(this.all);
+  }
+
+  private get all(): boolean {
+    return this.memento.get('allSessions', false);
+  }
+
+  showAll(all: boolean): void {
+    void this.memento.update('allSessions', all);
+    void vscode.commands.executeCommand('setContext', 'threadls.allSessions', all);
+    this.view.description = all ? 'All folders' : undefined;
+    this.pages = 1;
+    this.refresh();
+  }
+
+  showMore(): void {
+    this.pages++;
+    this.refresh();
+  }
+
+  /** A burst of changes costs one listing. */
+  refresh(): void {
+    this.due ??= setTimeout(() => {
+      this.due = undefined;
+      this.changed.fire(undefined);
+    }, 200);
+  }
+
+  async getChildren(parent?: Session): Promise<Node[]> {
+    const { server, sessions } = this.services;
+    if (parent) return (await server.run('list', { parentId: parent.id, all: true })).sessions;
+    try {
+      const listing = await sessions.list(this.all, this.pages);
+      this.view.message = undefined;
+      return listing.hasMore ? [...listing.sessions, 'more'] : listing.sessions;
+    } catch (error) {
+      this.view.message = sentence(messageOf(error));
+      return [];
+    }
+  }
+
+  getTreeItem(node: Node): vscode.TreeItem {
+    if (node === 'more') {
+      const command = { command: 'threadls.ui.showMoreSessions', title: 'Show older sessions' };
+      return { label: 'Show older sessions…', iconPath: new vscode.ThemeIcon('ellipsis'), command };
+    }
+    const { label: status, icon } = describeStatus(node);
+    const colour = colours[icon];
+    const elsewhere = folders().length > 1 || node.cwd !== folders()[0];
+    const description = facts(status, node.agent, elsewhere && path.basename(node.cwd), age(node.updatedAt));
+    const spent = node.totals?.usage.costUsd;
+    const totals = facts(
+      node.agent,
+      node.model,
+      node.totals && plural(node.totals.turns, 'turn'),
+      !!spent && cost(spent),
+    );
+    return {
+      id: node.id,
+      label: titleOf(node),
+      description,
+      tooltip: [titleOf(node), totals, node.cwd, node.error].filter(Boolean).join('\n'),
+      accessibilityInformation: { label: `${titleOf(node)}, ${description}` },
+      iconPath: new vscode.ThemeIcon(icon, colour ? new vscode.ThemeColor(colour) : undefined),
+      collapsibleState: vscode.TreeItemCollapsibleState[node.subagents ? 'Collapsed' : 'None'],
+      contextValue: node.turnId ? 'session.running' : 'session',
+      command: { command: 'threadls.ui.openSession', title: 'Open', arguments: [node] },
+    };
+  }
+
+  dispose(): void {
+    clearTimeout(this.due);
+    for (const listener of this.listeners) listener.dispose();
+  }
+
+  private drawBadge(): void {
+    const value = this.services.sessions.waiting.reduce((sum, session) => sum + session.approvals.length, 0);
+    if (value !== (this.view.badge?.value ?? 0)) {
+      this.view.badge = value > 0 ? { value, tooltip: `${plural(value, 'approval')} waiting` } : undefined;
+    }
+  }
+}

@@ -1,0 +1,45 @@
+import { applyPatch, parsePatch, reversePatch, type StructuredPatch } from 'diff';
+
+const noFile = '/dev/null';
+
+/** What a unified diff does to one file. */
+export interface FileDiff {
+  path: string;
+  added: number;
+  removed: number;
+  patch: StructuredPatch;
+}
+
+/** Returns nothing for text that is not a whole diff. */
+export function parseDiff(diff: string): FileDiff[] {
+  let patches: StructuredPatch[];
+  try {
+    patches = parsePatch(diff);
+  } catch {
+    return [];
+  }
+  return patches.flatMap((patch) => {
+    const path = patch.newFileName === noFile ? patch.oldFileName : patch.newFileName;
+    const count = (sign: string) => linesOf(patch).filter((line) => line.startsWith(sign)).length;
+    return path ? [{ path, added: count('+'), removed: count('-'), patch }] : [];
+  });
+}
+
+const linesOf = (patch: StructuredPatch) => patch.hunks.flatMap((hunk) => hunk.lines);
+
+/**
+ * The two sides of an edit. They are whole files if the edit fits the file's
+ * present text, and otherwise only the lines that the diff has.
+ */
+export function sidesOf({ patch }: FileDiff, present: string | undefined, applied: boolean): [string, string] {
+  if (present !== undefined && patch.oldFileName !== noFile) {
+    const other = applyPatch(present, applied ? reversePatch(patch) : patch);
+    if (other !== false) return applied ? [other, present] : [present, other];
+  }
+  const side = (sign: string) =>
+    patch.hunks
+      .map((hunk) => hunk.lines.flatMap((line) => (line[0] === sign || line[0] === ' ' ? `${line.slice(1)}\n` : [])))
+      .map((lines) => lines.join(''))
+      .join('⋯\n');
+  return [side('-'), side('+')];
+}

@@ -1,0 +1,69 @@
+// Figures and names as people read them.
+
+import type { Mode, Rule, Session, Status } from '../protocol.ts';
+
+export function duration(ms: number): string {
+  const seconds = Math.round(ms / 1000);
+  if (ms < 9950) return `${(Math.max(0, ms) / 1000).toFixed(1)}s`;
+  if (seconds < 60) return `${seconds}s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
+  return `${Math.floor(seconds / 3600)}h ${Math.floor(seconds / 60) % 60}m`;
+}
+
+export function age(time: string, now = Date.now()): string {
+  const minutes = Math.floor((now - Date.parse(time)) / 60_000);
+  if (minutes < 1) return 'now';
+  if (minutes < 60) return `${minutes}m ago`;
+  if (minutes < 24 * 60) return `${Math.floor(minutes / 60)}h ago`;
+  if (minutes < 30 * 24 * 60) return `${Math.floor(minutes / (24 * 60))}d ago`;
+  return new Date(time).toLocaleDateString();
+}
+
+const compact = new Intl.NumberFormat('en', { notation: 'compact' });
+
+export const tokens = (count: number) => `${compact.format(count)} tokens`;
+
+export const cost = (usd: number) => (usd < 0.01 ? '<$0.01' : `$${usd.toFixed(2)}`);
+
+export const plural = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;
+
+/** Joins those of the facts that are known. */
+export const facts = (...all: (string | false | undefined)[]) => all.filter(Boolean).join(' · ');
+
+export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
+
+/** The server's messages begin in lower case, to follow a program's name. */
+export const sentence = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+
+export const titleOf = (session: Session) => session.title || 'New session';
+
+export function contextPercent({ context }: Session): number | undefined {
+  return context?.window ? Math.round((100 * context.tokens) / context.window) : undefined;
+}
+
+export function describeRule(rule: Rule): string {
+  return facts(rule.tool, rule.command, rule.prefix && `${rule.prefix} …`, rule.path);
+}
+
+const statuses: Partial<Record<Status, { label: string; icon: string }>> = {
+  running: { label: 'Working', icon: 'loading~spin' },
+  waiting: { label: 'Needs your answer', icon: 'bell-dot' },
+  background: { label: 'Working in the background', icon: 'server-process' },
+  released: { label: 'Open in a terminal', icon: 'terminal' },
+  broken: { label: 'Cannot be read', icon: 'error' },
+};
+
+/** Has no label for a session that is at rest. The icon is a codicon's name. */
+export function describeStatus(session: Session): { label?: string; icon: string } {
+  const failed = session.lastTurn === 'failed';
+  return statuses[session.status] ?? (failed ? { label: 'Failed', icon: 'warning' } : { icon: 'comment-discussion' });
+}
+
+export const modes: Partial<Record<Mode, { label: string; icon: string; summary: string }>> = {
+  'read-only': { label: 'Read-only', icon: 'eye', summary: 'Reads, and changes nothing' },
+  plan: { label: 'Plan', icon: 'checklist', summary: 'Proposes a plan before it edits' },
+  ask: { label: 'Ask', icon: 'shield', summary: 'Asks before edits and commands' },
+  edits: { label: 'Edits', icon: 'edit', summary: 'Edits the workspace, and asks before commands' },
+  full: { label: 'Full access', icon: 'unlock', summary: 'Never asks' },
+  native: { label: 'Native', icon: 'settings', summary: 'Follows the agent’s own settings' },
+};

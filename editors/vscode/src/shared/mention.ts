@@ -1,0 +1,23 @@
+// How a prompt names a file: @a/b.go, @a/b.go:3-9, or @"with a space.go":3.
+
+export function mention(path: string, startLine?: number, endLine = startLine): string {
+  const name = /[\s"]|[.,;:!?)]$|:\d+(-\d+)?$/.test(path) ? `"${path}"` : path;
+  if (!startLine) return `@${name}`;
+  return endLine === startLine ? `@${name}:${startLine}` : `@${name}:${startLine}-${endLine}`;
+}
+
+const mentions = /(?<=^|[\s(])@(?:"([^"\n]+)"|(\S+?))(?=(?::\d+(?:-\d+)?)?[.,;:!?)]*(?:\s|$))/g;
+
+export function mapMentions(text: string, change: (path: string) => string): string {
+  return text.replace(mentions, (_, quoted: string | undefined, bare: string) => mention(change(quoted ?? bare)));
+}
+
+/** Keeps words that the user did not write from attaching a file. */
+export function escapeMentions(text: string): string {
+  return text.replace(mentions, '\\$&');
+}
+
+/** The `@file`, or the `/command` at the start, that is being typed at a position. */
+export function wordAt(text: string, caret: number): string | undefined {
+  return /^\/\S*$|(?<=^|[\s(])@(?:"[^"\n]*|[^\s"]*)$/.exec(text.slice(0, caret))?.[0];
+}

@@ -1,0 +1,87 @@
+// What the extension host and a chat view say to each other. The view draws and
+// asks; only the host talks to the server, the editor and the disk.
+
+import type { AnswerArgs, ApproveArgs, Capabilities, Completion, Location, Session, StartArgs } from '../protocol.ts';
+import type { Page, Update } from './events.ts';
+
+/** A prompt that has not been sent. */
+export interface Draft {
+  text: string;
+  /** As data URLs. */
+  images: string[];
+}
+
+export const emptyDraft: Draft = { text: '', images: [] };
+
+/** How the first prompt of a blank chat will start its session. */
+export type Setup = Pick<StartArgs, 'agent' | 'model' | 'effort' | 'mode'> & { cwd: string };
+
+/** The agents that were found, or why that failed. */
+export type Discovery = Pick<Capabilities, 'agents' | 'defaultAgent'> | { error: string };
+
+/** A unified diff in an event, which may have been cut. */
+export interface DiffSource {
+  diff: string;
+  /** Holds the whole of it. */
+  blobId?: string;
+  /** Set while the edit is only proposed. */
+  approvalId?: string;
+}
+
+/** The commands of the palette that a view has buttons for. */
+export type ViewCommand =
+  | 'interrupt'
+  | 'resumeQueue'
+  | 'compact'
+  | 'switchAgent'
+  | 'continueElsewhere'
+  | 'selectModel'
+  | 'selectMode'
+  | 'selectFolder'
+  | 'sessionActions'
+  | 'findAgents'
+  | 'demo'
+  | 'showLog';
+
+/** What a view may ask of the host. Each is about the session that the view shows. */
+export interface Requests {
+  ready(): void;
+  focused(): void;
+  command(name: ViewCommand): void;
+  saveDraft(change: Partial<Draft>): void;
+  send(draft: Draft, requestId: string): void;
+  steer(text: string): void;
+  complete(word: string): Completion[];
+  approve(args: Omit<ApproveArgs, 'sessionId'>): void;
+  answer(args: Omit<AnswerArgs, 'sessionId'>): void;
+  withdraw(turnId: string): void;
+  stopCall(callId: string): void;
+  /** The page comes as a message, in order with the updates. */
+  load(range: { beforeSeq: number } | { afterSeq: number } | 'newest'): void;
+  image(blobId: string): string;
+  copy(text: string): void;
+  openFile(location: Location): void;
+  openDiff(source: DiffSource, file: number): void;
+  openBlob(blobId: string): void;
+}
+
+export interface Request {
+  id: number;
+  method: keyof Requests;
+  args: unknown[];
+}
+
+export type Reply = { type: 'reply'; id: number } & ({ result: unknown } | { error: string });
+
+/** What the host tells a view unasked. */
+export type News =
+  | { type: 'blank'; setup: Setup }
+  | { type: 'opened'; session: Session; page: Page; atSeq?: number }
+  | { type: 'session'; session: Session }
+  | { type: 'page'; page: Page; replace: boolean }
+  | { type: 'updates'; updates: Update[] }
+  | { type: 'discovery'; discovery?: Discovery }
+  | { type: 'draft'; draft: Draft }
+  | { type: 'compose'; text: string }
+  | { type: 'focus' }
+  | { type: 'problem'; message?: string };

@@ -1,0 +1,21 @@
+import { useState } from 'preact/hooks';
+import type { Session } from '../../protocol.ts';
+import type { Item } from '../state/items.ts';
+
+/** Tells a screen reader of approvals and of the ends of turns, rather than of every word. */
+export function Announcer({ session, items }: { session: Session; items: Item[] }) {
+  const [old] = useState(items.at(-1)?.key);
+  const [last, answer] = [items.at(-1), items.at(-2)];
+  let text = session.turnId ? 'Working' : '';
+  if (session.approvals[0]) {
+    text = `${session.agent} asks: ${session.approvals[0].title}`;
+  } else if (!session.turnId && last?.kind === 'end' && last.key !== old) {
+    const said = answer?.kind === 'answer' ? answer.text.slice(0, 2000) : '';
+    text = `The turn has ${last.end.status === 'failed' ? 'failed' : 'ended'}. ${last.end.error?.message ?? said}`;
+  }
+  return (
+    <div class="spoken" role="status">
+      {text}
+    </div>
+  );
+}

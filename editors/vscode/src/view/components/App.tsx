@@ -1,0 +1,58 @@
+import { useEffect, useLayoutEffect, useMemo, useReducer } from 'preact/hooks';
+import { sentence } from '../../shared/format.ts';
+import { connect, tell } from '../host.ts';
+import { itemsOf } from '../state/items.ts';
+import { initialState, reduce } from '../state/state.ts';
+import { Announcer } from './Announcer.tsx';
+import { Approval } from './Approval.tsx';
+import { Composer } from './Composer.tsx';
+import { Cwd, Dispatch } from './context.ts';
+import { Icon, IconButton } from './controls.tsx';
+import { Pending } from './Pending.tsx';
+import { TranscriptView } from './TranscriptView.tsx';
+import { Welcome } from './Welcome.tsx';
+
+export function App({ chatId }: { chatId: string | undefined }) {
+  const [state, dispatch] = useReducer(reduce, initialState);
+  const { session, setup, transcript, foundSeq, problem } = state;
+  const items = useMemo(() => itemsOf(transcript, foundSeq), [transcript, foundSeq]);
+
+  useLayoutEffect(() => connect(chatId, dispatch), [chatId, dispatch]);
+  useEffect(() => {
+    const focused = () => {
+      tell('focused');
+      if (document.activeElement === document.body) document.querySelector('textarea')?.focus();
+    };
+    addEventListener('focus', focused);
+    return () => removeEventListener('focus', focused);
+  }, []);
+
+  const settings = session ?? setup;
+  if (!settings) return null;
+  const approval = session?.approvals[0];
+  const complaint = problem ?? session?.error;
+  return (
+    <Dispatch.Provider value={dispatch}>
+      <Cwd.Provider value={settings.cwd}>
+        {session ? (
+          <TranscriptView key={state.opening} {...{ session, transcript, items }} following={state.following} />
+        ) : (
+          <Welcome discovery={state.discovery} />
+        )}
+        <div class="dock">
+          {complaint && (
+            <div class="problem" role="alert">
+              <Icon name="error" />
+              <span>{sentence(complaint)}</span>
+              {problem && <IconButton icon="close" label="Dismiss" onClick={() => dispatch({ type: 'problem' })} />}
+            </div>
+          )}
+          {approval && <Approval key={approval.approvalId} approval={approval} more={session.approvals.length - 1} />}
+          {session && <Pending session={session} items={items} />}
+          <Composer state={state} settings={settings} />
+        </div>
+        {session && <Announcer key={session.id} session={session} items={items} />}
+      </Cwd.Provider>
+    </Dispatch.Provider>
+  );
+}

@@ -1,0 +1,46 @@
+import type { Session } from '../../protocol.ts';
+import { tell } from '../host.ts';
+import type { Item } from '../state/items.ts';
+import { Icon, IconButton, LinkButton, run } from './controls.tsx';
+
+/** Work that is under way or still to come: the plan's present step, background calls and queued prompts. */
+export function Pending({ session: { queue, background, turnId }, items }: { session: Session; items: Item[] }) {
+  const plan = turnId ? items.findLast((item) => item.kind === 'plan' || item.kind === 'end') : undefined;
+  const steps = plan?.kind === 'plan' ? plan.steps : [];
+  const open = steps.filter((step) => step.status !== 'completed');
+  const step = open.find(({ status }) => status === 'inProgress') ?? open[0];
+  if (!step && queue.length + background.length === 0) return null;
+  return (
+    <ul class="pending" aria-label="Pending work">
+      {step && (
+        <li>
+          <Icon name="checklist" />
+          <span class="title">{step.text}</span>
+          <span class="facts">
+            {steps.length - open.length} of {steps.length} done
+          </span>
+        </li>
+      )}
+      {background.map(({ callId, title }) => (
+        <li key={callId}>
+          <Icon name="server-process" />
+          <span class="title">{title}</span>
+          <IconButton icon="debug-stop" label={`Stop: ${title}`} onClick={() => tell('stopCall', callId)} />
+        </li>
+      ))}
+      {queue.map(({ turnId: queued, title, held }) => (
+        <li key={queued}>
+          <Icon name={held ? 'debug-pause' : 'history'} />
+          <span class="title">{title}</span>
+          <span class="facts">{held ? 'Held' : 'Queued'}</span>
+          <IconButton icon="close" label={`Withdraw: ${title}`} onClick={() => tell('withdraw', queued)} />
+        </li>
+      ))}
+      {queue.some(({ held }) => held) && (
+        <li>
+          <LinkButton onClick={run('resumeQueue')}>Resume the queue</LinkButton>
+        </li>
+      )}
+    </ul>
+  );
+}

@@ -1,0 +1,50 @@
+import { useEffect, useState } from 'preact/hooks';
+import type { Attachment } from '../../protocol.ts';
+import { call } from '../host.ts';
+import type { Prompt } from '../state/items.ts';
+import { FileLink, Icon, LinkButton, Rest } from './controls.tsx';
+
+/** A longer prompt is folded, so that a pasted log does not bury the conversation. */
+const shownUnits = 1500;
+
+export function PromptView({ prompt: { text, attachments = [], blobId, steering, found } }: { prompt: Prompt }) {
+  const [whole, setWhole] = useState(!!found || text.length <= shownUnits);
+  return (
+    <article class="prompt" aria-label={steering ? 'Your message during the turn' : 'Your prompt'}>
+      <div class="words">{whole ? text : `${text.slice(0, shownUnits)}…`}</div>
+      {whole ? <Rest blobId={blobId} /> : <LinkButton onClick={() => setWhole(true)}>Show all</LinkButton>}
+      {attachments.length > 0 && (
+        <div class="attachments">
+          {attachments.map((attachment, i) =>
+            attachment.type === 'image' ? <Picture key={i} image={attachment} /> : <File key={i} file={attachment} />,
+          )}
+        </div>
+      )}
+    </article>
+  );
+}
+
+function File({ file: { path, startLine, endLine = startLine } }: { file: Attachment }) {
+  const lines = startLine ? `:${[...new Set([startLine, endLine])].join('-')}` : '';
+  return (
+    <span class="attachment">
+      <Icon name="file" />
+      {path ? <FileLink location={{ path, line: startLine }} suffix={lines} /> : 'Text'}
+    </span>
+  );
+}
+
+function Picture({ image: { blob, mimeType = 'image/png' } }: { image: Attachment }) {
+  const [data, setData] = useState<string>();
+  const id = blob?.id;
+  useEffect(() => {
+    if (id) call('image', id).then(setData, () => undefined); // The placeholder stays.
+  }, [id]);
+  return data ? (
+    <img class="thumbnail" src={`data:${mimeType};base64,${data}`} alt="An attached image" />
+  ) : (
+    <span class="attachment">
+      <Icon name="file-media" /> Image
+    </span>
+  );
+}

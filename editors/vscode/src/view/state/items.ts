@@ -1,0 +1,202 @@
+// Folds a range of events, and the live text, into what is drawn.
+
+import type { ApprovalRequested, ApprovalResolved, Attachment, Step, TurnCompleted } from '../../protocol.ts';
+import { blobOf } from '../../shared/blobs.ts';
+import type { SessionEvent } from '../../shared/events.ts';
+import { hasNewer, type Transcript } from './transcript.ts';
+import { type Remark, remarkOn } from './remarks.ts';
+
+/** Fields hold only strings, numbers and parts of events, so that an unchanged item is not drawn again. */
+interface Common {
+  /** The same for as long as the item exists, live or ended. */
+  key: string;
+  /** It has the event that a search found. */
+  found?: boolean;
+}
+
+export interface Prompt extends Common {
+  kind: 'prompt';
+  text: string;
+  blobId?: string;
+  attachments?: Attachment[];
+  steering?: boolean;
+}
+
+export interface Prose extends Common {
+  kind: 'answer' | 'thinking';
+  text: string;
+  blobId?: string;
+  live?: boolean;
+  partial?: boolean;
+}
+
+export interface Call extends Common {
+  kind: 'call';
+  started: SessionEvent<'tool.started'>;
+  completed?: SessionEvent<'tool.completed'>;
+  /** Without an end, it is `beyond` if that may be among the events after the range. */
+  phase: 'waiting' | 'running' | 'background' | 'ended' | 'beyond';
+  /** When it began to run, which is after any approval. */
+  since: string;
+  liveOutput?: string;
+  asked?: ApprovalRequested;
+  denial?: string;
+  /** What a subagent did. */
+  children?: Item[];
+}
+
+export interface Plan extends Common {
+  kind: 'plan';
+  steps: Step[];
+}
+
+/** A plan, question or request for trust that has been answered. */
+export interface Exchange extends Common {
+  kind: 'exchange';
+  asked: ApprovalRequested;
+  resolved: ApprovalResolved;
+}
+
+export interface End extends Common {
+  kind: 'end';
+  end: TurnCompleted;
+  tookMs?: number;
+}
+
+export type Item = Prompt | Prose | Call | Plan | Exchange | End | (Common & Remark);
+
+export function itemsOf(transcript: Transcript, foundSeq?: number): Item[] {
+  const fold = new Fold(foundSeq);
+  for (const event of standing(transcript.events)) fold.take(event);
+  if (hasNewer(transcript)) {
+    for (const call of fold.calls.values()) if (!call.completed) call.phase = 'beyond';
+    return fold.items;
+  }
+  for (const [id, { kind, parentCallId, start, text }] of transcript.live) {
+    const call = fold.calls.get(id);
+    if (kind === 'toolOutput' && call) {
+      call.liveOutput = text;
+    } else if ((kind === 'message' || kind === 'thinking') && !fold.ended.has(id)) {
+      const shown = start > 0 ? `…${text}` : text;
+      fold.add({ kind: kind === 'message' ? 'answer' : 'thinking', key: id, text: shown, live: true }, parentCallId);
+    }
+  }
+  return fold.items;
+}
+
+/** Leaves out what has been rewound. */
+function standing(events: SessionEvent[]): SessionEvent[] {
+  let kept: SessionEvent[] = [];
+  for (const event of events) {
+    if (event.type === 'session.rewound') kept = kept.filter(({ seq }) => seq <= event.data.toSeq);
+    kept.push(event);
+  }
+  return kept;
+}
+
+class Fold {
+  readonly items: Item[] = [];
+  readonly calls = new Map<string, Call>();
+  readonly ended = new Set<string>();
+  private readonly asked = new Map<string, ApprovalRequested>();
+  private readonly plans = new Map<string, Plan>();
+  private readonly foundSeq: number | undefined;
+  private began: string | undefined;
+
+  constructor(foundSeq: number | undefined) {
+    this.foundSeq = foundSeq;
+  }
+
+  take(event: SessionEvent): void {
+    const item = this.place(event);
+    if (item && event.seq === this.foundSeq) item.found = true;
+  }
+
+  /** A subagent's item stands on its own if the call that started that lies before the range. */
+  add<T extends Item>(item: T, parentCallId: string | undefined): T {
+    this.listOf(parentCallId).push(item);
+    return item;
+  }
+
+  private listOf(parentCallId: string | undefined): Item[] {
+    const parent = this.calls.get(parentCallId ?? '');
+    return parent ? (parent.children ??= []) : this.items;
+  }
+
+  /** Returns the item that the event made or changed. */
+  private place(event: SessionEvent): Item | undefined {
+    const { type, data, parentCallId } = event;
+    const key = `#${event.seq}`;
+    const add = (item: Item) => this.add(item, parentCallId);
+    switch (type) {
+      case 'turn.started':
+        this.began = event.at;
+        if (data.origin === 'agent') break;
+        return add({
+          kind: 'prompt',
+          key,
+          text: data.prompt,
+          blobId: blobOf(data, 'prompt'),
+          attachments: data.attachments,
+        });
+      case 'message.completed':
+      case 'thinking.completed':
+        return this.placeText(event);
+      case 'tool.started': {
+        const call: Call = { kind: 'call', key, started: event, phase: 'running', since: event.at };
+        add(call);
+        this.calls.set(data.callId, call);
+        return call;
+      }
+      case 'tool.backgrounded':
+        return this.change(data.callId, { phase: 'background' });
+      case 'tool.completed':
+        return this.change(data.callId, { phase: 'ended', completed: event });
+      case 'policy.decided':
+        return data.decision === 'deny' ? this.change(data.callId, { denial: data.reason }) : undefined;
+      case 'approval.requested':
+        this.asked.set(data.approvalId, data);
+        return this.change(data.callId, { phase: 'waiting', asked: data });
+      case 'approval.resolved': {
+        const asked = this.asked.get(data.approvalId);
+        const denial = data.decision === 'deny' ? data.reason : undefined;
+        const call = this.change(data.callId, { phase: 'running', since: event.at, denial });
+        return asked && asked.kind !== 'tool' ? add({ kind: 'exchange', key, asked, resolved: data }) : call;
+      }
+      case 'plan.updated':
+        return this.placePlan(event);
+      case 'turn.completed': {
+        const tookMs = this.began ? Date.parse(event.at) - Date.parse(this.began) : undefined;
+        return add({ kind: 'end', key, end: data, tookMs });
+      }
+    }
+    const remark = remarkOn(event);
+    return remark && add({ ...remark, key });
+  }
+
+  private placeText(event: SessionEvent<'message.completed' | 'thinking.completed'>): Item | undefined {
+    const { itemId, text, partial, discarded } = event.data;
+    const role = event.type === 'message.completed' ? event.data.role : undefined;
+    const common = { key: itemId || `#${event.seq}`, text, blobId: blobOf(event.data, 'text') };
+    if (this.ended.has(common.key)) common.key = `#${event.seq}`; // Agents' own files may repeat an id.
+    this.ended.add(common.key);
+    if (discarded || !text.trim()) return undefined;
+    if (role === 'user') return this.add({ ...common, kind: 'prompt', steering: true }, event.parentCallId);
+    if (role && role !== 'assistant') return undefined;
+    return this.add({ ...common, kind: role ? 'answer' : 'thinking', partial }, event.parentCallId);
+  }
+
+  /** A turn's plan is drawn once, where it first appeared. */
+  private placePlan({ seq, turnId, parentCallId, data }: SessionEvent<'plan.updated'>): Plan {
+    const owner = parentCallId ?? turnId ?? '';
+    const plan = this.plans.get(owner) ?? this.add<Plan>({ kind: 'plan', key: `#${seq}`, steps: [] }, parentCallId);
+    plan.steps = data.steps;
+    this.plans.set(owner, plan);
+    return plan;
+  }
+
+  private change(callId: string | undefined, change: Partial<Call>): Call | undefined {
+    const call = this.calls.get(callId ?? '');
+    return call && !call.completed ? Object.assign(call, change) : call;
+  }
+}
