@@ -23,9 +23,7 @@ export class Diffs {
     private readonly documents: Documents,
     private readonly sessions: Sessions,
   ) {
-    sessions.onDidChange(({ session }) => {
-      this.closeAnswered(session.id);
-    });
+    sessions.onDidChange(({ session }) => this.closeAnswered(session.id));
   }
 
   async open(session: Session, source: DiffSource, index: number, preserveFocus = false): Promise<void> {

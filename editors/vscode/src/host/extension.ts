@@ -41,8 +41,8 @@ export function activate(context: vscode.ExtensionContext): void {
     registerCommands({ ...services, chats, tree }),
     showStatus(sessions, chats),
     watchHiddenSessions(sessions, chats),
-    server.onDidRestart(sessions.refresh, sessions),
-    vscode.workspace.onDidChangeWorkspaceFolders(sessions.refresh, sessions),
+    server.onDidRestart(() => sessions.refresh()),
+    vscode.workspace.onDidChangeWorkspaceFolders(() => sessions.refresh()),
     vscode.workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration('threadls.serverPath')) server.restart().catch(complain);
     }),

@@ -95,9 +95,7 @@ export class Server {
     );
     client.registerFeature(announcement);
     for (const method of ['threadls/event', 'threadls/delta', 'threadls/sessionChanged', 'threadls/compose']) {
-      client.onNotification(method, (params: unknown) => {
-        this.notified.fire({ method, params });
-      });
+      client.onNotification(method, (params: unknown) => this.notified.fire({ method, params }));
     }
     try {
       await client.start();

@@ -9,5 +9,5 @@ interface Settings {
 }
 
 export function setting<Name extends keyof Settings>(name: Name): Settings[Name] {
-  return vscode.workspace.getConfiguration('threadls').get(name) as Settings[Name];
+  return (vscode.workspace.getConfiguration('threadls') as unknown as Settings)[name];
 }

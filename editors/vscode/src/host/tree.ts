@@ -32,12 +32,10 @@ export class SessionsTree implements vscode.TreeDataProvider<Node> {
     const clock = setInterval(refresh, 60_000); // For the ages, and the agents' own files.
     this.listeners = [
       this.view,
-      new vscode.Disposable(() => {
-        clearInterval(clock);
-      }),
+      new vscode.Disposable(() => clearInterval(clock)),
       services.server.on('threadls/sessionChanged', refresh),
       services.server.onDidRestart(refresh),
-      services.sessions.onDidChange(this.drawBadge, this),
+      services.sessions.onDidChange(() => this.drawBadge()),
       vscode.workspace.onDidChangeWorkspaceFolders(refresh),
       vscode.window.onDidChangeWindowState(refresh),
     ];
@@ -85,22 +83,19 @@ export class SessionsTree implements vscode.TreeDataProvider<Node> {
   getTreeItem(node: Node): vscode.TreeItem {
     if (node === 'more') {
       const command = { command: 'threadls.ui.showMoreSessions', title: 'Show older sessions' };
-      return { label: 'Show older sessions…', iconPath: new vscode.ThemeIcon('ellipsis'), command };
+      return Object.assign(new vscode.TreeItem('Show older sessions…'), {
+        iconPath: new vscode.ThemeIcon('ellipsis'),
+        command,
+      });
     }
     const { label: status, icon } = describeStatus(node);
     const colour = colours[icon];
     const elsewhere = folders().length > 1 || node.cwd !== folders()[0];
     const description = facts(status, node.agent, elsewhere && path.basename(node.cwd), age(node.updatedAt));
-    const spent = node.totals?.usage.costUsd;
-    const totals = facts(
-      node.agent,
-      node.model,
-      node.totals && plural(node.totals.turns, 'turn'),
-      !!spent && cost(spent),
-    );
-    return {
+    const spent = node.totals.usage.costUsd;
+    const totals = facts(node.agent, node.model, plural(node.totals.turns, 'turn'), !!spent && cost(spent));
+    return Object.assign(new vscode.TreeItem(titleOf(node)), {
       id: node.id,
-      label: titleOf(node),
       description,
       tooltip: [titleOf(node), totals, node.cwd, node.error].filter(Boolean).join('\n'),
       accessibilityInformation: { label: `${titleOf(node)}, ${description}` },
@@ -108,7 +103,7 @@ export class SessionsTree implements vscode.TreeDataProvider<Node> {
       collapsibleState: vscode.TreeItemCollapsibleState[node.subagents ? 'Collapsed' : 'None'],
       contextValue: node.turnId ? 'session.running' : 'session',
       command: { command: 'threadls.ui.openSession', title: 'Open', arguments: [node] },
-    };
+    });
   }
 
   dispose(): void {

@@ -38,7 +38,9 @@ export function sidesOf({ patch }: FileDiff, present: string | undefined, applie
   }
   const side = (sign: string) =>
     patch.hunks
-      .map((hunk) => hunk.lines.flatMap((line) => (line[0] === sign || line[0] === ' ' ? `${line.slice(1)}\n` : [])))
+      .map((hunk) =>
+        hunk.lines.flatMap((line) => (line.startsWith(sign) || line.startsWith(' ') ? `${line.slice(1)}\n` : [])),
+      )
       .map((lines) => lines.join(''))
       .join('⋯\n');
   return [side('-'), side('+')];

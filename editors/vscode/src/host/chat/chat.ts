@@ -22,7 +22,7 @@ const pageSize = 100;
 export interface Frame {
   readonly webview: vscode.Webview;
   readonly visible: boolean;
-  reveal(): void;
+  reveal(preserveFocus: boolean): void;
 }
 
 /** What a chat shows: a session, perhaps at one of its events, or a blank page that will start one. */
@@ -54,7 +54,7 @@ export class Chat {
   ) {
     this.channel = new Channel(frame.webview, assets, id, handlersFor(this, services));
     this.listeners = [
-      services.sessions.onDidChange(this.sessionChanged, this),
+      services.sessions.onDidChange((change) => this.sessionChanged(change)),
       services.server.onDidRestart(() => void this.redraw()),
     ];
   }
@@ -99,7 +99,7 @@ export class Chat {
   }
 
   focus(): void {
-    this.frame.reveal();
+    this.frame.reveal(false);
     this.noteFocus();
     this.channel.post({ type: 'focus' });
   }

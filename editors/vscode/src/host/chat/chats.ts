@@ -50,12 +50,13 @@ export class Chats implements vscode.WebviewViewProvider, vscode.WebviewPanelSer
   }
 
   /** Shows something in the chat that has it already, or else in the side bar. */
-  async show(subject: Subject): Promise<Chat> {
-    const existing = 'sessionId' in subject && this.all.find((chat) => chat.session?.id === subject.sessionId);
-    const chat = existing || (await this.openSideBar());
-    if (!existing || subject.atSeq) await chat.show(subject);
-    chat.focus();
-    return chat;
+  async show(subject: Subject, { preserveFocus = false } = {}): Promise<void> {
+    const existing =
+      'sessionId' in subject ? this.all.find((chat) => chat.session?.id === subject.sessionId) : undefined;
+    const chat = existing ?? (await this.openSideBar());
+    if (!existing || 'atSeq' in subject) await chat.show(subject);
+    if (preserveFocus) chat.frame.reveal(true);
+    else chat.focus();
   }
 
   async showInTab(subject: Subject): Promise<void> {
@@ -72,13 +73,9 @@ export class Chats implements vscode.WebviewViewProvider, vscode.WebviewPanelSer
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {
-    const chat = this.add('sidebar', view, () => {
-      view.show();
-    });
+    const chat = this.add('sidebar', view, (preserveFocus) => view.show(preserveFocus));
     chat.onDidChange(() => (view.description = chat.session && titleOf(chat.session)));
-    view.onDidChangeVisibility(() => {
-      this.changed.fire();
-    });
+    view.onDidChangeVisibility(() => this.changed.fire());
     view.onDidDispose(() => (this.sideBar = Promise.withResolvers()));
     this.sideBar.resolve(chat);
   }
@@ -89,14 +86,14 @@ export class Chats implements vscode.WebviewViewProvider, vscode.WebviewPanelSer
   }
 
   private async openSideBar(): Promise<Chat> {
-    await vscode.commands.executeCommand(`${viewId}.focus`);
+    await vscode.commands.executeCommand(`${viewId}.focus`, { preserveFocus: true });
     const chat = await this.sideBar.promise;
     await chat.settled();
     return chat;
   }
 
   private addTab(panel: vscode.WebviewPanel, id: string, subject?: Subject): Chat {
-    const chat = this.add(id, panel, panel.reveal.bind(panel), subject);
+    const chat = this.add(id, panel, (preserveFocus) => panel.reveal(undefined, preserveFocus), subject);
     const icon = (name: string) => vscode.Uri.joinPath(this.extensionUri, 'media', name);
     panel.iconPath = { light: icon('threadls-light.svg'), dark: icon('threadls-dark.svg') };
     chat.onDidChange(() => {
@@ -117,7 +114,7 @@ export class Chats implements vscode.WebviewViewProvider, vscode.WebviewPanelSer
   private add(
     id: string,
     owner: vscode.WebviewView | vscode.WebviewPanel,
-    reveal: () => void,
+    reveal: Frame['reveal'],
     subject?: Subject,
   ): Chat {
     const frame: Frame = {
@@ -130,9 +127,7 @@ export class Chats implements vscode.WebviewViewProvider, vscode.WebviewPanelSer
     const chat = new Chat(this.services, id, frame, vscode.Uri.joinPath(this.extensionUri, 'dist', 'view'), subject);
     const others = () => this.all.filter((other) => other !== chat);
     this.all.push(chat);
-    chat.onDidChange(() => {
-      this.changed.fire();
-    });
+    chat.onDidChange(() => this.changed.fire());
     chat.onDidFocus(() => {
       this.all = [chat, ...others()];
       this.changed.fire();

@@ -18,8 +18,10 @@ export const answer: Command = async ({ chats, sessions, server }) => {
     void inform('No session is waiting for an answer.');
     return;
   }
-  await chats.show({ sessionId: session.id }); // It has the whole command, diff or plan, and the form of a question.
-  if (approval.kind === 'question') return;
+  // The chat has the whole command, diff or plan, and the form for a question.
+  const inChat = approval.kind === 'question';
+  await chats.show({ sessionId: session.id }, { preserveFocus: !inChat });
+  if (inChat) return;
   const choices = answersTo(approval).map(({ label, hint, ...value }) => ({ label, description: hint, value }));
   const decided = await pick(approval.title, choices);
   await server.run('approve', { sessionId: session.id, approvalId: approval.approvalId, ...decided });

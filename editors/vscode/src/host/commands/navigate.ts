@@ -52,18 +52,10 @@ export const sessionActions: Command = async (context, arg) => {
   await vscode.commands.executeCommand(`threadls.ui.${name}`, session);
 };
 
-export const showAllSessions: Command = ({ tree }) => {
-  tree.showAll(true);
-};
+export const showAllSessions: Command = ({ tree }) => tree.showAll(true);
 
-export const showWorkspaceSessions: Command = ({ tree }) => {
-  tree.showAll(false);
-};
+export const showWorkspaceSessions: Command = ({ tree }) => tree.showAll(false);
 
-export const showMoreSessions: Command = ({ tree }) => {
-  tree.showMore();
-};
+export const showMoreSessions: Command = ({ tree }) => tree.showMore();
 
-export const refreshSessions: Command = ({ tree }) => {
-  tree.refresh();
-};
+export const refreshSessions: Command = ({ tree }) => tree.refresh();

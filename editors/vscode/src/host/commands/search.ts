@@ -40,9 +40,7 @@ export const search: Command = async (context) => {
       const subject = input.selectedItems[0]?.subject;
       if (subject) resolve(subject);
     });
-    input.onDidHide(() => {
-      resolve(undefined);
-    });
+    input.onDidHide(() => resolve(undefined));
   });
   input.show();
   void update();

@@ -7,9 +7,7 @@ export const findAgents: Command = ({ chats }) => chats.rediscover();
 
 export const restartServer: Command = ({ server }) => server.restart();
 
-export const showLog: Command = ({ server }) => {
-  server.log.show();
-};
+export const showLog: Command = ({ server }) => server.log.show();
 
 /** A task needs no shell's quoting, and its terminal stays open to be read. */
 const inTerminal =

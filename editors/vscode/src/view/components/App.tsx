@@ -19,10 +19,7 @@ export function App({ chatId }: { chatId: string | undefined }) {
 
   useLayoutEffect(() => connect(chatId, dispatch), [chatId, dispatch]);
   useEffect(() => {
-    const focused = () => {
-      tell('focused');
-      if (document.activeElement === document.body) document.querySelector('textarea')?.focus();
-    };
+    const focused = () => tell('focused');
     addEventListener('focus', focused);
     return () => removeEventListener('focus', focused);
   }, []);

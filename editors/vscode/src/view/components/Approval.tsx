@@ -42,8 +42,11 @@ export function Approval({ approval, more }: { approval: ApprovalRequested; more
 }
 
 function Subject({ approval }: { approval: ApprovalRequested }) {
-  const { kind, reason, detail, unsaved = [] } = approval;
+  const { kind, title, reason, unsaved = [] } = approval;
   const diff = diffOf(approval);
+  const inTitle = title.length < 40 && title.endsWith(` ${approval.detail ?? ''}`);
+  const detail = inTitle ? undefined : approval.detail;
+  if (!detail && !diff && !reason && unsaved.length === 0) return null;
   return (
     <div class="subject" tabIndex={0} role="group" aria-label="What is asked">
       {unsaved.length > 0 && (

@@ -28,7 +28,11 @@ export function Composer({ state, settings }: { state: State; settings: Setup })
   useLayoutEffect(() => tell('saveDraft', { text: draft.text }), [draft.text]);
   useLayoutEffect(() => tell('saveDraft', { images: draft.images }), [draft.images]);
   useLayoutEffect(() => {
-    if (focusing > 0) box.current?.focus();
+    // VS Code gives the view the focus. Taking it would close a quick pick that has opened since.
+    const focus = () => box.current?.focus();
+    if (document.hasFocus()) focus();
+    else addEventListener('focus', focus, { once: true });
+    return () => removeEventListener('focus', focus);
   }, [focusing]);
 
   function edited(element: HTMLTextAreaElement) {

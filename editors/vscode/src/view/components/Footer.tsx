@@ -22,7 +22,7 @@ function Chip({ command, name, value, icon }: { command: ViewCommand; name: stri
 }
 
 export function Chips({ settings: { agent, model, effort, mode } }: { settings: Setup }) {
-  const { label = mode ?? 'Mode', icon = 'shield' } = modes[mode ?? ''] ?? {};
+  const { label = mode ?? 'Default mode', icon = 'shield' } = modes[mode ?? ''] ?? {};
   return (
     <div class="chips">
       {agent && <Chip command="switchAgent" name="Agent" value={agent} icon="hubot" />}
@@ -40,7 +40,7 @@ export function Totals({ session, cwd }: { session: Session | undefined; cwd: st
       </div>
     );
   }
-  const [percent, used, spent] = [contextPercent(session), session.context?.tokens, session.totals?.usage.costUsd];
+  const [percent, used, spent] = [contextPercent(session), session.context?.tokens, session.totals.usage.costUsd];
   const context = !!used && (percent ? `Context ${percent}% full` : `Context ${tokens(used)}`);
   return (
     <div class="totals">

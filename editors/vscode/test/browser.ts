@@ -1,0 +1,82 @@
+// The hands and eyes of the Go harness, whose tests tell the stories: node browser.ts CHROMIUM
+// Each line of its input is an Order, and is answered by a line with a result or an error.
+
+import { createInterface } from 'node:readline';
+import { chromium, type Locator } from 'playwright-core';
+
+interface Order {
+  verb: keyof typeof verbs;
+  /** Selectors, each inside the last. `frame` steps into an iframe. */
+  path: string[] | null;
+  args: string[] | null;
+  timeoutMs: number;
+}
+
+const browser = await chromium.launch({
+  executablePath: process.argv[2],
+  args: ['--disable-background-networking', '--disable-component-update'],
+});
+const page = await browser.newPage({
+  viewport: { width: 1280, height: 800 },
+  permissions: ['clipboard-read', 'clipboard-write'],
+  reducedMotion: 'reduce', // Chromium draws with the processor here, and a spinner would keep one busy.
+});
+
+const faults: string[] = [];
+page.on('pageerror', ({ stack = '' }) => {
+  if (stack.includes('view.js')) faults.push(stack);
+});
+
+function locate(path: string[]): Locator {
+  return path.reduce(
+    (outer, step) => (step === 'frame' ? outer.contentFrame().locator(':root') : outer.locator(step)),
+    page.locator(':root'),
+  );
+}
+
+/** Matches the words in their order, with any kind of space. */
+function having(element: Locator, words: string[]): Locator {
+  const patterns = words.map((word) => word.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&').replace(/\s+/g, '\\s+'));
+  return element.filter({ hasText: new RegExp(patterns.join('[^]*')), visible: true }).first();
+}
+
+const verbs = {
+  visit: (_: Locator, [url = '']: string[]) => page.goto(url, { waitUntil: 'commit' }).then(() => null),
+  expect: (element: Locator, words: string[]) => having(element, words).waitFor(),
+  expectGone: (element: Locator, words: string[]) => having(element, words).waitFor({ state: 'hidden' }),
+  async expectValue(element: Locator, [text = '']: string[]) {
+    const box = await element.elementHandle();
+    const frame = await box.ownerFrame();
+    await frame?.waitForFunction(([found, wanted]) => (found as HTMLTextAreaElement).value === wanted, [
+      box,
+      text,
+    ] as const);
+  },
+  click: (element: Locator, words: string[]) => having(element, words).click(),
+  rightClick: (element: Locator, words: string[]) => having(element, words).click({ button: 'right' }),
+  type: (_: Locator, [text = '']: string[]) => page.keyboard.insertText(text),
+  async keys(_: Locator, keys: string[]) {
+    for (const key of keys) await page.keyboard.press(key);
+  },
+  async drag(element: Locator, [pixels]: string[]) {
+    const { x = 0, y = 0, width = 0, height = 0 } = (await element.first().boundingBox()) ?? {};
+    await page.mouse.move(x + width / 2, y + height / 2);
+    await page.mouse.down();
+    await page.mouse.move(x + width / 2 + Number(pixels), y + height / 2);
+    await page.mouse.up();
+  },
+  evaluate: (element: Locator, [expression = '']: string[]) => element.first().evaluate(expression),
+  photograph: (_: Locator, [path]: string[]) => page.screenshot({ path }).then(() => null),
+  faults: () => Promise.resolve(faults),
+};
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const { verb, path, args, timeoutMs } = JSON.parse(line) as Order;
+  page.setDefaultTimeout(timeoutMs);
+  const reply = await verbs[verb](locate(path ?? []), args ?? []).then(
+    (result: unknown) => ({ result }),
+    (error: unknown) => ({ error: String(error) }),
+  );
+  console.log(JSON.stringify(reply));
+}
+await browser.close();

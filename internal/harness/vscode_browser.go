@@ -1,0 +1,151 @@
+//go:build unix
+
+package harness
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+)
+
+// A browser is Chromium, driven by editors/vscode/test/browser.ts.
+type browser struct {
+	world   *World
+	orders  io.Writer
+	replies *json.Decoder
+}
+
+func (w *World) startBrowser() *browser {
+	chromium, err := exec.LookPath("chromium")
+	if err != nil {
+		Unavailable(w.T, "chromium is not installed")
+	}
+	// Not with the test's context, which has ended by the time of a clean-up.
+	cmd := exec.Command(Need(w.T, "node"), filepath.Join(extensionSource(), "test", "browser.ts"), chromium)
+	cmd.Dir, cmd.Env, cmd.Stderr = w.Home, w.Env, os.Stderr
+	in, err := cmd.StdinPipe()
+	w.must(err)
+	out, err := cmd.StdoutPipe()
+	w.must(err)
+	w.must(cmd.Start())
+	b := &browser{w, in, json.NewDecoder(out)}
+	w.T.Cleanup(func() {
+		var faults []string
+		if err := b.order("faults", nil, nil, &faults); err != nil || len(faults) > 0 {
+			w.T.Errorf("the chat view threw %q (%v)", faults, err)
+		}
+		if w.T.Failed() {
+			b.photograph(w.T.Name() + "-failed")
+		}
+		in.Close()
+		_ = cmd.Wait()
+		w.Eventually("Chromium has ended", func() bool { return !w.Running("chrom") })
+	})
+	return b
+}
+
+func (b *browser) order(verb string, path, args []string, result any) error {
+	order := object{"verb": verb, "path": path, "args": args, "timeoutMs": Patience.Milliseconds()}
+	reply := struct {
+		Result any
+		Error  string
+	}{Result: result}
+	if err := errors.Join(json.NewEncoder(b.orders).Encode(order), b.replies.Decode(&reply)); err != nil {
+		return err
+	}
+	if reply.Error != "" {
+		return errors.New(reply.Error)
+	}
+	return nil
+}
+
+func (b *browser) photograph(name string) {
+	if dir := os.Getenv("THREADLS_TEST_SCREENS"); dir != "" {
+		b.world.must(b.order("photograph", nil, []string{filepath.Join(dir, name+".png")}, nil))
+	}
+}
+
+// An Element stands for whatever matches its selectors, now or later. A method
+// that takes words means the first such element in sight that has them, in that order.
+type Element struct {
+	browser *browser
+	path    []string
+}
+
+func (e Element) do(verb string, result any, args ...string) {
+	t := e.browser.world.T
+	t.Helper()
+	if err := e.browser.order(verb, e.path, args, result); err != nil {
+		t.Fatalf("%s %q: %v", verb, args, err)
+	}
+}
+
+// Find narrows it by Playwright's selectors, each inside the last.
+func (e Element) Find(selectors ...string) Element {
+	return Element{e.browser, slices.Concat(e.path, selectors)}
+}
+
+// Role finds elements as a screen reader knows them.
+func (e Element) Role(role, name string) Element {
+	return e.Find(fmt.Sprintf("role=%s[name=%q]", role, name))
+}
+
+// Expect waits until it is there.
+func (e Element) Expect(words ...string) {
+	e.browser.world.T.Helper()
+	e.do("expect", nil, words...)
+}
+
+// ExpectGone waits until it is not.
+func (e Element) ExpectGone(words ...string) {
+	e.browser.world.T.Helper()
+	e.do("expectGone", nil, words...)
+}
+
+// ExpectValue waits until a text box holds exactly a text.
+func (e Element) ExpectValue(text string) {
+	e.browser.world.T.Helper()
+	e.do("expectValue", nil, text)
+}
+
+// Click clicks it.
+func (e Element) Click(words ...string) {
+	e.browser.world.T.Helper()
+	e.do("click", nil, words...)
+}
+
+// RightClick opens its context menu.
+func (e Element) RightClick(words ...string) {
+	e.browser.world.T.Helper()
+	e.do("rightClick", nil, words...)
+}
+
+// Press clicks a button inside it.
+func (e Element) Press(button string) {
+	e.browser.world.T.Helper()
+	e.Role("button", button).Click()
+}
+
+// Drag moves it sideways with the mouse.
+func (e Element) Drag(pixels int) {
+	e.browser.world.T.Helper()
+	e.do("drag", nil, fmt.Sprint(pixels))
+}
+
+// Evaluate runs a JavaScript expression in its frame, and decodes the value unless result is nil.
+func (e Element) Evaluate(expression string, result any) {
+	e.browser.world.T.Helper()
+	e.do("evaluate", result, expression)
+}
+
+// Value returns the value of a JavaScript expression in an element's frame.
+func Value[T any](e Element, expression string) (value T) {
+	e.browser.world.T.Helper()
+	e.Evaluate(expression, &value)
+	return value
+}
