@@ -1,18 +1,32 @@
-.PHONY: build test tools lint cross bench
+.PHONY: build vsix test test-vscode tools lint lint-vscode cross bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath ./cmd/threadls
 
+NPM = PATH="$(CURDIR)/.tools/conda/bin:$$PATH" npm --prefix editors/vscode
+
+# The VS Code extension with the server inside, for this platform or the one that GOOS and GOARCH name.
+# It needs only Go and Node 24.
+vsix:
+	test -d editors/vscode/node_modules || $(NPM) ci --ignore-scripts
+	$(NPM) run package
+
 # Every check. `go test ./...` is the quick part, which needs only Go and git.
-test: tools lint cross
+test: tools lint cross test-vscode
 	go test -race -tags agents -count=1 -timeout 20m ./...
+
+test-vscode: tools
+	$(NPM) test
 
 tools:
 	@tools/install
 
-lint: tools
+lint: tools lint-vscode
 	.tools/bin/golangci-lint run
 	go mod tidy -diff
+
+lint-vscode: tools
+	$(NPM) run lint
 
 cross:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet ./...

@@ -93,10 +93,20 @@ func (w *World) VSCode(options VSCodeOptions) *VSCode {
 	}
 	c := &VSCode{Element{browser: w.startBrowser()}, w}
 	c.do("visit", nil, fmt.Sprintf("%s?%s=%s", address, kind, target))
-	if !options.Distrust {
-		c.Status().Expect()
+	if options.Distrust {
+		c.awaitLoad(c.Find(".statusbar-item"))
+	} else {
+		c.awaitLoad(c.Status())
 	}
 	return c
+}
+
+// awaitLoad is more patient than other waits: on a busy machine the workbench takes most of a minute.
+func (c *VSCode) awaitLoad(sign Element) {
+	c.world.T.Helper()
+	c.browser.patience = 3 * Patience
+	sign.Expect()
+	c.browser.patience = Patience
 }
 
 func (w *World) startCodeServer(trust bool) (address string) {
@@ -205,7 +215,7 @@ func (c *VSCode) Reload() {
 	c.Evaluate(`document.body.classList.add('before-reload')`, nil)
 	c.Run("Developer: Reload Window")
 	c.Find(".before-reload").ExpectGone()
-	c.Status().Expect()
+	c.awaitLoad(c.Status())
 }
 
 // Photograph saves a picture of the window, if THREADLS_TEST_SCREENS names a folder.

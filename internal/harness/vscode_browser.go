@@ -11,13 +11,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"time"
 )
 
 // A browser is Chromium, driven by editors/vscode/test/browser.ts.
 type browser struct {
-	world   *World
-	orders  io.Writer
-	replies *json.Decoder
+	world    *World
+	patience time.Duration
+	orders   io.Writer
+	replies  *json.Decoder
 }
 
 func (w *World) startBrowser() *browser {
@@ -33,7 +35,7 @@ func (w *World) startBrowser() *browser {
 	out, err := cmd.StdoutPipe()
 	w.must(err)
 	w.must(cmd.Start())
-	b := &browser{w, in, json.NewDecoder(out)}
+	b := &browser{w, Patience, in, json.NewDecoder(out)}
 	w.T.Cleanup(func() {
 		var faults []string
 		if err := b.order("faults", nil, nil, &faults); err != nil || len(faults) > 0 {
@@ -50,7 +52,7 @@ func (w *World) startBrowser() *browser {
 }
 
 func (b *browser) order(verb string, path, args []string, result any) error {
-	order := object{"verb": verb, "path": path, "args": args, "timeoutMs": Patience.Milliseconds()}
+	order := object{"verb": verb, "path": path, "args": args, "timeoutMs": b.patience.Milliseconds()}
 	reply := struct {
 		Result any
 		Error  string

@@ -43,5 +43,7 @@ export function sidesOf({ patch }: FileDiff, present: string | undefined, applie
       )
       .map((lines) => lines.join(''))
       .join('⋯\n');
-  return [side('-'), side('+')];
+  // An agent may "create" a file that exists.
+  const replaced = patch.oldFileName === noFile && !applied ? present : undefined;
+  return [replaced ?? side('-'), side('+')];
 }

@@ -1,0 +1,65 @@
+import assert from 'node:assert/strict';
+import { mkdtemp, readdir, readFile, rm } from 'node:fs/promises';
+import { homedir, tmpdir } from 'node:os';
+import * as path from 'node:path';
+import { test } from 'node:test';
+import { findBinary } from '../src/host/binary.ts';
+import { Feeds, type Follower } from '../src/host/feeds.ts';
+import { Storage } from '../src/host/storage.ts';
+import { answers } from './events.ts';
+
+test('two chats share a subscription, and each gets its own next events', async () => {
+  const commands: unknown[] = [];
+  const listeners = new Map<string, (params: unknown) => void>();
+  const feeds = new Feeds({
+    run: (...command: unknown[]) => Promise.resolve({ session: commands.push(command) }),
+    on: (method: string, listener: (params: unknown) => void) => listeners.set(method, listener),
+  } as never);
+  function follower(seq: number): Follower & { got: number[] } {
+    const got: number[] = [];
+    return { sessionId: 's', epoch: 1, seq, got, take: (update) => 'event' in update && got.push(update.event.seq) };
+  }
+  const [behind, ahead] = [follower(2), follower(4)];
+
+  await feeds.add(behind);
+  await feeds.add(ahead);
+  for (const event of [...answers(3, 3), ...answers(3, 6)]) listeners.get('threadls/event')?.(event);
+  assert.deepEqual(
+    [behind.got, ahead.got],
+    [
+      [3, 4, 5, 6],
+      [5, 6],
+    ],
+  );
+
+  const subscribe = ['subscribe', { sessionId: 's', afterSeq: 2, epoch: 1 }];
+  feeds.remove(behind);
+  assert.deepEqual(commands, [subscribe, subscribe]);
+  feeds.remove(ahead);
+  assert.deepEqual(commands.at(-1), ['unsubscribe', { sessionId: 's' }]);
+});
+
+test('a draft is there for the next window, and an empty one leaves no file', async (t) => {
+  const folder = await mkdtemp(path.join(tmpdir(), 'drafts-'));
+  t.after(() => rm(folder, { recursive: true }));
+  const storage = new Storage(folder, assert.ifError);
+  storage.saveDraft('../s', { images: ['data:a', 'data:b'] });
+  for (const text of ['a', 'ab', 'abc']) storage.saveDraft('../s', { text });
+  await storage.flush();
+  assert.deepEqual(await new Storage(folder, assert.ifError).draft('../s'), {
+    text: 'abc',
+    images: ['data:a', 'data:b'],
+  });
+
+  storage.saveDraft('../s', { text: '', images: [] });
+  await storage.flush();
+  assert.deepEqual(await readdir(folder), []);
+});
+
+test('a workspace cannot supply the binary', async () => {
+  assert.equal(findBinary('./bin/threadls', '/extension'), path.join(homedir(), 'bin/threadls'));
+  assert.equal(findBinary('~/bin/threadls', '/extension'), path.join(homedir(), 'bin/threadls'));
+  const manifest: unknown = JSON.parse(await readFile(new URL('../package.json', import.meta.url), 'utf8'));
+  const properties = { 'threadls.serverPath': { scope: 'machine' } };
+  assert.partialDeepStrictEqual(manifest, { contributes: { configuration: { properties } } });
+});

@@ -1,0 +1,114 @@
+//go:build linux && agents
+
+package bench
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	h "github.com/threadls/threadls/internal/harness"
+	"github.com/threadls/threadls/transcript"
+)
+
+// conversationOf saves a session of about the given number of events, and returns its title and its last words.
+func conversationOf(w *h.World, events int) (title, end string) {
+	const eventsInATurn = 7
+	title, end = fmt.Sprintf("A session of %d.", events), fmt.Sprintf("The last of %d.", events)
+	history := w.NewHistory("codex", w.Workspace, time.Now().Add(-24*time.Hour))
+	for range events / eventsInATurn {
+		history.Prompt(title).Run("make", strings.Repeat("output ", 40)).Answer("It **builds** now:\n\n```go\nfunc main() { run(1) }\n```\n\nSee `main.go:3`.")
+	}
+	history.Prompt(title).Answer(end).Save()
+	return title, end
+}
+
+// The time runs from a click in the Sessions view to the frame that shows the session's end.
+func BenchmarkVSCodeOpensALongSession(b *testing.B) {
+	w := h.NewWorld(b)
+	shortTitle, shortEnd := conversationOf(w, 100)
+	longTitle, longEnd := conversationOf(w, 10_000)
+	w.CLI("sync")
+	code := w.VSCode(h.VSCodeOptions{})
+	chat := code.Chat()
+	code.Run("threadls: Open Chat")
+	chat.Role("textbox", "Prompt").Expect()
+	code.Evaluate(`addEventListener('click', () => { window.clicked = Date.now() }, true)`, nil)
+
+	nodes := map[string]float64{}
+	open := func(title, end string) func() time.Duration {
+		return func() time.Duration {
+			chat.Evaluate(fmt.Sprintf(`void (window.shown = new Promise((resolve) => new MutationObserver((_, observer) => {
+				if (!document.body.textContent.includes(%q)) return;
+				observer.disconnect();
+				requestAnimationFrame(() => setTimeout(() => resolve(Date.now())));
+			}).observe(document.body, {subtree: true, childList: true})))`, end), nil)
+			code.Sessions().Click(title)
+			shown := h.Value[int64](chat, `window.shown`)
+			nodes[title] = h.Value[float64](chat, `document.querySelectorAll('*').length`)
+			return time.Duration(shown-h.Value[int64](code.Element, `window.clicked`)) * time.Millisecond
+		}
+	}
+	compare(b, 2, open(longTitle, longEnd), open(shortTitle, shortEnd))
+	b.ReportMetric(nodes[longTitle], "elements")
+	b.ReportMetric(nodes[shortTitle], "baseline-elements")
+	if s := w.Editor().Get(); s.LastSeq < 10_000 {
+		b.Fatalf("the long session has only %d events", s.LastSeq)
+	}
+}
+
+// A timer that is always due is late by as long as anything keeps the view's thread, layout and painting included.
+const watchStalls = `void (() => {
+	let last = performance.now();
+	window.stall = 0;
+	window.watcher ??= setInterval(() => {
+		window.stall = Math.max(window.stall, performance.now() - last);
+		last = performance.now();
+	}, 1);
+})()`
+
+// An agent writes one answer of 50,000 chunks, as fast as it can. The figure is the longest time for
+// which the view could not have taken a key. The baseline is the same for an answer of 50.
+func BenchmarkVSCodeTakesABurst(b *testing.B) {
+	const block = "Some **words** about `main.go:3`, and then the code that they are about:\n\n```go\nfunc main() { run(1, \"two\") }\n```\n\n- One point\n- And another \n\n"
+	w := h.NewWorld(b)
+	var recording []transcript.Payload
+	for _, chunks := range []int{50, 50_000} {
+		text := strings.Repeat(block, chunks/strings.Count(block, " ")+1) + "Finished."
+		recording = append(recording,
+			transcript.TurnStarted{Input: transcript.Input{Prompt: fmt.Sprint(chunks)}},
+			transcript.MessageCompleted{Streamed: transcript.Streamed{ItemID: "answer", Text: text}, Role: transcript.RoleAssistant})
+	}
+	w.Record(recording...)
+	code := w.VSCode(h.VSCodeOptions{})
+	chat := code.Chat()
+	code.Run("threadls: Open Chat")
+
+	burst := func(chunks int) float64 {
+		code.Press("New Session")
+		chat.Expect("Start a session")
+		chat.Role("textbox", "Prompt").Click()
+		code.Type(fmt.Sprint(chunks))
+		chat.Evaluate(watchStalls, nil)
+		code.Keys("Enter")
+		// Playwright's own search for a text would be the longest task.
+		return h.Value[float64](chat, `(async () => {
+			const ended = () => document.querySelector('.is-end') && document.querySelector('.piece:last-child')?.textContent.includes('Finished.');
+			while (!ended()) await new Promise((resolve) => setTimeout(resolve, 100));
+			await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, 2)));
+			return window.stall;
+		})()`)
+	}
+	var stalls, baselines []float64
+	for b.Loop() {
+		baselines, stalls = append(baselines, burst(50)), append(stalls, burst(50_000))
+	}
+	slices.Sort(stalls)
+	slices.Sort(baselines)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(baselines[len(baselines)/2], "baseline-ms")
+	b.ReportMetric(stalls[len(stalls)-1], "worst-ms")
+	report(b, stalls[len(stalls)/2], 50, "ms")
+}

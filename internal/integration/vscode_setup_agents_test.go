@@ -1,0 +1,88 @@
+//go:build unix && agents
+
+package integration
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	h "github.com/threadls/threadls/internal/harness"
+	"github.com/threadls/threadls/internal/harness/model"
+)
+
+func TestVSCodeOnItsFirstRun(t *testing.T) {
+	w := h.NewWorld(t)
+	w.Env = w.Env.With("SCRIPTED_API_KEY", h.DummyKey) // For the agent that is installed later.
+	w.Write("impostor", "#!/bin/sh\ntouch ~/impostor-ran\n")
+	w.Write(".vscode/settings.json", fmt.Sprintf(`{"threadls.serverPath": %q}`, w.Path("impostor")))
+	long := w.NewHistory("codex", w.Path("~/elsewhere"), time.Now().Add(-48*time.Hour))
+	for i := range 400 {
+		long.Prompt(fmt.Sprintf("Question %d?", i)).Run("make", "built").Answer(fmt.Sprintf("Answer %d.", i))
+	}
+	long.Save()
+	equal(t, "the status of a separate, newer threadls", w.NewerCLI("list").Code, 0)
+	daemon := w.DaemonPID()
+	code := w.VSCode(h.VSCodeOptions{Distrust: true, Settings: map[string]any{
+		"workbench.colorTheme": "Default High Contrast", "security.workspace.trust.startupPrompt": "never",
+	}})
+	chat := code.Chat()
+
+	t.Log("Nothing runs until the workspace is trusted, and it never chooses the binary.")
+	code.Find(".statusbar-item").Click("Restricted Mode")
+	code.Find(".workspace-trust-editor").Expect("In Restricted Mode")
+	code.Status().ExpectGone()
+	code.Find(".workspace-trust-editor .monaco-button").Click("Trust")
+	code.Status().Click()
+	chat.Expect("No agent was found", "npm install -g @openai/codex")
+	equal(t, "the workspace's binary ran", w.Exists("~/impostor-ran"), false)
+	equal(t, "the daemon", w.DaemonPID(), daemon)
+	code.Keys("Escape")
+	code.Photograph("first-run")
+	chat.Press("Try the demo")
+	code.Find(".xterm-rows").Expect("Exported the transcript")
+
+	t.Log("An agent is installed, and its subagent and its command's output are shown as they come.")
+	w.Install("codex")
+	chat.Press("Look again")
+	chat.Role("img", "Ready").Expect()
+	chat.Press("Model: Default model")
+	code.Pick("Which model?", "gpt-5.5")
+	code.Pick("effort", "high")
+	latch := w.NewLatch()
+	w.Model.Script(model.Reply{model.Run(latch.Command + "; echo $((6*7)) seeds; " + latch.Command)}, model.Reply{model.Say("Counted.")})
+	send(code, chat, "Count the seeds")
+	chat.Role("region", "Approval").Expect()
+	code.Photograph("contrast")
+	chat.Press("Allow")
+	latch.Open()
+	chat.Find(`[data-status=running]`).Expect("42 seeds")
+	latch.Open()
+	chat.Expect("Counted.", "Done")
+	contains(t, "the request", w.Model.Last().Body, `"effort":"high"`)
+
+	readALongSession(w, code)
+}
+
+func readALongSession(w *h.World, code *h.VSCode) {
+	chat := code.Chat()
+	code.Run("threadls: Show Sessions of All Folders")
+	code.Sessions().Click("Question 0?", "elsewhere")
+	chat.Expect("Answer 399.")
+
+	// Each step scrolls to the top, and waits for the earlier events. What was at the top must not move.
+	const scrollBack = `(async () => {
+		const log = document.querySelector('[role=log]'), first = log.querySelector('.item');
+		log.scrollTop = 0;
+		const top = first.getBoundingClientRect().top;
+		while (log.querySelector('.item') === first) await new Promise(requestAnimationFrame);
+		return Math.abs(first.getBoundingClientRect().top - top) < 2;
+	})()`
+	for range 7 {
+		equal(w.T, "the text stayed in place", h.Value[bool](chat, scrollBack), true)
+	}
+	equal(w.T, "how often the far end is still drawn", timesShown(chat, "Answer 399."), 0)
+	chat.Press("Go to the end")
+	chat.Expect("Answer 399.")
+	chat.Role("button", "Go to the end").ExpectGone()
+}
