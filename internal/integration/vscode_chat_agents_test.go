@@ -4,10 +4,15 @@ package integration
 
 import (
 	"fmt"
+	"slices"
+	"strings"
+	"syscall"
 	"testing"
 
 	h "github.com/threadls/threadls/internal/harness"
 	"github.com/threadls/threadls/internal/harness/model"
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/session"
 )
 
 const pasteAnImage = `(async () => {
@@ -28,7 +33,7 @@ func TestVSCodeInAWorkspaceOfTwoFolders(t *testing.T) {
 	w.Write("~/garden/beds.json", `{"beds" 3}`)
 	w.Write("~/both.code-workspace", `{"folders": [{"path": "project"}, {"path": "garden"}]}`)
 	code := w.VSCode(h.VSCodeOptions{Open: w.Path("~/both.code-workspace"), Settings: map[string]any{"workbench.colorTheme": "Light Modern"}})
-	for _, part := range []func(*h.World, *h.VSCode){promptFromTheEditor, answerInPlace, queueAndSteer, workOutOfSight, surviveTheDaemon, fixAProblem} {
+	for _, part := range []func(*h.World, *h.VSCode){promptFromTheEditor, answerInPlace, queueAndSteer, workOutOfSight, delegate, surviveTheDaemon, fixAProblem} {
 		part(w, code)
 	}
 }
@@ -41,7 +46,7 @@ func promptFromTheEditor(w *h.World, code *h.VSCode) {
 	code.Keys("Home", "Shift+ArrowDown", "Control+'", "s")
 	expectDraft(chat, "@plan.txt:2 ")
 	chat.Role("button", "Folder: garden").Expect()
-	chat.Press("Mode: Default mode")
+	chat.Press("Mode: default")
 	code.Pick("unasked", "Plan")
 	chat.Role("button", "Mode: Plan").Expect()
 
@@ -144,6 +149,22 @@ func workOutOfSight(w *h.World, code *h.VSCode) {
 	chat.Expect("Left alone", "Done")
 }
 
+func delegate(w *h.World, code *h.VSCode) {
+	chat := code.Chat()
+	hold := model.NewHold()
+	w.Model.Script(model.Reply{model.Delegate()}, model.Reply{model.Say("Delegated.")}, model.Reply{model.Say("The helper is back.")})
+	w.Model.ScriptSubagent(model.Reply{model.Read(w.Path("~/garden/plan.txt"))}, model.Reply{model.Say("Three herbs").Until(hold)})
+	send(code, chat, "Count the herbs")
+	chat.Expect("Delegated.", "Done")
+	chat.Role("list", "Pending work").Expect("helper")
+	card := chat.Find(".call[data-status=background]")
+	card.Find("> button").Click("helper", "1 step")
+	card.Find(".nested").Expect("Read plan.txt")
+	code.Photograph("subagent")
+	hold.Release()
+	chat.Expect("Three herbs", "The helper is back.", "Done")
+}
+
 func surviveTheDaemon(w *h.World, code *h.VSCode) {
 	chat, tab := code.Chat(), code.ChatTab()
 	w.Model.Script(model.Reply{model.Say("Half an answer").Until(model.NewHold())}, model.Reply{model.Say("The other half.")})
@@ -159,6 +180,15 @@ func surviveTheDaemon(w *h.World, code *h.VSCode) {
 		equal(w.T, "how often the texts are shown", fmt.Sprint(timesShown(view, "Weeded."), timesShown(view, "The other half.")), "1 1")
 	}
 	code.Photograph("tab")
+
+	w.T.Log("Both views go on after the language server has crashed, too.")
+	servers := slices.DeleteFunc(w.Processes(), func(p h.Process) bool { return !strings.HasSuffix(p.Command, "threadls serve") })
+	w.Signal(only(w.T, servers).PID, syscall.SIGKILL)
+	w.Model.Script(model.Reply{model.Say("From a terminal.")})
+	newest := jsonx.Peek[session.Listing]([]byte(w.CLI("list", "--all", "--json").Stdout)).Sessions[0]
+	equal(w.T, "the status of run", w.CLI("run", "--session", newest.ID, "Still there?").Code, 0)
+	tab.Expect("The other half.", "Still there?", "From a terminal.", "Done")
+	chat.Expect("The other half.", "Still there?", "From a terminal.", "Done")
 
 	w.T.Log("A second session runs in the side bar, beside the tab's.")
 	w.Model.Script(model.Reply{model.Say("A fresh start.")})

@@ -24,7 +24,7 @@ func TestVSCodeOnItsFirstRun(t *testing.T) {
 	equal(t, "the status of a separate, newer threadls", w.NewerCLI("list").Code, 0)
 	daemon := w.DaemonPID()
 	code := w.VSCode(h.VSCodeOptions{Distrust: true, Settings: map[string]any{
-		"workbench.colorTheme": "Default High Contrast", "security.workspace.trust.startupPrompt": "never",
+		"workbench.colorTheme": "Default High Contrast", "security.workspace.trust.startupPrompt": "never", "workbench.editor.useModal": "off",
 	}})
 	chat := code.Chat()
 
@@ -37,16 +37,15 @@ func TestVSCodeOnItsFirstRun(t *testing.T) {
 	chat.Expect("No agent was found", "npm install -g @openai/codex")
 	equal(t, "the workspace's binary ran", w.Exists("~/impostor-ran"), false)
 	equal(t, "the daemon", w.DaemonPID(), daemon)
-	code.Keys("Escape")
 	code.Photograph("first-run")
 	chat.Press("Try the demo")
 	code.Find(".xterm-rows").Expect("Exported the transcript")
 
-	t.Log("An agent is installed, and its subagent and its command's output are shown as they come.")
+	t.Log("An agent is installed, and its command's output is shown as it comes.")
 	w.Install("codex")
 	chat.Press("Look again")
 	chat.Role("img", "Ready").Expect()
-	chat.Press("Model: Default model")
+	chat.Press("Model: default")
 	code.Pick("Which model?", "gpt-5.5")
 	code.Pick("effort", "high")
 	latch := w.NewLatch()

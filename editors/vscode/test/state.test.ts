@@ -58,7 +58,7 @@ test('a search opens a session away from its end, and the newest page returns th
 test('keys that are typed while a prompt is on its way are kept', () => {
   const draft = { text: 'first', images: ['a'] };
   const state = after(
-    { type: 'draft', draft },
+    { type: 'draft', owner: 's', draft },
     { type: 'edited', change: { text: 'firstsecond' } },
     { type: 'pasted', image: 'b' },
     { type: 'sent', draft },
@@ -73,6 +73,13 @@ test('a mention joins the draft as a word of its own', () => {
     { type: 'compose', text: '@b.go ' },
   );
   assert.equal(state.draft.text, 'Look at @a.go @b.go ');
+});
+
+test('a draft is replaced only by that of another session', () => {
+const saved = (owner: string): Action => ({ type: 'draft', owner, draft: { text: 'saved', images: [] } });
+const typed = [saved('a'), { type: 'edited', change: { text: 'typed' } } satisfies Action];
+const next = [saved('a'), saved('b'), { type: 'draft', owner: 'new' } satisfies Action];
+assert.deepEqual(next.map((action) => after(...typed, action).draft.text), ['typed', 'saved', 'typed']);
 });
 
 test('a new session keeps the draft, and nothing of the last transcript', () => {

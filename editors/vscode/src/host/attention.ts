@@ -19,7 +19,7 @@ function announce({ session, before }: Change): Thenable<'Show' | undefined> | u
   const wanted = setting('notifications');
   const who = `${session.agent} in “${titleOf(session)}”`;
   const [approval] = session.approvals;
-  if (approval && before?.approvals.length === 0 && wanted !== 'none') {
+  if (before && approval && approval.approvalId !== before.approvals[0]?.approvalId && wanted !== 'none') {
     return warn(`${who} asks: ${approval.title}`, 'Show');
   }
   if (before?.turnId && !session.turnId && wanted === 'all') {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import type { ListArgs, Session } from '../protocol.ts';
 import { complain, inform } from './notify.ts';
@@ -83,7 +84,8 @@ export class Sessions {
 
   private set(session: Session): void {
     const before = this.known.get(session.id);
-    if (session.status === 'deleted') this.known.delete(session.id);
+    if (isDeepStrictEqual(session, before)) return;
+if (session.status === 'deleted') this.known.delete(session.id);
     else this.known.set(session.id, session);
     this.changed.fire({ session, before });
   }

@@ -48,7 +48,7 @@ export interface Requests {
   ready(): void;
   focused(): void;
   command(name: ViewCommand): void;
-  saveDraft(change: Partial<Draft>): void;
+  saveDraft(owner: string, change: Partial<Draft>): void;
   send(draft: Draft, requestId: string): void;
   steer(text: string): void;
   complete(word: string): Completion[];
@@ -81,7 +81,8 @@ export type News =
   | { type: 'page'; page: Page; replace: boolean }
   | { type: 'updates'; updates: Update[] }
   | { type: 'discovery'; discovery?: Discovery }
-  | { type: 'draft'; draft: Draft }
+  // The owner is a session or a blank chat. With no draft, the present one passes to it.
+| { type: 'draft'; owner: string; draft?: Draft }
   | { type: 'compose'; text: string }
   | { type: 'focus' }
   | { type: 'problem'; message?: string };

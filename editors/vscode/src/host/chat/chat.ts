@@ -42,7 +42,9 @@ export class Chat {
   private steps: Promise<unknown> = this.loaded.promise;
   private setup: Setup = { cwd: folderFor() };
   private follower: Follower | undefined;
-  private disposed = false;
+  /** Its draft is dropped once the view has saved that under the new owner. */
+private formerOwner: string | undefined;
+private disposed = false;
 
   constructor(
     private readonly services: Services,
@@ -114,14 +116,19 @@ export class Chat {
     this.focus();
   }
 
-  saveDraft(change: Partial<Draft>): void {
-    this.services.storage.saveDraft(this.draftOwner, change);
-  }
+  saveDraft(owner: string, change: Partial<Draft>): void {
+const { storage } = this.services;
+storage.saveDraft(owner, change);
+if (this.formerOwner && owner !== this.formerOwner) {
+storage.saveDraft(this.formerOwner, emptyDraft);
+this.formerOwner = undefined;
+}
+}
 
   send({ text, images }: Draft, requestId: string = randomUUID()): Promise<void> {
     return this.inTurn(async () => {
-      const { server, storage } = this.services;
-      if (setting('saveBeforeTurn')) await vscode.workspace.saveAll(false);
+      const { server } = this.services;
+if (setting('saveBeforeTurn')) await vscode.workspace.saveAll(false);
       const attachments = images.map((url) => ({ data: url.slice(url.indexOf(',') + 1) }));
       const shown = this.follower?.sessionId;
       const sessionId = shown
@@ -129,10 +136,8 @@ export class Chat {
         : (await server.run('start', { ...this.setup, prompt: text, attachments, mentions: true })).session.id;
       if (sessionId !== shown) {
         // The session is new, or a fork of one that another program has open. The draft moves with the view.
-        const owner = this.draftOwner;
-        await this.follow(sessionId);
-        this.saveDraft(await storage.draft(owner));
-        storage.saveDraft(owner, emptyDraft);
+        this.formerOwner = shown ?? this.id;
+await this.follow(sessionId);
       }
     });
   }
@@ -154,9 +159,7 @@ export class Chat {
     for (const listener of this.listeners) listener.dispose();
   }
 
-  private get draftOwner(): string {
-    return this.follower?.sessionId ?? this.id;
-  }
+  
 
   /** Runs one step at a time, so that a slow answer never lands in the wrong session. */
   private inTurn(step: () => Promise<void>): Promise<void> {
@@ -193,8 +196,8 @@ export class Chat {
     this.unfollow();
     storage.set(`${this.id}.session`, '');
     this.prepare(subject);
-    this.channel.post({ type: 'draft', draft });
-    this.changed.fire();
+    this.channel.post({ type: 'draft', owner: this.id, draft });
+this.changed.fire();
   }
 
   private async follow(sessionId: string, atSeq?: number, draft?: Draft): Promise<void> {
@@ -209,7 +212,7 @@ export class Chat {
     this.follower = { sessionId, epoch, seq: lastSeq, take: this.channel.stream.bind(this.channel) };
     storage.set(`${this.id}.session`, sessionId);
     this.channel.post({ type: 'opened', session, page, atSeq });
-    if (draft) this.channel.post({ type: 'draft', draft });
+    this.channel.post({ type: 'draft', owner: sessionId, draft });
     sessions.note(await feeds.add(this.follower));
     this.changed.fire();
     this.showProposal(undefined);
@@ -227,8 +230,8 @@ export class Chat {
   private sessionChanged({ session, before }: Change): void {
     if (session.id !== this.follower?.sessionId) return;
     if (session.status === 'deleted') {
-      this.saveDraft(emptyDraft);
-      this.show(this.setup).catch(complain);
+      this.saveDraft(session.id, emptyDraft);
+this.show(this.setup).catch(complain);
     } else if (session.epoch !== this.follower.epoch) {
       if (session.epoch !== before?.epoch) void this.redraw();
     } else {

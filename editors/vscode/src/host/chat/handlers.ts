@@ -16,12 +16,8 @@ export function handlersFor(chat: Chat, { server, diffs, documents }: Services):
     ready: () => chat.ready(),
     send: (draft, requestId) => chat.send(draft, requestId),
     load: (range) => chat.load(range),
-    focused() {
-      chat.noteFocus();
-    },
-    saveDraft(change) {
-      chat.saveDraft(change);
-    },
+    focused: () => chat.noteFocus(),
+saveDraft: (owner, change) => chat.saveDraft(owner, change),
     async command(name) {
       chat.noteFocus();
       await vscode.commands.executeCommand(`threadls.ui.${name}`);

@@ -2,7 +2,7 @@
 
 import * as path from 'node:path';
 import type { AgentInfo } from '../../protocol.ts';
-import { facts } from '../../shared/format.ts';
+import { facts, sentence } from '../../shared/format.ts';
 import { folders } from '../workspace.ts';
 import { type Context, pick } from './context.ts';
 
@@ -32,7 +32,7 @@ export async function pickAgent({ agents }: Context, cwd: string, except?: strin
     offered.map((agent) => ({
       label: agent.title,
       description: facts(agent.name, agent.version),
-      detail: agent.loggedIn ? agent.login : 'Not logged in',
+      detail: agent.loggedIn ? sentence(agent.login ?? '') : 'Not logged in',
       value: agent.name,
     })),
   );

@@ -23,10 +23,10 @@ export function Composer({ state, settings }: { state: State; settings: Setup })
   const submit = useSubmit(state);
   const busy = !!session?.turnId;
   const empty = !draft.text.trim() && draft.images.length === 0;
-  const agent = settings.agent ?? (discovery && 'agents' in discovery ? discovery.defaultAgent : '');
+  const found = discovery && 'agents' in discovery ? discovery : undefined;
+const agent = settings.agent ?? found?.agents.find(({ name, available }) => available && name === found.defaultAgent)?.name;
 
-  useLayoutEffect(() => tell('saveDraft', { text: draft.text }), [draft.text]);
-  useLayoutEffect(() => tell('saveDraft', { images: draft.images }), [draft.images]);
+  useSavedDraft(state);
   useLayoutEffect(() => {
     // VS Code gives the view the focus. Taking it would close a quick pick that has opened since.
     const focus = () => box.current?.focus();
@@ -85,7 +85,7 @@ export function Composer({ state, settings }: { state: State; settings: Setup })
           aria-controls={completing && 'completions'}
           aria-activedescendant={completing && `completion-${completing.index}`}
           placeholder={
-            busy ? `Enter queues, ${modifier}+Enter steers, Esc stops` : 'Ask anything. @ adds a file, / a command'
+            busy ? `Enter queues, ${modifier}+Enter steers, Esc stops` : 'Ask, @file or /command'
           }
           value={draft.text}
           onInput={(event) => edited(event.currentTarget)}
@@ -120,6 +120,15 @@ export function Composer({ state, settings }: { state: State; settings: Setup })
       <Totals session={session} cwd={settings.cwd} />
     </>
   );
+}
+
+function useSavedDraft({ draftOwner, draft: { text, images } }: State): void {
+useLayoutEffect(() => {
+if (draftOwner) tell('saveDraft', draftOwner, { text });
+}, [draftOwner, text]);
+useLayoutEffect(() => {
+if (draftOwner) tell('saveDraft', draftOwner, { images });
+}, [draftOwner, images]);
 }
 
 function useSubmit({ draft, transcript }: State): (steer: boolean) => void {

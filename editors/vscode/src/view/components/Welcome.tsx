@@ -1,5 +1,5 @@
 import type { AgentInfo } from '../../protocol.ts';
-import { facts, sentence } from '../../shared/format.ts';
+import { sentence } from '../../shared/format.ts';
 import type { Discovery } from '../../shared/messages.ts';
 import { CommandButton, Icon } from './controls.tsx';
 import { Markdown } from './Markdown.tsx';
@@ -7,7 +7,8 @@ import { Markdown } from './Markdown.tsx';
 /** A blank chat: the agents that were found, and how to get one. */
 export function Welcome({ discovery }: { discovery: Discovery | undefined }) {
   const agents = discovery && 'agents' in discovery ? discovery.agents : [];
-  const none = agents.length > 0 && !agents.some((agent) => agent.available);
+  const missing = agents.filter((agent) => !agent.available);
+const none = agents.length > 0 && missing.length === agents.length;
   return (
     <main class="welcome">
       <div>
@@ -28,11 +29,13 @@ export function Welcome({ discovery }: { discovery: Discovery | undefined }) {
             <span>{sentence(discovery.error)}</span>
           </div>
         )}
-        <ul aria-label="Agents">
-          {agents.map((agent) => (
-            <Agent key={agent.name} agent={agent} />
-          ))}
-        </ul>
+        <AgentList label="Agents" agents={none ? agents : agents.filter((agent) => agent.available)} />
+{!none && missing.length > 0 && (
+<details>
+<summary class="facts">Not available: {missing.map((agent) => agent.title).join(', ')}</summary>
+<AgentList label="Agents that are not available" agents={missing} />
+</details>
+)}
         <div class="buttons">
           <CommandButton command="findAgents" primary={none}>
             Look again
@@ -44,6 +47,14 @@ export function Welcome({ discovery }: { discovery: Discovery | undefined }) {
   );
 }
 
+function AgentList({ label, agents }: { label: string; agents: AgentInfo[] }) {
+return (
+<ul aria-label={label}>
+{agents.map((agent) => (<Agent key={agent.name} agent={agent} />))}
+</ul>
+);
+}
+
 function Agent({ agent }: { agent: AgentInfo }) {
   const ready = agent.available && agent.loggedIn;
   const notes = [agent.error ?? (agent.loggedIn ? agent.login : 'Not logged in'), ...agent.warnings];
@@ -53,7 +64,7 @@ function Agent({ agent }: { agent: AgentInfo }) {
         <Icon name={ready ? 'check' : agent.available ? 'warning' : 'circle-slash'} />
       </span>
       <div>
-        <strong>{agent.title}</strong> <span class="facts">{facts(agent.version)}</span>
+        <strong>{agent.title}</strong> <span class="facts">{agent.version}</span>
         <div class="facts">
           <Markdown text={notes.flatMap((note) => (note ? sentence(note) : [])).join('\n\n')} />
         </div>
