@@ -160,7 +160,7 @@ func TestVSCodeFromThePaletteToAnExport(t *testing.T) {
 	code.Find(".quick-input-box input").ExpectValue(w.Path(exported))
 	code.Keys("Enter")
 	code.Notification().Expect("Exported to " + exported)
-	contains(t, "the export", w.Read(exported), "Why does TestMean fail?", "+"+fixedMean, "Codex has added it.", "Claude is back.")
+	contains(t, "the export", w.Read(exported), "Why does TestMean fail?", "float64(len(values))", "Codex has added it.", "Claude is back.")
 	code.Run("threadls: Fork Session")
 	code.Pick("Fork this session", "up to a turn")
 	code.Pick("last to keep", "Why does TestMean fail?")

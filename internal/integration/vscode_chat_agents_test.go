@@ -89,13 +89,14 @@ func answerInPlace(w *h.World, code *h.VSCode) {
 	code.Keys("Enter")
 	approval.Expect("Sow the mint")
 	contains(w.T, "the request", w.Model.Last().Body, "No water features")
+	expectDraft(chat, "")
 	code.Photograph("plan")
 	approval.Press("Accept and allow edits")
 
 	chat.Role("list", "Plan").Expect("Sow the mint")
 	chat.Expect("+sown", "Sown.", "Image: a chart", "<img src=x>", "[Quit](command:", "Done")
 	equal(w.T, "the answers' images and command links", h.Value[int](chat, `document.querySelectorAll('.markdown :is(img, [href^=command])').length`), 0)
-	chat.Press("Open in the diff editor")
+	chat.Role("region", "Write mint.txt").Press("Open in the diff editor")
 	code.Find(".monaco-diff-editor .modified .view-lines").Expect("sown")
 	code.Photograph("light")
 }

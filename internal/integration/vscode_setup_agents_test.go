@@ -24,15 +24,17 @@ func TestVSCodeOnItsFirstRun(t *testing.T) {
 	equal(t, "the status of a separate, newer threadls", w.NewerCLI("list").Code, 0)
 	daemon := w.DaemonPID()
 	code := w.VSCode(h.VSCodeOptions{Distrust: true, Settings: map[string]any{
-		"workbench.colorTheme": "Default High Contrast", "security.workspace.trust.startupPrompt": "never", "workbench.editor.useModal": "off",
+		"workbench.colorTheme": "Default High Contrast", "security.workspace.trust.startupPrompt": "never",
 	}})
 	chat := code.Chat()
 
 	t.Log("Nothing runs until the workspace is trusted, and it never chooses the binary.")
 	code.Find(".statusbar-item").Click("Restricted Mode")
-	code.Find(".workspace-trust-editor").Expect("In Restricted Mode")
-	code.Status().ExpectGone()
+	code.Find(".workspace-trust-editor").Expect("extensions are disabled")
+	code.Find(".activitybar").Role("tab", "threadls").ExpectGone()
 	code.Find(".workspace-trust-editor .monaco-button").Click("Trust")
+	code.Find(".activitybar").Role("tab", "threadls").Expect()
+	code.Keys("Escape")
 	code.Status().Click()
 	chat.Expect("No agent was found", "npm install -g @openai/codex")
 	equal(t, "the workspace's binary ran", w.Exists("~/impostor-ran"), false)

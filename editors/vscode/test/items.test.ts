@@ -62,6 +62,13 @@ test('a call waits, runs from its approval on, and ends', () => {
   assert.equal(firstCall(opened(events)).since, events[2]?.at);
 });
 
+test('an answered question takes the place of the call that asked it', () => {
+  const approval = { approvalId: 'a', callId: 'c', title: 'Which?' };
+  const asked = event(2, 'approval.requested', { ...approval, kind: 'question' });
+  const resolved = event(3, 'approval.resolved', { ...approval, decision: 'allow', by: 'user' });
+  assert.deepEqual(texts(opened([call(1, 'c'), asked, resolved, result(4, 'c')])), ['exchange']);
+});
+
 test('a call whose end may lie after the range is not shown as running', () => {
   assert.equal(firstCall(opened([call(1, 'c')], 900, 1)).phase, 'beyond');
 });

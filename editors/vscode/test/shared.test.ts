@@ -49,6 +49,13 @@ test('an edit is shown in its whole file, before and after it is made', () => {
   assert.deepEqual(sides(edit, 'top\r\nold\r\n', false), ['top\r\nold\r\n', 'top\r\nnew\r\n']);
 });
 
+test('an edit fits though its report has spaces for tabs', () => {
+  assert.deepEqual(sides('--- a\n+++ a\n@@ -1,2 +1,2 @@\n   top\n-old\n+new\n', '\ttop\nnew\n', true), [
+    '\ttop\nold\n',
+    '\ttop\nnew\n',
+  ]);
+});
+
 test('an edit that no longer fits is shown by itself', () => {
   assert.deepEqual(sides(edit, 'rewritten\n', true), ['old\n', 'new\n']);
   assert.deepEqual(sides('--- /dev/null\n+++ a.go\n@@ -0,0 +1 @@\n+new\n', undefined, false), ['', 'new\n']);

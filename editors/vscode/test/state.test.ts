@@ -76,10 +76,13 @@ test('a mention joins the draft as a word of its own', () => {
 });
 
 test('a draft is replaced only by that of another session', () => {
-const saved = (owner: string): Action => ({ type: 'draft', owner, draft: { text: 'saved', images: [] } });
-const typed = [saved('a'), { type: 'edited', change: { text: 'typed' } } satisfies Action];
-const next = [saved('a'), saved('b'), { type: 'draft', owner: 'new' } satisfies Action];
-assert.deepEqual(next.map((action) => after(...typed, action).draft.text), ['typed', 'saved', 'typed']);
+  const saved = (owner: string): Action => ({ type: 'draft', owner, draft: { text: 'saved', images: [] } });
+  const typed = [saved('a'), { type: 'edited', change: { text: 'typed' } } satisfies Action];
+  const next = [saved('a'), saved('b'), { type: 'draft', owner: 'new' } satisfies Action];
+  assert.deepEqual(
+    next.map((action) => after(...typed, action).draft.text),
+    ['typed', 'saved', 'typed'],
+  );
 });
 
 test('a new session keeps the draft, and nothing of the last transcript', () => {

@@ -85,7 +85,7 @@ export class Sessions {
   private set(session: Session): void {
     const before = this.known.get(session.id);
     if (isDeepStrictEqual(session, before)) return;
-if (session.status === 'deleted') this.known.delete(session.id);
+    if (session.status === 'deleted') this.known.delete(session.id);
     else this.known.set(session.id, session);
     this.changed.fire({ session, before });
   }

@@ -20,6 +20,8 @@ export class SessionsTree implements vscode.TreeDataProvider<Node> {
 
   private readonly view: vscode.TreeView<Node>;
   private readonly listeners: vscode.Disposable[];
+  private roots: Node[] | undefined;
+  private listings = 0;
   private pages = 1;
   private due: NodeJS.Timeout | undefined;
 
@@ -35,6 +37,7 @@ export class SessionsTree implements vscode.TreeDataProvider<Node> {
       new vscode.Disposable(() => clearInterval(clock)),
       services.server.on('threadls/sessionChanged', refresh),
       services.server.onDidRestart(refresh),
+      this.view.onDidChangeVisibility(refresh),
       services.sessions.onDidChange(() => this.drawBadge()),
       vscode.workspace.onDidChangeWorkspaceFolders(refresh),
       vscode.window.onDidChangeWindowState(refresh),
@@ -63,21 +66,13 @@ export class SessionsTree implements vscode.TreeDataProvider<Node> {
   refresh(): void {
     this.due ??= setTimeout(() => {
       this.due = undefined;
-      this.changed.fire(undefined);
+      if (this.view.visible) void this.relist();
     }, 200);
   }
 
   async getChildren(parent?: Session): Promise<Node[]> {
-    const { server, sessions } = this.services;
-    if (parent) return (await server.run('list', { parentId: parent.id, all: true })).sessions;
-    try {
-      const listing = await sessions.list(this.all, this.pages);
-      this.view.message = undefined;
-      return listing.hasMore ? [...listing.sessions, 'more'] : listing.sessions;
-    } catch (error) {
-      this.view.message = sentence(messageOf(error));
-      return [];
-    }
+    if (parent) return (await this.services.server.run('list', { parentId: parent.id, all: true })).sessions;
+    return (this.roots ??= await this.list());
   }
 
   getTreeItem(node: Node): vscode.TreeItem {
@@ -109,6 +104,26 @@ export class SessionsTree implements vscode.TreeDataProvider<Node> {
   dispose(): void {
     clearTimeout(this.due);
     for (const listener of this.listeners) listener.dispose();
+  }
+
+  /** Lists before it tells VS Code, which would show a progress bar while it waited. */
+  private async relist(): Promise<void> {
+    const mine = ++this.listings;
+    const roots = await this.list();
+    if (mine !== this.listings) return;
+    this.roots = roots;
+    this.changed.fire(undefined);
+  }
+
+  private async list(): Promise<Node[]> {
+    try {
+      const { sessions, hasMore } = await this.services.sessions.list(this.all, this.pages);
+      this.view.message = undefined;
+      return hasMore ? [...sessions, 'more'] : sessions;
+    } catch (error) {
+      this.view.message = sentence(messageOf(error));
+      return [];
+    }
   }
 
   private drawBadge(): void {

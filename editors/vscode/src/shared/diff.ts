@@ -27,13 +27,17 @@ export function parseDiff(diff: string): FileDiff[] {
 
 const linesOf = (patch: StructuredPatch) => patch.hunks.flatMap((hunk) => hunk.lines);
 
+/** An agent's report of an edit may have spaces where the file has tabs. */
+const compareLine = (_number: number, line: string | undefined, _sign: string, wanted: string) =>
+  line?.trimStart() === wanted.trimStart();
+
 /**
  * The two sides of an edit. They are whole files if the edit fits the file's
  * present text, and otherwise only the lines that the diff has.
  */
 export function sidesOf({ patch }: FileDiff, present: string | undefined, applied: boolean): [string, string] {
   if (present !== undefined && patch.oldFileName !== noFile) {
-    const other = applyPatch(present, applied ? reversePatch(patch) : patch);
+    const other = applyPatch(present, applied ? reversePatch(patch) : patch, { compareLine });
     if (other !== false) return applied ? [other, present] : [present, other];
   }
   const side = (sign: string) =>

@@ -82,7 +82,7 @@ export type News =
   | { type: 'updates'; updates: Update[] }
   | { type: 'discovery'; discovery?: Discovery }
   // The owner is a session or a blank chat. With no draft, the present one passes to it.
-| { type: 'draft'; owner: string; draft?: Draft }
+  | { type: 'draft'; owner: string; draft?: Draft }
   | { type: 'compose'; text: string }
   | { type: 'focus' }
   | { type: 'problem'; message?: string };

@@ -43,8 +43,8 @@ export class Chat {
   private setup: Setup = { cwd: folderFor() };
   private follower: Follower | undefined;
   /** Its draft is dropped once the view has saved that under the new owner. */
-private formerOwner: string | undefined;
-private disposed = false;
+  private formerOwner: string | undefined;
+  private disposed = false;
 
   constructor(
     private readonly services: Services,
@@ -117,18 +117,18 @@ private disposed = false;
   }
 
   saveDraft(owner: string, change: Partial<Draft>): void {
-const { storage } = this.services;
-storage.saveDraft(owner, change);
-if (this.formerOwner && owner !== this.formerOwner) {
-storage.saveDraft(this.formerOwner, emptyDraft);
-this.formerOwner = undefined;
-}
-}
+    const { storage } = this.services;
+    storage.saveDraft(owner, change);
+    if (this.formerOwner && owner !== this.formerOwner) {
+      storage.saveDraft(this.formerOwner, emptyDraft);
+      this.formerOwner = undefined;
+    }
+  }
 
   send({ text, images }: Draft, requestId: string = randomUUID()): Promise<void> {
     return this.inTurn(async () => {
       const { server } = this.services;
-if (setting('saveBeforeTurn')) await vscode.workspace.saveAll(false);
+      if (setting('saveBeforeTurn')) await vscode.workspace.saveAll(false);
       const attachments = images.map((url) => ({ data: url.slice(url.indexOf(',') + 1) }));
       const shown = this.follower?.sessionId;
       const sessionId = shown
@@ -137,7 +137,7 @@ if (setting('saveBeforeTurn')) await vscode.workspace.saveAll(false);
       if (sessionId !== shown) {
         // The session is new, or a fork of one that another program has open. The draft moves with the view.
         this.formerOwner = shown ?? this.id;
-await this.follow(sessionId);
+        await this.follow(sessionId);
       }
     });
   }
@@ -158,8 +158,6 @@ await this.follow(sessionId);
     this.channel.close();
     for (const listener of this.listeners) listener.dispose();
   }
-
-  
 
   /** Runs one step at a time, so that a slow answer never lands in the wrong session. */
   private inTurn(step: () => Promise<void>): Promise<void> {
@@ -197,7 +195,7 @@ await this.follow(sessionId);
     storage.set(`${this.id}.session`, '');
     this.prepare(subject);
     this.channel.post({ type: 'draft', owner: this.id, draft });
-this.changed.fire();
+    this.changed.fire();
   }
 
   private async follow(sessionId: string, atSeq?: number, draft?: Draft): Promise<void> {
@@ -231,7 +229,7 @@ this.changed.fire();
     if (session.id !== this.follower?.sessionId) return;
     if (session.status === 'deleted') {
       this.saveDraft(session.id, emptyDraft);
-this.show(this.setup).catch(complain);
+      this.show(this.setup).catch(complain);
     } else if (session.epoch !== this.follower.epoch) {
       if (session.epoch !== before?.epoch) void this.redraw();
     } else {

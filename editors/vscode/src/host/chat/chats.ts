@@ -54,9 +54,9 @@ export class Chats implements vscode.WebviewViewProvider, vscode.WebviewPanelSer
     const existing =
       'sessionId' in subject ? this.all.find((chat) => chat.session?.id === subject.sessionId) : undefined;
     const chat = existing ?? (await this.openSideBar());
-    if (!existing || 'atSeq' in subject) await chat.show(subject);
     if (preserveFocus) chat.frame.reveal(true);
     else chat.focus();
+    if (!existing || 'atSeq' in subject) await chat.show(subject);
   }
 
   async showInTab(subject: Subject): Promise<void> {

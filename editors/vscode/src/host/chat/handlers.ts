@@ -17,7 +17,7 @@ export function handlersFor(chat: Chat, { server, diffs, documents }: Services):
     send: (draft, requestId) => chat.send(draft, requestId),
     load: (range) => chat.load(range),
     focused: () => chat.noteFocus(),
-saveDraft: (owner, change) => chat.saveDraft(owner, change),
+    saveDraft: (owner, change) => chat.saveDraft(owner, change),
     async command(name) {
       chat.noteFocus();
       await vscode.commands.executeCommand(`threadls.ui.${name}`);

@@ -74,8 +74,12 @@ function Decisions({ approval, decide }: DecisionsProps) {
     // The second half of a double click would answer the next approval, unread.
     if (click.detail < 2) decide(answer, (answer.decision === 'deny' && reason.trim()) || undefined);
   };
+  const denyWithReason = (event: Event) => {
+    event.preventDefault();
+    if (reason.trim()) decide({ decision: 'deny' }, reason.trim());
+  };
   return (
-    <footer>
+    <form class="decisions" onSubmit={denyWithReason}>
       <div class="buttons">
         {answersTo(approval).map((answer, i) => (
           <button
@@ -96,11 +100,8 @@ function Decisions({ approval, decide }: DecisionsProps) {
           aria-label={label}
           value={reason}
           onInput={(event) => setReason(event.currentTarget.value)}
-          onKeyDown={({ key, isComposing }) => {
-            if (key === 'Enter' && !isComposing && reason.trim()) decide({ decision: 'deny' }, reason.trim());
-          }}
         />
       )}
-    </footer>
+    </form>
   );
 }

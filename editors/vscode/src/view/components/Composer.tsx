@@ -24,7 +24,8 @@ export function Composer({ state, settings }: { state: State; settings: Setup })
   const busy = !!session?.turnId;
   const empty = !draft.text.trim() && draft.images.length === 0;
   const found = discovery && 'agents' in discovery ? discovery : undefined;
-const agent = settings.agent ?? found?.agents.find(({ name, available }) => available && name === found.defaultAgent)?.name;
+  const agent =
+    settings.agent ?? found?.agents.find(({ name, available }) => available && name === found.defaultAgent)?.name;
 
   useSavedDraft(state);
   useLayoutEffect(() => {
@@ -84,9 +85,7 @@ const agent = settings.agent ?? found?.agents.find(({ name, available }) => avai
           aria-autocomplete="list"
           aria-controls={completing && 'completions'}
           aria-activedescendant={completing && `completion-${completing.index}`}
-          placeholder={
-            busy ? `Enter queues, ${modifier}+Enter steers, Esc stops` : 'Ask, @file or /command'
-          }
+          placeholder={busy ? `Enter queues, ${modifier}+Enter steers` : 'Ask, @file or /command'}
           value={draft.text}
           onInput={(event) => edited(event.currentTarget)}
           onKeyDown={keyDown}
@@ -123,12 +122,12 @@ const agent = settings.agent ?? found?.agents.find(({ name, available }) => avai
 }
 
 function useSavedDraft({ draftOwner, draft: { text, images } }: State): void {
-useLayoutEffect(() => {
-if (draftOwner) tell('saveDraft', draftOwner, { text });
-}, [draftOwner, text]);
-useLayoutEffect(() => {
-if (draftOwner) tell('saveDraft', draftOwner, { images });
-}, [draftOwner, images]);
+  useLayoutEffect(() => {
+    if (draftOwner) tell('saveDraft', draftOwner, { text });
+  }, [draftOwner, text]);
+  useLayoutEffect(() => {
+    if (draftOwner) tell('saveDraft', draftOwner, { images });
+  }, [draftOwner, images]);
 }
 
 function useSubmit({ draft, transcript }: State): (steer: boolean) => void {

@@ -7,32 +7,32 @@ import { baseName } from '../text/plain.ts';
 import { Icon, IconButton, run } from './controls.tsx';
 
 interface ChipProps {
-command: ViewCommand;
-name: string;
-/** Not set while the default applies. */
-value?: string;
-icon: string;
+  command: ViewCommand;
+  name: string;
+  /** Not set while the default applies. */
+  value?: string;
+  icon: string;
 }
 
 function Chip({ command, name, value, icon }: ChipProps) {
-const label = `${name}: ${value ?? 'default'}`;
-return (
-<button type="button" class="chip" title={label} aria-label={label} onClick={run(command)}>
-<Icon name={icon} />
-<span class="title">{value ?? name}</span>
-</button>
-);
+  const label = `${name}: ${value ?? 'default'}`;
+  return (
+    <button type="button" class="chip" title={label} aria-label={label} onClick={run(command)}>
+      <Icon name={icon} />
+      <span class="title">{value ?? name}</span>
+    </button>
+  );
 }
 
 export function Chips({ settings: { agent, model, effort, mode } }: { settings: Setup }) {
-const { label = mode, icon = 'shield' } = modes[mode ?? ''] ?? {};
-return (
-<div class="chips">
-<Chip command="switchAgent" name="Agent" value={agent} icon="hubot" />
-<Chip command="selectMode" name="Mode" value={label} icon={icon} />
-<Chip command="selectModel" name="Model" value={facts(model, effort) || undefined} icon="sparkle" />
-</div>
-);
+  const { label = mode, icon = 'shield' } = modes[mode ?? ''] ?? {};
+  return (
+    <div class="chips">
+      <Chip command="switchAgent" name="Agent" value={agent} icon="hubot" />
+      <Chip command="selectMode" name="Mode" value={label} icon={icon} />
+      <Chip command="selectModel" name="Model" value={facts(model, effort) || undefined} icon="sparkle" />
+    </div>
+  );
 }
 
 export function Totals({ session, cwd }: { session: Session | undefined; cwd: string }) {

@@ -25,7 +25,7 @@ export function Questions({ questions, onAnswer, onSkip }: Props) {
     onAnswer(Object.fromEntries(answers));
   };
   return (
-    <form onSubmit={submit}>
+    <form class="questions" onSubmit={submit}>
       <div class="subject">
         {questions.map((question) => (
           <Field
@@ -36,14 +36,14 @@ export function Questions({ questions, onAnswer, onSkip }: Props) {
           />
         ))}
       </div>
-      <footer class="buttons">
+      <div class="decisions buttons">
         <button type="submit" class="button primary" disabled={answers.some(([, given]) => given.length === 0)}>
           Answer
         </button>
         <button type="button" class="button" onClick={onSkip}>
           Skip
         </button>
-      </footer>
+      </div>
     </form>
   );
 }
@@ -67,7 +67,7 @@ function Field({ question, reply, onChange }: { question: Question; reply: Reply
             onChange={() => toggle(label)}
           />
           <span>
-            {label} <span class="facts">{description}</span>
+            {label} <small class="facts">{description}</small>
           </span>
         </label>
       ))}

@@ -8,7 +8,7 @@ import { Markdown } from './Markdown.tsx';
 export function Welcome({ discovery }: { discovery: Discovery | undefined }) {
   const agents = discovery && 'agents' in discovery ? discovery.agents : [];
   const missing = agents.filter((agent) => !agent.available);
-const none = agents.length > 0 && missing.length === agents.length;
+  const none = agents.length > 0 && missing.length === agents.length;
   return (
     <main class="welcome">
       <div>
@@ -30,12 +30,12 @@ const none = agents.length > 0 && missing.length === agents.length;
           </div>
         )}
         <AgentList label="Agents" agents={none ? agents : agents.filter((agent) => agent.available)} />
-{!none && missing.length > 0 && (
-<details>
-<summary class="facts">Not available: {missing.map((agent) => agent.title).join(', ')}</summary>
-<AgentList label="Agents that are not available" agents={missing} />
-</details>
-)}
+        {!none && missing.length > 0 && (
+          <details>
+            <summary class="facts">Not available: {missing.map((agent) => agent.title).join(', ')}</summary>
+            <AgentList label="Agents that are not available" agents={missing} />
+          </details>
+        )}
         <div class="buttons">
           <CommandButton command="findAgents" primary={none}>
             Look again
@@ -48,11 +48,13 @@ const none = agents.length > 0 && missing.length === agents.length;
 }
 
 function AgentList({ label, agents }: { label: string; agents: AgentInfo[] }) {
-return (
-<ul aria-label={label}>
-{agents.map((agent) => (<Agent key={agent.name} agent={agent} />))}
-</ul>
-);
+  return (
+    <ul aria-label={label}>
+      {agents.map((agent) => (
+        <Agent key={agent.name} agent={agent} />
+      ))}
+    </ul>
+  );
 }
 
 function Agent({ agent }: { agent: AgentInfo }) {

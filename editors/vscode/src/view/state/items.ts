@@ -156,6 +156,7 @@ class Fold {
         return data.decision === 'deny' ? this.change(data.callId, { denial: data.reason }) : undefined;
       case 'approval.requested':
         this.asked.set(data.approvalId, data);
+        if (data.kind !== 'tool') this.remove(data.callId); // The question or the plan says it better.
         return this.change(data.callId, { phase: 'waiting', asked: data });
       case 'approval.resolved': {
         const asked = this.asked.get(data.approvalId);
@@ -193,6 +194,12 @@ class Fold {
     plan.steps = data.steps;
     this.plans.set(owner, plan);
     return plan;
+  }
+
+  private remove(callId: string | undefined): void {
+    const call = this.calls.get(callId ?? '');
+    const list = this.listOf(call?.started.parentCallId);
+    if (call && list.includes(call)) list.splice(list.indexOf(call), 1);
   }
 
   private change(callId: string | undefined, change: Partial<Call>): Call | undefined {

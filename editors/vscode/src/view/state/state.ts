@@ -15,9 +15,9 @@ export interface State {
   /** Grows each time that the transcript is replaced. */
   opening: number;
   draft: Draft;
-/** What the draft is saved under. */
-draftOwner?: string;
-/** Grows each time that the prompt box should take the focus. */
+  /** What the draft is saved under. */
+  draftOwner?: string;
+  /** Grows each time that the prompt box should take the focus. */
   focusing: number;
   problem?: string;
 }
@@ -64,7 +64,9 @@ export function reduce(state: State, action: Action): State {
 
     case 'draft':
       // For the same owner, what is in the box is newer than what was saved.
-return action.owner === state.draftOwner ? state : { ...state, draftOwner: action.owner, draft: action.draft ?? draft };
+      return action.owner === state.draftOwner
+        ? state
+        : { ...state, draftOwner: action.owner, draft: action.draft ?? draft };
     case 'edited':
       return { ...state, draft: { ...draft, ...action.change } };
     case 'pasted':
