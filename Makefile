@@ -1,4 +1,4 @@
-.PHONY: build vsix test test-vscode tools lint lint-vscode cross bench
+.PHONY: build vsix test test-vscode tools lint lint-lua lint-vscode cross bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath ./cmd/threadls
@@ -21,9 +21,17 @@ test-vscode: tools
 tools:
 	@tools/install
 
-lint: tools lint-vscode
+lint: tools lint-lua lint-vscode
 	.tools/bin/golangci-lint run
 	go mod tidy -diff
+
+LUA = $(shell git ls-files --cached --others --exclude-standard '*.lua')
+
+lint-lua: tools
+	.tools/conda/bin/stylua --check $(LUA)
+	.tools/conda/bin/selene --config editors/nvim/selene.toml $(LUA)
+	VIMRUNTIME=$(CURDIR)/.tools/conda/share/nvim/runtime .tools/conda/bin/lua-language-server \
+		--check editors/nvim --checklevel Hint --logpath .tools/luals/log --metapath $(CURDIR)/.tools/luals/meta
 
 lint-vscode: tools
 	$(NPM) run lint

@@ -43,7 +43,11 @@ func (s *Session) endTurn(end ending) {
 	}
 	if id := s.state.Info.TurnID; id != "" {
 		s.closeUnder("", end.calls)
-		_ = s.commit(scope{TurnID: id}, transcript.TurnCompleted{Status: end.status, Usage: s.state.TurnUsage, Error: end.failure})
+		completed := transcript.TurnCompleted{Status: end.status, Usage: s.state.TurnUsage, Error: end.failure}
+		if t != nil {
+			completed.Verification, completed.RepairID = t.verdict, t.repairID
+		}
+		_ = s.commit(scope{TurnID: id}, completed)
 	}
 }
 
@@ -102,7 +106,13 @@ func (s *Session) completeCall(result transcript.ToolCompleted) {
 	}
 	s.cancelApprovals(func(a approval) bool { return a.CallID == result.CallID })
 	defer s.noteEffects(*c, result.Status)
-	s.endItem(in, result.CallID, result)
+	if len(result.Attachments) == 0 || s.log == nil {
+		s.endItem(in, result.CallID, result)
+	} else if stored, err := s.log.Blobs().PutAttachments(result); err != nil {
+		s.checkWrite(err)
+	} else {
+		s.endItem(in, result.CallID, stored)
+	}
 }
 
 func (s *Session) working() bool { return s.turn != nil || s.link != nil && s.state.hasWork() }
@@ -122,12 +132,16 @@ func (s *Session) halt(end ending) <-chan struct{} {
 	done := make(chan struct{})
 	s.halting = done
 	s.holdQueue("the agent was stopped")
-	if s.turn != nil {
-		s.turn.cancel()
+	t := s.turn
+	if t != nil {
+		t.cancel()
 	}
 	go func() {
 		defer close(done)
-		<-gone
+		if <-gone; t != nil {
+			s.closeBracket(t)
+			t.closing.Wait()
+		}
 		s.mu.Lock()
 		defer s.unlock()
 		s.abandon(end)

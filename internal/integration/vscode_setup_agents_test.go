@@ -34,7 +34,7 @@ func TestVSCodeOnItsFirstRun(t *testing.T) {
 	code.Find(".activitybar").Role("tab", "threadls").ExpectGone()
 	code.Find(".workspace-trust-editor .monaco-button").Click("Trust")
 	code.Find(".activitybar").Role("tab", "threadls").Expect()
-	code.Keys("Escape")
+	code.Find(".monaco-modal-editor-block .codicon-close").Click()
 	code.Status().Click()
 	chat.Expect("No agent was found", "npm install -g @openai/codex")
 	equal(t, "the workspace's binary ran", w.Exists("~/impostor-ran"), false)
