@@ -4,7 +4,6 @@ package integration
 
 import (
 	"net/http"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -92,7 +91,9 @@ func TestVSCodeFromThePaletteToAnExport(t *testing.T) {
 	chat.Expect("Thought", "Run ./check", "want 1.5", "so the fraction is lost")
 
 	t.Log("Neovim joins, and the window is reloaded in the middle of the answer.")
-	neovim := followInNeovim(w)
+	neovim := withPlugin(w)
+	neovim.Press(":Threadls open<CR>")
+	neovim.Expect("Run ./check", "fraction is lost")
 	promptBox(chat).Click()
 	code.Type("Add a test too")
 	code.Reload()
@@ -110,7 +111,8 @@ func TestVSCodeFromThePaletteToAnExport(t *testing.T) {
 	chat.Find(".hljs-comment").Expect("// 1.5")
 	contains(t, "the file", w.Read(path), fixedMean)
 	equal(t, "how often the answer is shown", timesShown(chat, "divides two integers"), 1)
-	contains(t, "what Neovim saw", neovim(), "fraction is lost", "It now converts")
+	neovim.Expect("fraction is lost", "It now converts", "Done")
+	neovim.Quit()
 	chat.Role("link", "stats.go:13").Click()
 	code.Editor().Expect("float64(len(values))")
 	code.Find(".statusbar").Expect("Ln 13,")
@@ -169,20 +171,13 @@ func TestVSCodeFromThePaletteToAnExport(t *testing.T) {
 	code.Run("threadls: Rename Session")
 	code.Enter("A new title", "A second try")
 	code.Sessions().Expect("A second try")
+	code.Run("threadls: Export Session")
+	code.Pick("Export as", "an agent’s own")
+	code.Pick("which agent", "Codex")
+	code.Notification().Expect("Resume it with", "codex")
 	code.Run("threadls: Delete Session")
 	code.Dialog().Press("Delete")
 	code.Sessions().ExpectGone("A second try")
 	chat.Expect("Start a session")
 	code.Sessions().Expect("Why does TestMean fail?")
-}
-
-// followInNeovim has a headless Neovim join the running turn. The function waits for the turn's end, and returns the live text that it got.
-func followInNeovim(w *h.World) func() string {
-	script, _ := filepath.Abs("testdata/follow.lua")
-	nvim := w.Terminal(h.Need(w.T, "nvim"), "--clean", "-l", script, h.Binary())
-	nvim.Expect("following")
-	return func() string {
-		equal(w.T, "Neovim's exit status", nvim.Wait(), 0)
-		return nvim.Text()
-	}
 }

@@ -33,7 +33,7 @@ func TestVSCodeInAWorkspaceOfTwoFolders(t *testing.T) {
 	w.Write("~/garden/beds.json", `{"beds" 3}`)
 	w.Write("~/both.code-workspace", `{"folders": [{"path": "project"}, {"path": "garden"}]}`)
 	code := w.VSCode(h.VSCodeOptions{Open: w.Path("~/both.code-workspace"), Settings: map[string]any{"workbench.colorTheme": "Light Modern"}})
-	for _, part := range []func(*h.World, *h.VSCode){promptFromTheEditor, answerInPlace, queueAndSteer, workOutOfSight, delegate, surviveTheDaemon, fixAProblem} {
+	for _, part := range []func(*h.World, *h.VSCode){promptFromTheEditor, answerInPlace, queueAndSteer, workOutOfSight, delegate, survive, workOnCode} {
 		part(w, code)
 	}
 }
@@ -107,7 +107,7 @@ func queueAndSteer(w *h.World, code *h.VSCode) {
 	latch, hold := w.NewLatch(), model.NewHold()
 	w.Model.Script(model.Reply{model.Run(latch.Command)}, model.Reply{model.Say("Watering on and on").Until(hold)}, model.Reply{model.Say("Weeded.")})
 	send(code, chat, "Water it")
-	chat.Role("region", "Approval").Press("Allow")
+	chat.Role("region", "Approval").Press("Allow for session")
 	chat.Role("img", "Running").Expect()
 	send(code, chat, "Then weed")
 	send(code, chat, "Then rest")
@@ -127,6 +127,14 @@ func queueAndSteer(w *h.World, code *h.VSCode) {
 	pending.Expect("Then weed", "Held")
 	chat.Press("Resume the queue")
 	chat.Expect("Interrupted", "Then weed", "Weeded.", "Done")
+
+	code.Run("threadls: Withdraw Rule")
+	code.Pick("Which rule", "for this session")
+	w.Eventually("the rule is withdrawn", func() bool { return strings.Contains(w.Read(w.LogFile(newestSession(w))), "rule.withdrawn") })
+}
+
+func newestSession(w *h.World) string {
+	return jsonx.Peek[session.Listing]([]byte(w.CLI("list", "--all", "--json").Stdout)).Sessions[0].ID
 }
 
 func workOutOfSight(w *h.World, code *h.VSCode) {
@@ -166,7 +174,7 @@ func delegate(w *h.World, code *h.VSCode) {
 	chat.Expect("Three herbs", "The helper is back.", "Done")
 }
 
-func surviveTheDaemon(w *h.World, code *h.VSCode) {
+func survive(w *h.World, code *h.VSCode) {
 	chat, tab := code.Chat(), code.ChatTab()
 	w.Model.Script(model.Reply{model.Say("Half an answer").Until(model.NewHold())}, model.Reply{model.Say("The other half.")})
 	send(code, chat, "Go on")
@@ -186,8 +194,7 @@ func surviveTheDaemon(w *h.World, code *h.VSCode) {
 	servers := slices.DeleteFunc(w.Processes(), func(p h.Process) bool { return !strings.HasSuffix(p.Command, "threadls serve") })
 	w.Signal(only(w.T, servers).PID, syscall.SIGKILL)
 	w.Model.Script(model.Reply{model.Say("From a terminal.")})
-	newest := jsonx.Peek[session.Listing]([]byte(w.CLI("list", "--all", "--json").Stdout)).Sessions[0]
-	equal(w.T, "the status of run", w.CLI("run", "--session", newest.ID, "Still there?").Code, 0)
+	equal(w.T, "the status of run", w.CLI("run", "--session", newestSession(w), "Still there?").Code, 0)
 	tab.Expect("The other half.", "Still there?", "From a terminal.", "Done")
 	chat.Expect("The other half.", "Still there?", "From a terminal.", "Done")
 
@@ -200,10 +207,18 @@ func surviveTheDaemon(w *h.World, code *h.VSCode) {
 	chat.Expect("A fresh start.", "Done")
 	code.Sessions().Expect("Hello", "project")
 	code.Sessions().Expect("Plan this", "garden")
+	promptBox(tab).Click()
+	code.Type("For the tab")
+	code.Reload()
+	chat.Expect("A fresh start.")
+	tab.Expect("From a terminal.")
+	expectDraft(tab, "For the tab")
+	expectDraft(chat, "")
+	promptBox(chat).Click()
 	equal(w.T, "how often the tab shows the other session's answer", timesShown(tab, "A fresh start."), 0)
 }
 
-func fixAProblem(w *h.World, code *h.VSCode) {
+func workOnCode(w *h.World, code *h.VSCode) {
 	chat := code.Chat()
 	w.Model.Script(model.Reply{model.Say("A colon is missing.")})
 	code.OpenFile("garden/beds.json")
@@ -211,6 +226,13 @@ func fixAProblem(w *h.World, code *h.VSCode) {
 	code.Keys("Control+'", "x")
 	chat.Expect("Fix this problem on line 1 of @"+w.Path("~/garden/beds.json"), "Colon expected", "A colon is missing.")
 	contains(w.T, "the request", w.Model.Last().Body, `{\"beds\" 3}`)
+
+	code.OpenFile("garden/plan.txt")
+	code.Editor().RightClick("roses")
+	code.Role("menuitem", "threadls").Expect()
+	code.Keys("Escape", "Control+'", "a")
+	code.Enter("A question about this file", "Is it long?")
+	chat.Expect("About @"+w.Path("~/garden/plan.txt")+": Is it long?", "Done")
 
 	w.T.Log("The server's code actions end in the chat too.")
 	code.OpenFile("garden/plan.txt")

@@ -16,6 +16,7 @@ func TestVSCodeOnItsFirstRun(t *testing.T) {
 	w.Env = w.Env.With("SCRIPTED_API_KEY", h.DummyKey) // For the agent that is installed later.
 	w.Write("impostor", "#!/bin/sh\ntouch ~/impostor-ran\n")
 	w.Write(".vscode/settings.json", fmt.Sprintf(`{"threadls.serverPath": %q}`, w.Path("impostor")))
+	w.Write("~/code/Machine/settings.json", "{}")
 	long := w.NewHistory("codex", w.Path("~/elsewhere"), time.Now().Add(-48*time.Hour))
 	for i := range 400 {
 		long.Prompt(fmt.Sprintf("Question %d?", i)).Run("make", "built").Answer(fmt.Sprintf("Answer %d.", i))
@@ -63,6 +64,16 @@ func TestVSCodeOnItsFirstRun(t *testing.T) {
 	contains(t, "the request", w.Model.Last().Body, `"effort":"high"`)
 
 	readALongSession(w, code)
+
+	t.Log("The user's own setting chooses another binary, and a wrong one says what to do.")
+	w.Write("~/code/Machine/settings.json", `{"threadls.serverPath": "~/missing"}`)
+	code.Notification().Expect("Cannot run", "threadls.serverPath")
+	w.Write("~/own", "#!/bin/sh\ntouch ~/own-ran\nexec "+h.Binary()+` "$@"`)
+	w.Write("~/code/Machine/settings.json", `{"threadls.serverPath": "~/own"}`)
+	w.Eventually("that binary runs", func() bool { return w.Exists("~/own-ran") })
+	code.Run("threadls: Open Session…")
+	code.Pick("Which session?", "Count the seeds")
+	chat.Expect("Counted.")
 }
 
 func readALongSession(w *h.World, code *h.VSCode) {

@@ -4,7 +4,7 @@ import type { ToolKind, ToolStatus } from '../../protocol.ts';
 import { blobOf, diffOf } from '../../shared/blobs.ts';
 import { duration, facts, plural } from '../../shared/format.ts';
 import type { Call, Item } from '../state/items.ts';
-import { cleanOutput, visible } from '../text/plain.ts';
+import { cleanOutput, describeInput, visible } from '../text/plain.ts';
 import { FileLink, Icon, Rest } from './controls.tsx';
 import { DiffView } from './DiffView.tsx';
 
@@ -41,6 +41,8 @@ export function CallCard({ call, children }: { call: Call; children: ComponentCh
   const status = result?.status ?? call.phase;
   const [icon, label] = looks[status] ?? ['question', 'Outcome unknown'];
   const diff = (result && diffOf(result)) ?? (open && call.asked ? diffOf(call.asked) : undefined);
+  const took = useDuration(call);
+  const ran = ['running', 'background', 'ok', 'error'].includes(status);
   const steps = call.children?.filter((child) => child.kind === 'call').length;
 
   return (
@@ -55,8 +57,7 @@ export function CallCard({ call, children }: { call: Call; children: ComponentCh
         <Icon name={kindIcons[kind] ?? 'tools'} />
         <span class="title">{visible(title)}</span>
         <span class="facts">
-          {facts(!!steps && plural(steps, 'step'), !!result?.exitCode && `exit ${result.exitCode}`)}{' '}
-          <Timing call={call} label={label} />
+          {facts(!!steps && plural(steps, 'step'), !!result?.exitCode && `exit ${result.exitCode}`, ran ? took : label)}
         </span>
         <span class="status" role="img" aria-label={label}>
           <Icon name={icon} />
@@ -71,7 +72,8 @@ export function CallCard({ call, children }: { call: Call; children: ComponentCh
   );
 }
 
-function Timing({ call: { since, completed, phase }, label }: { call: Call; label: string }) {
+/** How long a call has run, or nothing if that is too short to matter. */
+function useDuration({ since, completed, phase }: Call): string | undefined {
   const [now, setNow] = useState(Date.now);
   const running = phase === 'running' || phase === 'background';
   useEffect(() => {
@@ -79,15 +81,15 @@ function Timing({ call: { since, completed, phase }, label }: { call: Call; labe
     const timer = setInterval(() => setNow(Date.now()), 1000);
     return () => clearInterval(timer);
   }, [running]);
-  const ran = completed ? ['ok', 'error'].includes(completed.data.status) : running;
+
   const ms = (completed ? Date.parse(completed.at) : now) - Date.parse(since);
-  return <>{ran ? ms >= (completed ? 50 : 1000) && duration(ms) : label}</>;
+  return ms >= (completed ? 50 : 1000) ? duration(ms) : undefined;
 }
 
 function Input({ call }: { call: Call }) {
   const { data } = call.started;
   const hasDiff = call.completed?.data.diff ?? call.asked?.diff;
-  const text = data.command ?? (hasDiff ? '' : JSON.stringify(data.input, null, 2));
+  const text = data.command ?? (hasDiff ? '' : describeInput(data.input));
   return (
     <>
       {text && <pre class="input">{visible(text)}</pre>}

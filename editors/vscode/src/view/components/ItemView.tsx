@@ -100,7 +100,7 @@ function ExchangeView({ exchange: { asked, resolved } }: { exchange: Exchange })
   );
 }
 
-function EndView({ item: { end, tookMs } }: { item: End }) {
+function EndView({ item: { end, tookMs = 0 } }: { item: End }) {
   if (end.error) {
     return (
       <div class="problem">
@@ -117,7 +117,7 @@ function EndView({ item: { end, tookMs } }: { item: End }) {
       <Icon name={done ? 'check' : 'debug-stop'} />
       {facts(
         done ? 'Done' : sentence(end.status),
-        !!tookMs && duration(tookMs),
+        tookMs >= 1000 && duration(tookMs),
         used > 0 && tokens(used),
         !!costUsd && cost(costUsd),
       )}

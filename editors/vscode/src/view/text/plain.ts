@@ -18,6 +18,15 @@ export function visible(text: string): string {
   );
 }
 
+/** A tool's arguments, one to a line, with texts as they are rather than as JSON. */
+export function describeInput(input: unknown): string {
+  const show = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value, null, 2));
+  if (typeof input !== 'object') return show(input ?? '');
+  return Object.entries(input ?? {})
+    .map(([name, value]) => `${name}: ${show(value)}`)
+    .join('\n');
+}
+
 /** Shortens the path of a file that is inside a folder. */
 export function shorten(path: string, cwd: string): string {
   return path.startsWith(cwd) && /[\\/]/.test(path.charAt(cwd.length)) ? path.slice(cwd.length + 1) : path;
