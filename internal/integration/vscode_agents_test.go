@@ -92,7 +92,8 @@ func TestVSCodeFromThePaletteToAnExport(t *testing.T) {
 
 	t.Log("Neovim joins, and the window is reloaded in the middle of the answer.")
 	neovim := withPlugin(w)
-	neovim.Press(":Threadls open<CR>")
+	neovim.Press(":Threadls sessions<CR>")
+	choose(t, neovim, "Why does TestMean fail?")
 	neovim.Expect("Run ./check", "fraction is lost")
 	promptBox(chat).Click()
 	code.Type("Add a test too")

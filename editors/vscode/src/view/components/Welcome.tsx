@@ -9,6 +9,14 @@ export function Welcome({ discovery }: { discovery: Discovery | undefined }) {
   const agents = discovery && 'agents' in discovery ? discovery.agents : [];
   const missing = agents.filter((agent) => !agent.available);
   const none = agents.length > 0 && missing.length === agents.length;
+  const buttons = (
+    <div class="buttons">
+      <CommandButton command="findAgents" primary={none}>
+        Look again
+      </CommandButton>
+      <CommandButton command="demo">Try the demo</CommandButton>
+    </div>
+  );
   return (
     <main class="welcome">
       <div>
@@ -18,6 +26,7 @@ export function Welcome({ discovery }: { discovery: Discovery | undefined }) {
             ? 'threadls runs the coding agents that you have installed. Get one, log in to it, and look again.'
             : 'It outlives this window, can move to another agent, and stays searchable.'}
         </p>
+        {none && buttons}
         {!discovery && (
           <p class="remark">
             <Icon name="loading~spin" /> Looking for agents…
@@ -36,12 +45,7 @@ export function Welcome({ discovery }: { discovery: Discovery | undefined }) {
             <AgentList label="Agents that are not available" agents={missing} />
           </details>
         )}
-        <div class="buttons">
-          <CommandButton command="findAgents" primary={none}>
-            Look again
-          </CommandButton>
-          <CommandButton command="demo">Try the demo</CommandButton>
-        </div>
+        {!none && buttons}
       </div>
     </main>
   );
