@@ -141,7 +141,7 @@ func (c *VSCode) webview(which string) Element {
 
 // Sessions are the rows of the Sessions view.
 func (c *VSCode) Sessions() Element {
-	return c.Find(`.pane:has(> [aria-label="Sessions Section"]) .monaco-list-row`)
+	return c.Find(`.pane:has(> .pane-header[aria-label^="Sessions"]) .monaco-list-row`)
 }
 
 // Status is the extension's item in the status bar.
