@@ -59,18 +59,15 @@ func BenchmarkVSCodeOpensALongSession(b *testing.B) {
 	}
 }
 
-// A timer that is always due is late by as long as anything keeps the view's thread, layout and painting included.
-const watchStalls = `void (() => {
-	let last = performance.now();
-	window.stall = 0;
-	window.watcher ??= setInterval(() => {
-		window.stall = Math.max(window.stall, performance.now() - last);
-		last = performance.now();
-	}, 1);
+// Playwright's own search for a text would be the longest task.
+const awaitTheEnd = `(async () => {
+	const ended = () => document.querySelector('.is-end') && document.querySelector('.piece.last')?.textContent.includes('Finished.');
+	while (!ended()) await new Promise((resolve) => setTimeout(resolve, 100));
+	await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
 })()`
 
-// An agent writes one answer of 50,000 chunks, as fast as it can. The figure is the longest time for
-// which the view could not have taken a key. The baseline is the same for an answer of 50.
+// An agent writes one answer of 50,000 chunks, as fast as it can. The figure is the longest task from the
+// prompt to the end of the answer. The baseline is the same for an answer of 50.
 func BenchmarkVSCodeTakesABurst(b *testing.B) {
 	const block = "Some **words** about `main.go:3`, and then the code that they are about:\n\n```go\nfunc main() { run(1, \"two\") }\n```\n\n- One point\n- And another \n\n"
 	w := h.NewWorld(b)
@@ -86,29 +83,26 @@ func BenchmarkVSCodeTakesABurst(b *testing.B) {
 	chat := code.Chat()
 	code.Run("threadls: Open Chat")
 
-	burst := func(chunks int) float64 {
+	burst := func(chunks int) (clock, processor time.Duration) {
 		code.Press("New Session")
 		chat.Expect("Start a session")
 		chat.Role("textbox", "Prompt").Click()
 		code.Type(fmt.Sprint(chunks))
-		chat.Evaluate(watchStalls, nil)
-		code.Keys("Enter")
-		// Playwright's own search for a text would be the longest task.
-		return h.Value[float64](chat, `(async () => {
-			const ended = () => document.querySelector('.is-end') && document.querySelector('.piece:last-child')?.textContent.includes('Finished.');
-			while (!ended()) await new Promise((resolve) => setTimeout(resolve, 100));
-			await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, 2)));
-			return window.stall;
-		})()`)
+		return code.LongestTask(func() {
+			code.Keys("Enter")
+			chat.Evaluate(awaitTheEnd, nil)
+		})
 	}
-	var stalls, baselines []float64
+	var baselines, clocks, processors []float64
 	for b.Loop() {
-		baselines, stalls = append(baselines, burst(50)), append(stalls, burst(50_000))
+		baseline, _ := burst(50)
+		clock, processor := burst(50_000)
+		baselines, clocks, processors = append(baselines, baseline.Seconds()*1000), append(clocks, clock.Seconds()*1000), append(processors, processor.Seconds()*1000)
 	}
-	slices.Sort(stalls)
-	slices.Sort(baselines)
+	median := func(all []float64) float64 { return slices.Sorted(slices.Values(all))[len(all)/2] }
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(baselines[len(baselines)/2], "baseline-ms")
-	b.ReportMetric(stalls[len(stalls)-1], "worst-ms")
-	report(b, stalls[len(stalls)/2], 50, "ms")
+	b.ReportMetric(median(baselines), "baseline-ms")
+	b.ReportMetric(median(processors), "cpu-ms")
+	b.ReportMetric(slices.Max(processors), "worst-cpu-ms")
+	report(b, median(clocks), 50, "ms")
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/threadls/threadls/internal/jsonx"
 )
@@ -216,6 +217,19 @@ func (c *VSCode) Reload() {
 	c.Run("Developer: Reload Window")
 	c.Find(".before-reload").ExpectGone()
 	c.awaitLoad(c.Status())
+}
+
+// LongestTask traces the page while f runs. It returns the longest task of any frame, the workbench's
+// included, by the clock and by the processor's time. Only the latter holds on a busy machine.
+func (c *VSCode) LongestTask(f func()) (clock, processor time.Duration) {
+	c.world.T.Helper()
+	c.do("trace", nil)
+	f()
+	var microseconds [2]time.Duration
+	if c.do("longestTask", &microseconds); microseconds[1] == 0 {
+		c.world.T.Fatal("the trace has no task")
+	}
+	return microseconds[0] * time.Microsecond, microseconds[1] * time.Microsecond
 }
 
 // Photograph saves a picture of the window, if THREADLS_TEST_SCREENS names a folder.

@@ -2,6 +2,7 @@
 // Each line of its input is an Order, and is answered by a line with a result or an error.
 
 import { createInterface } from 'node:readline';
+import { setTimeout } from 'node:timers/promises';
 import { chromium, type Locator } from 'playwright-core';
 
 interface Order {
@@ -10,6 +11,15 @@ interface Order {
   path: string[] | null;
   args: string[] | null;
   timeoutMs: number;
+}
+
+interface TraceEvent {
+  name: string;
+  tid: number;
+  args?: { name?: string };
+  /** In microseconds, by the clock and on the processor. */
+  dur?: number;
+  tdur?: number;
 }
 
 const browser = await chromium.launch({
@@ -67,13 +77,25 @@ const verbs = {
   },
   evaluate: (element: Locator, [expression = '']: string[]) => element.first().evaluate(expression),
   photograph: (_: Locator, [path]: string[]) => page.screenshot({ path }).then(() => null),
+  trace: () => browser.startTracing(page, { categories: ['disabled-by-default-devtools.timeline'] }),
+  async longestTask() {
+    const { traceEvents } = JSON.parse((await browser.stopTracing()).toString()) as { traceEvents: TraceEvent[] };
+    const threads = traceEvents.filter(({ args }) => args?.name === 'CrRendererMain').map(({ tid }) => tid);
+    const tasks = traceEvents.filter(({ name, tid }) => name === 'RunTask' && threads.includes(tid));
+    const longest = (field: 'dur' | 'tdur') => tasks.reduce((most, task) => Math.max(most, task[field] ?? 0), 0);
+    return [longest('dur'), longest('tdur')];
+  },
   faults: () => Promise.resolve(faults),
 };
 
 for await (const line of createInterface({ input: process.stdin })) {
   const { verb, path, args, timeoutMs } = JSON.parse(line) as Order;
   page.setDefaultTimeout(timeoutMs);
-  const reply = await verbs[verb](locate(path ?? []), args ?? []).then(
+  // Playwright puts no limit on an expression.
+  const late = setTimeout(timeoutMs + 1000, null, { ref: false }).then(() =>
+    Promise.reject(new Error('no answer in time')),
+  );
+  const reply = await Promise.race([verbs[verb](locate(path ?? []), args ?? []), late]).then(
     (result: unknown) => ({ result }),
     (error: unknown) => ({ error: String(error) }),
   );

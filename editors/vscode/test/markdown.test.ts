@@ -2,7 +2,9 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { renderMarkdown } from '../src/view/text/markdown.ts';
 import { cleanOutput, visible } from '../src/view/text/plain.ts';
-import { longest, split } from '../src/view/text/split.ts';
+import { longest, Splitter } from '../src/view/text/split.ts';
+
+const split = (text: string) => new Splitter().split(text);
 
 const targets = (markdown: string) =>
   [...renderMarkdown(markdown).matchAll(/<a href="([^"]*)"(?: data-path="([^"]*)" data-line="(\d*)")?/g)].map(
@@ -47,12 +49,15 @@ const samples = {
 
 for (const [name, text] of Object.entries(samples)) {
   test(`${name}: pieces are short, and those before the last do not change as text arrives`, () => {
-    const whole = split(text);
+    const [whole, growing] = [split(text), new Splitter()];
     assert.ok(whole.every((piece) => piece.text.length < 1.5 * longest));
     for (let length = 0; length < text.length; length += 997) {
-      const settled = split(text.slice(0, length)).slice(0, -2);
+      const pieces = growing.split(text.slice(0, length));
+      assert.deepEqual(pieces, split(text.slice(0, length)));
+      const settled = pieces.slice(0, -2);
       assert.deepEqual(settled, whole.slice(0, settled.length));
     }
+    assert.deepEqual(growing.split('Replaced.'), split('Replaced.'));
   });
 }
 

@@ -3,7 +3,8 @@ import { memo } from 'preact/compat';
 import { useEffect, useMemo, useState } from 'preact/hooks';
 import { tell } from '../host.ts';
 import { renderMarkdown } from '../text/markdown.ts';
-import { type Piece, split } from '../text/split.ts';
+import { type Piece, Splitter } from '../text/split.ts';
+import { LinkButton } from './controls.tsx';
 
 // The renderer passes no HTML. This is the second wall, and the content security policy the third.
 DOMPurify.setConfig({
@@ -17,27 +18,39 @@ DOMPurify.setConfig({
   ADD_URI_SAFE_ATTR: ['data-line', 'data-path', 'start'],
 });
 
-const PieceView = memo(({ text, continues }: Piece) => (
-  <div
-    class={continues ? 'piece continues' : 'piece'}
-    dangerouslySetInnerHTML={{ __html: DOMPurify.sanitize(renderMarkdown(text)) }}
-  />
-));
+/** How a piece ends: the text does, or the next piece begins a block, or that goes on with this one's. */
+type Ending = 'last' | 'whole' | 'cut';
+
+// Selectors could tell the ending too, but each new piece would then restyle all the others.
+const PieceView = memo(({ text, continues, ending }: Piece & { ending: Ending }) => {
+  const html = useMemo(() => DOMPurify.sanitize(renderMarkdown(text)), [text]);
+  return <div class={`piece ${ending}${continues ? ' continues' : ''}`} dangerouslySetInnerHTML={{ __html: html }} />;
+});
+
+const endingBefore = (next: Piece | undefined): Ending => (next ? (next.continues ? 'cut' : 'whole') : 'last');
+
+/** Of a live text only this many of the last pieces are drawn unasked. That is over 8,000 words. */
+const livePieces = 48;
 
 /** Live text gains at most one piece in a frame, so that no burst can freeze the view. */
 export function Markdown({ text, live }: { text: string; live?: boolean }) {
-  const pieces = useMemo(() => split(text), [text]);
-  const [shown, setShown] = useState(live ? 1 : Infinity);
-  const behind = shown < pieces.length;
+  const [splitter] = useState(() => new Splitter());
+  const pieces = useMemo(() => splitter.split(text), [splitter, text]);
+  const [most, setMost] = useState(live ? livePieces : Infinity);
+  const [reached, setReached] = useState(live ? 1 : Infinity);
+  const first = Math.max(0, pieces.length - most);
+  const end = Math.max(reached, first + 1);
+  const behind = end < pieces.length;
   useEffect(() => {
     if (!behind) return undefined;
-    const frame = requestAnimationFrame(() => setShown(shown + 1));
+    const frame = requestAnimationFrame(() => setReached(end + 1));
     return () => cancelAnimationFrame(frame);
-  }, [behind, shown]);
+  }, [behind, end]);
   return (
     <div class="markdown" onClick={clicked}>
-      {pieces.slice(0, shown).map((piece, i) => (
-        <PieceView key={i} {...piece} />
+      {first > 0 && <LinkButton onClick={() => setMost(most + livePieces)}>Show more of the start</LinkButton>}
+      {pieces.slice(first, end).map((piece, i, drawn) => (
+        <PieceView key={first + i} {...piece} ending={endingBefore(drawn[i + 1])} />
       ))}
     </div>
   );
