@@ -29,15 +29,17 @@ const PieceView = memo(({ text, continues, ending }: Piece & { ending: Ending })
 
 const endingBefore = (next: Piece | undefined): Ending => (next ? (next.continues ? 'cut' : 'whole') : 'last');
 
-/** Of a live text only this many of the last pieces are drawn unasked. That is over 8,000 words. */
-const livePieces = 48;
+/** Only this many of the last pieces are drawn unasked. That is over 8,000 words. */
+const mostPieces = 48;
+/** An ended text of this many is drawn in one go. */
+const fewPieces = 6;
 
-/** Live text gains at most one piece in a frame, so that no burst can freeze the view. */
+/** A live or long text gains at most one piece in a frame, so that no burst can freeze the view. */
 export function Markdown({ text, live }: { text: string; live?: boolean }) {
   const [splitter] = useState(() => new Splitter());
   const pieces = useMemo(() => splitter.split(text), [splitter, text]);
-  const [most, setMost] = useState(live ? livePieces : Infinity);
-  const [reached, setReached] = useState(live ? 1 : Infinity);
+  const [most, setMost] = useState(mostPieces);
+  const [reached, setReached] = useState(live || pieces.length > fewPieces ? 1 : Infinity);
   const first = Math.max(0, pieces.length - most);
   const end = Math.max(reached, first + 1);
   const behind = end < pieces.length;
@@ -48,7 +50,7 @@ export function Markdown({ text, live }: { text: string; live?: boolean }) {
   }, [behind, end]);
   return (
     <div class="markdown" onClick={clicked}>
-      {first > 0 && <LinkButton onClick={() => setMost(most + livePieces)}>Show more of the start</LinkButton>}
+      {first > 0 && <LinkButton onClick={() => setMost(most + mostPieces)}>Show more of the start</LinkButton>}
       {pieces.slice(first, end).map((piece, i, drawn) => (
         <PieceView key={first + i} {...piece} ending={endingBefore(drawn[i + 1])} />
       ))}
