@@ -61,7 +61,7 @@ func BenchmarkVSCodeOpensALongSession(b *testing.B) {
 
 // Playwright's own search for a text would be the longest task.
 const awaitTheEnd = `(async () => {
-	const ended = () => document.querySelector('.is-end') && document.querySelector('.piece.last')?.textContent.includes('Finished.');
+	const ended = () => document.querySelectorAll('.is-end')[1]?.previousElementSibling.querySelector('.last')?.textContent.includes('Finished.');
 	while (!ended()) await new Promise((resolve) => setTimeout(resolve, 100));
 	await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
 })()`
@@ -87,6 +87,11 @@ func BenchmarkVSCodeTakesABurst(b *testing.B) {
 		code.Press("New Session")
 		chat.Expect("Start a session")
 		chat.Role("textbox", "Prompt").Click()
+		// A first turn, so that the view follows the session before the burst begins.
+		code.Type("50")
+		code.Keys("Enter")
+		chat.Expect("Finished.", "Done")
+		chat.Role("textbox", "Prompt").ExpectValue("")
 		code.Type(fmt.Sprint(chunks))
 		return code.LongestTask(func() {
 			code.Keys("Enter")
