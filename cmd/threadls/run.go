@@ -81,7 +81,7 @@ func runCommand() *cobra.Command {
 	flags.BoolVar(&f.worktree, "worktree", false, "work in a git worktree of the session's own")
 	flags.BoolVar(&f.json, "json", false, "print one event a line")
 	completeFlag(cmd, "mode", transcript.Modes()...)
-	completeFlag(cmd, "agent", "codex", "claude")
+	completeFlag(cmd, "agent", agentNames...)
 	_ = cmd.RegisterFlagCompletionFunc("session", func(cmd *cobra.Command, _ []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		return completeSessions(cmd, nil, "")
 	})

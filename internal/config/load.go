@@ -82,7 +82,7 @@ func (c Config) check(protocols []string) error {
 	}
 	names := slices.Sorted(maps.Keys(c.Agents))
 	if c.Agent != "" && !slices.Contains(names, c.Agent) {
-		return fmt.Errorf("there is no agent %q; the agents are: %s", c.Agent, strings.Join(names, ", "))
+		return fmt.Errorf("there is no agent %q; the agents are: %s", c.Agent, strings.Join(c.AgentNames(), ", "))
 	}
 	for _, name := range names {
 		a := c.Agents[name]
@@ -91,6 +91,9 @@ func (c Config) check(protocols []string) error {
 		}
 		if err := a.Mode.Check(); err != nil {
 			return fmt.Errorf("agents.%s: %w", name, err)
+		}
+		if err := a.checkEndpoint(); err != nil {
+			return fmt.Errorf("agents.%s.%w", name, err)
 		}
 		if a.Handover().Budget < 1000 {
 			return fmt.Errorf("agents.%s.history_tokens must be at least 1000", name)

@@ -27,6 +27,14 @@ type Driver interface {
 	Inspect(ctx context.Context, launch Launch) (Report, error)
 }
 
+// A Family is a [Driver] of a protocol that different programs speak.
+type Family interface {
+	// Known returns the commands of the programs that need no configuration, by agent name.
+	Known() map[string][]string
+	// Member returns the driver of one configured agent.
+	Member(name string, command []string) Driver
+}
+
 // An Agent is one conversation in one process. Its methods may be called
 // concurrently, and wait only for the agent to acknowledge.
 type Agent interface {
@@ -73,6 +81,15 @@ type Host interface {
 	// Ask puts a request to the policy and then to the user. reply is called at
 	// most once, on a goroutine of its own. withdraw takes the request back.
 	Ask(r Request, reply func(Reply)) (withdraw func())
+	// Unsaved returns a file as the user sees it, if an editor has unsaved changes to it.
+	Unsaved(path string) (text string, ok bool)
+	// Diagnostics returns the errors that editors have found in the files as they are now, a line each.
+	Diagnostics() []string
+	// Forbidden returns a test for the calls that the present deny rules match. It records nothing.
+	Forbidden() func(transcript.ToolStarted) bool
+	// History returns the conversation, with the running turn as far as it has
+	// come, cut to a number of tokens as [transcript.Handover] cuts it.
+	History(tokens int64) ([]transcript.Item, error)
 	// Exited reports that the process has ended. It is the last call.
 	Exited(cause error)
 }
@@ -115,14 +132,22 @@ func (l Launch) Spec(args ...string) proc.Spec {
 // Options describe the conversation to open.
 type Options struct {
 	NativeID     string // The conversation to resume, or "" for a new one.
+	NativePath   string // Its file, as last given to [Host.Bind] or found on the disk.
 	Settings     transcript.Settings
 	Instructions string
+	// History is the conversation so far, for a driver that is no [Importer], as
+	// [transcript.Handover] returns it. It is set if the agent does not have that
+	// yet, and is given again at the next launch until the agent calls [Host.Bind].
+	History []transcript.Item
 }
 
 // Traits are what is known of a protocol without running anything.
 type Traits struct {
 	Title       string // The product's name.
 	InstallHint string // Empty if there is no program to install.
+
+	// Forgetful is set if it keeps no conversation. Each launch then gets the history, and it binds no id.
+	Forgetful bool
 
 	Steer          bool
 	Images         bool
@@ -146,6 +171,7 @@ type Report struct {
 	LoggedIn bool
 	Login    string   // Who would pay.
 	Warnings []string // Each says what to do.
+	NoImages bool     // It takes none, whatever [Traits] say.
 	Models   []Model
 	Commands []Command
 }
