@@ -1,16 +1,27 @@
-.PHONY: build test tools lint lint-lua cross bench
+.PHONY: build vsix test test-vscode tools lint lint-lua lint-vscode cross bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath ./cmd/threadls
 
+NPM = PATH="$(CURDIR)/.tools/conda/bin:$$PATH" npm --prefix editors/vscode
+
+# The VS Code extension with the server inside, for this platform or the one that GOOS and GOARCH name.
+# It needs only Go and Node 24.
+vsix:
+	test -d editors/vscode/node_modules || $(NPM) ci --ignore-scripts
+	$(NPM) run package
+
 # Every check. `go test ./...` is the quick part, which needs only Go and git.
-test: tools lint cross
+test: tools lint cross test-vscode
 	go test -race -tags agents -count=1 -timeout 20m ./...
+
+test-vscode: tools
+	$(NPM) test
 
 tools:
 	@tools/install
 
-lint: tools lint-lua
+lint: tools lint-lua lint-vscode
 	.tools/bin/golangci-lint run
 	go mod tidy -diff
 
@@ -21,6 +32,9 @@ lint-lua: tools
 	.tools/conda/bin/selene --config editors/nvim/selene.toml $(LUA)
 	VIMRUNTIME=$(CURDIR)/.tools/conda/share/nvim/runtime .tools/conda/bin/lua-language-server \
 		--check editors/nvim --checklevel Hint --logpath .tools/luals/log --metapath $(CURDIR)/.tools/luals/meta
+
+lint-vscode: tools
+	$(NPM) run lint
 
 cross:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet ./...

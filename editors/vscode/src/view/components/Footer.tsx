@@ -1,0 +1,61 @@
+// A session's settings, inside the prompt box, and its totals below that.
+
+import type { Session } from '../../protocol.ts';
+import { contextPercent, cost, facts, modes, tokens } from '../../shared/format.ts';
+import type { Setup, ViewCommand } from '../../shared/messages.ts';
+import { baseName } from '../text/plain.ts';
+import { Icon, IconButton, run } from './controls.tsx';
+
+interface ChipProps {
+  command: ViewCommand;
+  name: string;
+  /** Not set while the default applies. */
+  value?: string;
+  icon: string;
+}
+
+function Chip({ command, name, value, icon }: ChipProps) {
+  const label = `${name}: ${value ?? 'default'}`;
+  return (
+    <button type="button" class="chip" title={label} aria-label={label} onClick={run(command)}>
+      <Icon name={icon} />
+      <span class="title">{value ?? name}</span>
+    </button>
+  );
+}
+
+export function Chips({ settings: { agent, model, effort, mode } }: { settings: Setup }) {
+  const { label = mode, icon = 'shield' } = modes[mode ?? ''] ?? {};
+  return (
+    <div class="chips">
+      <Chip command="switchAgent" name="Agent" value={agent} icon="hubot" />
+      <Chip command="selectMode" name="Mode" value={label} icon={icon} />
+      <Chip command="selectModel" name="Model" value={facts(model, effort) || undefined} icon="sparkle" />
+    </div>
+  );
+}
+
+export function Totals({ session, cwd }: { session: Session | undefined; cwd: string }) {
+  if (!session) {
+    return (
+      <div class="totals">
+        <Chip command="selectFolder" name="Folder" value={baseName(cwd)} icon="folder" />
+      </div>
+    );
+  }
+  const [percent, used, spent] = [contextPercent(session), session.context?.tokens, session.totals.usage.costUsd];
+  const context = !!used && (percent ? `Context ${percent}% full` : `Context ${tokens(used)}`);
+  return (
+    <div class="totals">
+      <span
+        class="title"
+        title={[cwd, used && `${tokens(used)} in the context`, spent && 'The cost is the agent’s own estimate.']
+          .filter(Boolean)
+          .join('\n')}
+      >
+        {facts(baseName(cwd), context, !!spent && cost(spent))}
+      </span>
+      <IconButton icon="ellipsis" label="More actions" onClick={run('sessionActions')} />
+    </div>
+  );
+}
