@@ -63,6 +63,28 @@ export interface Commands {
   fork: { args: ForkArgs; result: SessionResult };
   /** Has another agent continue an idle session. It runs no agent: the next prompt hands the conversation over. */
   switchAgent: { args: SwitchAgentArgs; result: SwitchAgentResult };
+  /** Returns what a turn or the session changed in the workspace, by any means, and the review state of each hunk. */
+  changes: { args: ChangesArgs; result: Changes };
+  /** Returns a changed file as it would be with every hunk reverted that can be: the left side of a diff. */
+  original: { args: OriginalArgs; result: OriginalResult };
+  /** Marks hunks as reviewed. */
+  keep: { args: KeepArgs; result: KeepResult };
+  /** Takes hunks back, and tells the agent so with the next prompt. Later changes survive: a hunk or a file that they touch gives `CONFLICT`, and `all` skips it. It is refused while a turn runs. */
+  revert: { args: RevertArgs; result: Restored };
+  /** Takes files, conversation or both back to before a turn, and holds the queue. It touches only what the turns from there on changed, and is refused while one runs. */
+  rewind: { args: RewindArgs; result: Restored };
+  /** Takes back a revert, a rewind or an applyWorktree, even one that a crash cut short. An undo of an undo restores only files. */
+  undo: { args: UndoArgs; result: Restored };
+  /** Snapshots the workspace under a name, to which it can be rewound. */
+  checkpoint: { args: CheckpointArgs; result: Checkpoint };
+  /** Lists the turns and checkpoints to which a session can be rewound, and what can be undone. */
+  checkpoints: { args: Target; result: Checkpoints };
+  /** Reports an editor's errors, for the gate of that name. Run it whenever a language server publishes diagnostics, and once with no files on connecting. */
+  diagnostics: { args: DiagnosticsArgs; result: Empty };
+  /** Makes the changes of the session's worktree, committed or not, in the files of the one that it came from. If any conflicts, it makes none. */
+  applyWorktree: { args: ApplyWorktreeArgs; result: Restored };
+  /** Deletes the session's worktree, and moves the session back to the folder that it came from. */
+  discardWorktree: { args: DiscardWorktreeArgs; result: SessionResult };
   /** Stops an idle agent and returns the command that continues the conversation in its own terminal program. Prompts are refused until `reclaim`, or until the caller disconnects. */
   release: { args: Target; result: ReleaseResult };
   /** Ends a release, and takes in the turns that another program has added. Every prompt takes those in too. */
@@ -90,7 +112,9 @@ export interface Notifications {
   /** The user has run one of the server's code actions in a source file. The client puts the text into its chat, and sends it with `mentions`. */
   'threadls/compose': Compose;
   /** An agent has changed files that the client has open with no unsaved changes, so it should read them again. */
-  'threadls/filesChanged': FilesChanged;
+  'threadls/filesChanged': Files;
+  /** A turn has changed these files. A client that has ever run `diagnostics` should load them, so that its language servers check them within 5 seconds. */
+  'threadls/checkFiles': Files;
 }
 
 /** The data of each type of event. */
@@ -143,6 +167,24 @@ export interface Payloads {
   'context.compacted': ContextCompacted;
   /** `turn.completed` closes a turn. Every turn has exactly one. */
   'turn.completed': TurnCompleted;
+  /** `checkpoint.taken` records a snapshot of the workspace, or why there is none. */
+  'checkpoint.taken': CheckpointTaken;
+  /** `changes.kept` marks hunks as reviewed. */
+  'changes.kept': ChangesKept;
+  /** `restore.started` comes before the first write of a revert, a rewind or the like. */
+  'restore.started': RestoreStarted;
+  /** `restore.completed` closes a restore. Every restore has one, even after a crash. */
+  'restore.completed': RestoreCompleted;
+  /** `verification.started` says that a gate is running. */
+  'verification.started': VerificationStarted;
+  /** `verification.completed` is the result of a gate. It comes before its turn's end. */
+  'verification.completed': VerificationCompleted;
+  /** `worktree.created` says that the session's cwd is in a worktree of its own. */
+  'worktree.created': WorktreeCreated;
+  /** `worktree.prepared` says that the set-up command has succeeded there. */
+  'worktree.prepared': WorktreePrepared;
+  /** `worktree.removed` moves the session back to where its worktree was made from. */
+  'worktree.removed': WorktreeRemoved;
   /** `agent.bound` records an id under which an agent keeps the conversation. */
   'agent.bound': AgentBound;
   /** `agent.unbound` says that the agent's own conversation no longer matches the session. The next prompt hands the conversation over anew. */
@@ -245,6 +287,14 @@ export interface AnswerArgs {
   approvalId: string;
   /** For each question's id, labels or free text. */
   answers: Record<string, string[]>;
+}
+
+/** ApplyWorktreeArgs are the arguments of ApplyWorktree. */
+export interface ApplyWorktreeArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** Files for which the worktree's version wins a conflict. */
+  include?: string[];
 }
 
 /** ApprovalKind is what an approval asks. */
@@ -421,10 +471,119 @@ export interface CapabilitiesArgs {
   agent?: string;
 }
 
+/** A ChangedFile is one that turns changed. */
+export interface ChangedFile {
+  /** With slashes. */
+  path: string;
+  /** What happened to it. */
+  status: FileStatus;
+  /** Of a renamed file. */
+  oldPath?: string;
+  /** Its hunk has no diff. */
+  binary?: boolean;
+  /** The user may have made some of these changes, so it is taken back only when it is named. */
+  userSaved?: boolean;
+  /** An editor has unsaved changes, so lines may be off there, and nothing is taken back. */
+  unsaved?: boolean;
+  /** In order. An added, deleted, renamed or binary file is one. */
+  hunks: Hunk[];
+}
+
+/** Changes are what turns did to the workspace. */
+export interface Changes {
+  /** The paths are relative to this. */
+  cwd: string;
+  /** By path. */
+  files: ChangedFile[];
+  /** What the user should know, such as a moved HEAD or a turn with no checkpoint. */
+  warnings: string[];
+}
+
+/** ChangesArgs are the arguments of Changes. */
+export interface ChangesArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** Only this turn's. Its start or its end is enough. */
+  turnId?: string;
+}
+
+/** ChangesKept marks hunks as reviewed. */
+export interface ChangesKept {
+  /** From the changes command. */
+  hunkIds: string[];
+  /** The whole of a field that was cut. */
+  blob?: Blob;
+  /** The same for any further cut fields. */
+  moreBlobs?: Blob[];
+}
+
 /** ChatResult is the result of Chat. */
 export interface ChatResult {
   /** The chat file. */
   path: string;
+}
+
+/** A Checkpoint is a moment to which a session can be rewound. */
+export interface Checkpoint {
+  /** The turn that followed it. */
+  turnId?: string;
+  /** The start of that turn's prompt. */
+  title?: string;
+  /** Of one that the user asked for. */
+  name?: string;
+  /** Its first event. */
+  seq: number;
+  /** Its time. */
+  at: string;
+  /** A snapshot was taken. Otherwise only the conversation can be rewound. */
+  hasFiles: boolean;
+  /** How many files the turn changed. */
+  files: number;
+  /** The conversation no longer has it. */
+  rewound?: boolean;
+}
+
+/** CheckpointArgs are the arguments of Checkpoint. */
+export interface CheckpointArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** By default the time. */
+  name?: string;
+}
+
+/** CheckpointKind is the occasion of a checkpoint. */
+export type CheckpointKind = Open<'before' | 'after' | 'named'>;
+
+/** CheckpointTaken records a snapshot of the workspace, or why there is none. */
+export interface CheckpointTaken {
+  /** When it was taken. */
+  kind: CheckpointKind;
+  /** The same for the same content. */
+  snapshotId?: string;
+  /** Why there is no snapshot. */
+  error?: string;
+  /** Of one that the user asked for. */
+  name?: string;
+  /** The commit that the repository had checked out. */
+  head?: string;
+  /** After a turn: how many files it changed. */
+  files?: number;
+  /** After a turn: the files that the user saved during it. */
+  userSaved?: string[];
+  /** After a turn: another session worked in the folder meanwhile. */
+  shared?: boolean;
+  /** The whole of a field that was cut. */
+  blob?: Blob;
+  /** The same for any further cut fields. */
+  moreBlobs?: Blob[];
+}
+
+/** Checkpoints are the ways back that a session has. */
+export interface Checkpoints {
+  /** Its turns and its named checkpoints, oldest first. */
+  checkpoints: Checkpoint[];
+  /** What can be undone and has not been, oldest first. */
+  undos: Undo[];
 }
 
 /** CompleteArgs are the arguments of Complete. */
@@ -515,6 +674,38 @@ export interface Delta {
 /** DeltaKind tells what live text is part of. */
 export type DeltaKind = Open<'message' | 'thinking' | 'toolOutput'>;
 
+/** A Diagnostic is one error. */
+export interface Diagnostic {
+  /** From 1. */
+  line: number;
+  /** What is wrong. */
+  message: string;
+}
+
+/** Diagnostics are the errors that an editor's language servers have just found in a file. */
+export interface Diagnostics {
+  /** Absolute. */
+  path: string;
+  /** Of the text that they were found in: its SHA-256 in hex, with line feeds alone, and with no byte order mark or final line feed. */
+  digest: string;
+  /** Empty if it is clean. Leave out warnings. */
+  errors: Diagnostic[];
+}
+
+/** DiagnosticsArgs are the arguments of Diagnostics. */
+export interface DiagnosticsArgs {
+  /** Those whose diagnostics have just been published. */
+  files: Diagnostics[];
+}
+
+/** DiscardWorktreeArgs are the arguments of DiscardWorktree. */
+export interface DiscardWorktreeArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** Without it, the command is refused with a message that says what would be lost. */
+  confirm?: boolean;
+}
+
 /** Empty is the result of a command that has nothing to say. */
 export type Empty = Record<string, never>;
 
@@ -590,10 +781,13 @@ export interface Failure {
 }
 
 /** FailureCode is the kind of a Failure. */
-export type FailureCode = Open<'AGENT_UNAVAILABLE' | 'AGENT_EXITED' | 'LOGGED_OUT' | 'OUT_OF_QUOTA' | 'UNREACHABLE' | 'CONTEXT_FULL' | 'REJECTED' | 'MODEL_ERROR' | 'UNSUPPORTED' | 'TIMEOUT' | 'DAEMON_STOPPED' | 'STORE_FAILED'>;
+export type FailureCode = Open<'AGENT_UNAVAILABLE' | 'AGENT_EXITED' | 'LOGGED_OUT' | 'OUT_OF_QUOTA' | 'UNREACHABLE' | 'CONTEXT_FULL' | 'REJECTED' | 'MODEL_ERROR' | 'UNSUPPORTED' | 'SETUP_FAILED' | 'TIMEOUT' | 'DAEMON_STOPPED' | 'STORE_FAILED'>;
 
-/** FilesChanged names files that a client has open. */
-export interface FilesChanged {
+/** FileStatus is what happened to a file. */
+export type FileStatus = Open<'modified' | 'added' | 'deleted' | 'renamed'>;
+
+/** Files names files. */
+export interface Files {
   /** Absolute. */
   paths: string[];
 }
@@ -612,6 +806,8 @@ export interface ForkArgs {
   cwd?: string;
   /** They replace the original's. */
   instructions?: string;
+  /** The fork gets a git worktree of its own, with the files as they are now. */
+  worktree?: boolean;
 }
 
 /** Format is a form in which a transcript is exported. */
@@ -703,6 +899,25 @@ export interface Hit {
   cwd: string;
 }
 
+/** A Hunk is a change that can be kept or reverted on its own. */
+export interface Hunk {
+  /** It stays the same while the rest of the file changes. */
+  id: string;
+  /** How far its review is. */
+  state: HunkState;
+  /** Its first line in the file as that is now, from 1. Of a deletion, the line after it. */
+  line: number;
+  /** How many lines it put there. */
+  inserted: number;
+  /** How many it took away. */
+  removed: number;
+  /** In unified form, with no header. It is cut at 64 KiB, or once the reply has 16 MiB. */
+  diff: string;
+}
+
+/** HunkState is how far a hunk's review is. */
+export type HunkState = Open<'pending' | 'kept' | 'reverted' | 'conflict'>;
+
 /** ImportArgs are the arguments of Import. */
 export interface ImportArgs {
   /** A file or a folder, absolute or relative to the client's workspace. */
@@ -715,6 +930,26 @@ export interface ImportResult {
   sessions: Session[];
   /** The files that gave none. */
   skipped: Skipped[];
+}
+
+/** KeepArgs are the arguments of Keep. */
+export interface KeepArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** Among this turn's changes. By default among the session's. */
+  turnId?: string;
+  /** One hunk. */
+  hunkId?: string;
+  /** Those of a file that are not reviewed yet or, if there are none, all of them. */
+  path?: string;
+  /** All that are not reviewed yet. */
+  all?: boolean;
+}
+
+/** KeepResult is the result of Keep. */
+export interface KeepResult {
+  /** How many were marked. */
+  hunks: number;
 }
 
 /** Limits are the largest sizes that commands accept. */
@@ -845,7 +1080,25 @@ export interface Option {
 }
 
 /** Origin is who began a turn. */
-export type Origin = Open<'user' | 'agent'>;
+export type Origin = Open<'user' | 'agent' | 'repair'>;
+
+/** OriginalArgs are the arguments of Original. */
+export interface OriginalArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** Only this turn's. Its start or its end is enough. */
+  turnId?: string;
+  /** From changes. */
+  path: string;
+}
+
+/** OriginalResult is the result of Original. */
+export interface OriginalResult {
+  /** Empty if the file was added. */
+  text: string;
+  /** In its place, content that is not UTF-8. */
+  data?: string;
+}
 
 /** PlanUpdated replaces the agent's to-do list. */
 export interface PlanUpdated {
@@ -960,6 +1213,116 @@ export interface RenameArgs {
   /** It is made one line of at most 200 characters. */
   title: string;
 }
+
+/** RestoreAction is why files are restored. */
+export type RestoreAction = Open<'revert' | 'rewind' | 'undo' | 'applyWorktree'>;
+
+/** RestoreCompleted closes a restore. Every restore has one, even after a crash. */
+export interface RestoreCompleted {
+  /** As in restore.started. */
+  undoId: string;
+  /** Why only a part was done. An undo takes that part back. */
+  error?: string;
+}
+
+/** RestoreStarted comes before the first write of a revert, a rewind or the like. */
+export interface RestoreStarted {
+  /** For the undo command. */
+  undoId: string;
+  /** What the user asked for. */
+  action: RestoreAction;
+  /** The folder that is written to. */
+  dir: string;
+  /** Its snapshot until now, unless only the conversation changes. */
+  from?: string;
+  /** Its snapshot from now on. */
+  to?: string;
+  /** The files that change. */
+  paths: string[];
+  /** The hunks that are taken back. */
+  hunkIds?: string[];
+  /** For an undo: the undoId that it was given. */
+  undoes?: string;
+  /** The seq of the session.rewound that goes with it, or that it undoes. */
+  rewind?: number;
+  /** For a worktree: the snapshot of it that counts as brought back. */
+  base?: string;
+  /** What the agent is told with the next prompt. */
+  note?: string;
+  /** The whole of a field that was cut. */
+  blob?: Blob;
+  /** The same for any further cut fields. */
+  moreBlobs?: Blob[];
+}
+
+/** Restored says what a revert, a rewind or an undo did, or would do. */
+export interface Restored {
+  /** For the undo command, unless nothing was done. */
+  undoId?: string;
+  /** Those that change. */
+  files: RestoredFile[];
+  /** Those that stay as they are. */
+  skipped: SkippedFile[];
+  /** How many turns leave the conversation. */
+  turns: number;
+  /** That of the first of them, to edit and send again. */
+  prompt?: string;
+  /** As for changes. */
+  warnings: string[];
+  /** All that, in a sentence or two. */
+  summary: string;
+}
+
+/** A RestoredFile is one whose changes are taken back. */
+export interface RestoredFile {
+  /** Relative to the workspace. */
+  path: string;
+  /** What had happened to it, so an added file is removed. */
+  status: FileStatus;
+}
+
+/** RevertArgs are the arguments of Revert. */
+export interface RevertArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** Among this turn's changes. By default among the session's. */
+  turnId?: string;
+  /** One hunk. */
+  hunkId?: string;
+  /** Those of a file that are not reviewed yet or, if there are none, all of them. */
+  path?: string;
+  /** All that are not reviewed yet. */
+  all?: boolean;
+  /** As for rewind. */
+  include?: string[];
+}
+
+/** A Rewind takes back the events after ToSeq, up to its own Seq. */
+export interface Rewind {
+  /** The last event that stands. */
+  toSeq: number;
+  /** Its session.rewound event. */
+  seq: number;
+}
+
+/** RewindArgs are the arguments of Rewind. */
+export interface RewindArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** To before this turn. */
+  turnId?: string;
+  /** Or else to the checkpoint with this name. */
+  checkpoint?: string;
+  /** By default both files and conversation go back. */
+  only?: RewindPart;
+  /** Files to take back though that may lose work of the user's, which an undo restores. */
+  include?: string[];
+  /** Only say what would happen. */
+  dryRun?: boolean;
+}
+
+/** RewindPart is one of the two things that a rewind takes back. */
+export type RewindPart = Open<'files' | 'conversation'>;
 
 /** Role is who speaks. */
 export type Role = Open<'user' | 'assistant' | 'developer'>;
@@ -1081,6 +1444,12 @@ export interface Session {
   subagents?: number;
   /** The session of which this began as a copy. */
   forkedFrom?: string;
+  /** Set if its cwd is in a worktree of its own. */
+  worktree?: Worktree;
+  /** Those in force. A chat leaves out what they take back. */
+  rewinds?: Rewind[];
+  /** Its last event that bears on what changes returns. Ask again when that differs. */
+  reviewSeq?: number;
   /** Why the session cannot be read or written. */
   error?: string;
 }
@@ -1171,6 +1540,16 @@ export interface Skipped {
   reason: string;
 }
 
+/** A SkippedFile is one that is left alone. */
+export interface SkippedFile {
+  /** Relative to the workspace. */
+  path: string;
+  /** Why. */
+  reason: string;
+  /** Naming it in include takes it back all the same. */
+  canChoose: boolean;
+}
+
 /** StartArgs are the arguments of Start. */
 export interface StartArgs {
   /** By default the configured one, or else the first that is installed. */
@@ -1185,6 +1564,8 @@ export interface StartArgs {
   mode?: Mode;
   /** Added to the agent's own. */
   instructions?: string;
+  /** It gets a git worktree of its own, with the files as they are now. */
+  worktree?: boolean;
   /** The first prompt. */
   prompt?: string;
   /** For the first prompt. */
@@ -1309,6 +1690,8 @@ export interface ToolCompleted {
   exitCode?: number;
   /** An edit's unified diff. */
   diff?: string;
+  /** The images that it returned. */
+  attachments?: Attachment[];
   /** The whole of a field that was cut. */
   blob?: Blob;
   /** The same for any further cut fields. */
@@ -1385,6 +1768,10 @@ export interface TurnCompleted {
   usage: Usage;
   /** Why it did not complete, unless the user interrupted it. */
   error?: Failure;
+  /** The worst result of its gates, if any ran. */
+  verification?: Verdict;
+  /** The repair turn that follows at once. */
+  repairId?: string;
 }
 
 /** A Turn is where a prompt went. */
@@ -1423,7 +1810,25 @@ export interface TurnStarted {
 export type TurnStatus = Open<'completed' | 'interrupted' | 'failed'>;
 
 /** UnboundReason is why a conversation must be handed over. */
-export type UnboundReason = Open<'switched' | 'lost' | 'overtaken' | 'rejected'>;
+export type UnboundReason = Open<'switched' | 'lost' | 'overtaken' | 'rewound' | 'rejected'>;
+
+/** An Undo is a revert, a rewind or the like. */
+export interface Undo {
+  /** For the undo command. */
+  undoId: string;
+  /** What was done. */
+  title: string;
+}
+
+/** UndoArgs are the arguments of Undo. */
+export interface UndoArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** From the command that is to be undone. Its start or its end is enough. */
+  undoId: string;
+  /** As for rewind. */
+  include?: string[];
+}
 
 /** Usage is what model calls consumed. */
 export interface Usage {
@@ -1445,6 +1850,35 @@ export interface UsageUpdated {
   context?: Context;
 }
 
+/** A Verdict is what a gate found. */
+export type Verdict = Open<'passed' | 'failed' | 'unknown'>;
+
+/** VerificationCompleted is the result of a gate. It comes before its turn's end. */
+export interface VerificationCompleted {
+  /** The gate's. */
+  name: string;
+  /** What it found. */
+  status: Verdict;
+  /** The start and the end of what it printed. */
+  output: string;
+  /** It ran before the agent did anything. */
+  baseline?: boolean;
+  /** It failed before the turn too, so it is not repaired. */
+  known?: boolean;
+  /** What it checked. */
+  snapshotId?: string;
+  /** The whole of a field that was cut. */
+  blob?: Blob;
+  /** The same for any further cut fields. */
+  moreBlobs?: Blob[];
+}
+
+/** VerificationStarted says that a gate is running. */
+export interface VerificationStarted {
+  /** The gate's. */
+  name: string;
+}
+
 /** WithdrawArgs are the arguments of Withdraw. */
 export interface WithdrawArgs {
   /** The id, or a unique start or end of it. */
@@ -1459,4 +1893,31 @@ export interface WithdrawRuleArgs {
   sessionId?: string;
   /** From the rules command. */
   ruleId: string;
+}
+
+/** A Worktree is a git worktree of a session's own. */
+export interface Worktree {
+  /** Its top. */
+  path: string;
+  /** The top of the worktree that it was made from. */
+  origin: string;
+}
+
+/** WorktreeCreated says that the session's cwd is in a worktree of its own. */
+export interface WorktreeCreated {
+  /** Its top. */
+  path: string;
+  /** The top of the worktree that it was made from. */
+  origin: string;
+  /** Its snapshot at the start. */
+  base: string;
+}
+
+/** WorktreePrepared says that the set-up command has succeeded there. */
+export type WorktreePrepared = Record<string, never>;
+
+/** WorktreeRemoved moves the session back to where its worktree was made from. */
+export interface WorktreeRemoved {
+  /** The workspace from now on. */
+  cwd: string;
 }
