@@ -781,7 +781,7 @@ export interface Failure {
 }
 
 /** FailureCode is the kind of a Failure. */
-export type FailureCode = Open<'AGENT_UNAVAILABLE' | 'AGENT_EXITED' | 'LOGGED_OUT' | 'OUT_OF_QUOTA' | 'UNREACHABLE' | 'CONTEXT_FULL' | 'REJECTED' | 'MODEL_ERROR' | 'UNSUPPORTED' | 'SETUP_FAILED' | 'TIMEOUT' | 'DAEMON_STOPPED' | 'STORE_FAILED'>;
+export type FailureCode = Open<'AGENT_UNAVAILABLE' | 'AGENT_EXITED' | 'LOGGED_OUT' | 'OUT_OF_QUOTA' | 'UNREACHABLE' | 'CONTEXT_FULL' | 'REJECTED' | 'MODEL_ERROR' | 'UNSUPPORTED' | 'SETUP_FAILED' | 'TIMEOUT' | 'STEP_LIMIT' | 'DAEMON_STOPPED' | 'STORE_FAILED'>;
 
 /** FileStatus is what happened to a file. */
 export type FileStatus = Open<'modified' | 'added' | 'deleted' | 'renamed'>;
@@ -811,7 +811,7 @@ export interface ForkArgs {
 }
 
 /** Format is a form in which a transcript is exported. */
-export type Format = Open<'markdown' | 'html' | 'json' | 'codex' | 'claude'>;
+export type Format = Open<'markdown' | 'html' | 'json' | 'codex' | 'claude' | 'pi'>;
 
 /** A Report says what a hand-over carried and what it left behind. */
 export interface HandoverReport {
