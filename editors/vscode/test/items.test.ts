@@ -92,11 +92,6 @@ test('a turn has one plan, with its latest steps', () => {
   assert.partialDeepStrictEqual(items(opened(events))[0], { steps: [{ status: 'completed' }] });
 });
 
-test('what was rewound is left out', () => {
-  const events = [answer(1), answer(2), event(3, 'session.rewound', { toSeq: 1 }), answer(4)];
-  assert.deepEqual(texts(opened(events)), ['answer 1', 'Rewound to here', 'answer 4']);
-});
-
 test('unknown events, unknown live text and notes to the agent are passed over', () => {
   const unknown = { ...answer(1), type: 'weather.changed', data: {} } as unknown as SessionEvent;
   const note = event(2, 'message.completed', { itemId: 'n', role: 'developer', text: 'scaffolding' });

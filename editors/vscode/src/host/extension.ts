@@ -4,10 +4,14 @@ import { Agents } from './agents.ts';
 import { watchHiddenSessions } from './attention.ts';
 import { Chats } from './chat/chats.ts';
 import { registerCommands } from './commands/index.ts';
+import { reportDiagnostics } from './diagnostics/report.ts';
 import { Diffs } from './diffs.ts';
 import { Documents } from './documents.ts';
 import { Feeds } from './feeds.ts';
 import { complain } from './notify.ts';
+import { markHunks } from './review/marks.ts';
+import { MultiDiff } from './review/multidiff.ts';
+import { Review } from './review/review.ts';
 import { Server } from './server.ts';
 import type { Services } from './services.ts';
 import { Sessions } from './sessions.ts';
@@ -32,13 +36,19 @@ export function activate(context: vscode.ExtensionContext): void {
   };
   const chats = new Chats(services, context.extensionUri);
   const tree = new SessionsTree(services, context.workspaceState);
+  const review = new Review(services);
+  const multiDiff = new MultiDiff(services);
 
   context.subscriptions.push(
     server.log,
     tree,
     documents.register(),
     chats.register(),
-    registerCommands({ ...services, chats, tree }),
+    review.watch(chats),
+    markHunks(review),
+    multiDiff.register(),
+    reportDiagnostics(services),
+    registerCommands({ ...services, chats, tree, review, multiDiff }),
     showStatus(sessions, chats),
     watchHiddenSessions(sessions, chats),
     server.onDidRestart(() => sessions.refresh()),

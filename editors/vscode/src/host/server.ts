@@ -94,7 +94,13 @@ export class Server {
       },
     );
     client.registerFeature(announcement);
-    for (const method of ['threadls/event', 'threadls/delta', 'threadls/sessionChanged', 'threadls/compose']) {
+    for (const method of [
+      'threadls/event',
+      'threadls/delta',
+      'threadls/sessionChanged',
+      'threadls/compose',
+      'threadls/checkFiles',
+    ]) {
       client.onNotification(method, (params: unknown) => this.notified.fire({ method, params }));
     }
     try {

@@ -35,6 +35,10 @@ export class Sessions {
     return waiting.sort((a, b) => Date.parse(a.updatedAt) - Date.parse(b.updatedAt));
   }
 
+  get running(): Session[] {
+    return [...this.known.values()].filter((session) => session.turnId);
+  }
+
   /** Takes a state from a reply, unless a notification has overtaken that. */
   note(session: Session): Session {
     const before = this.known.get(session.id);

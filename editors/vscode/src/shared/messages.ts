@@ -43,11 +43,15 @@ export type ViewCommand =
   | 'demo'
   | 'showLog';
 
+/** The commands that a view runs on one turn, or on one revert or rewind. */
+export type ItemCommand = 'reviewChanges' | 'rewind' | 'undo';
+
 /** What a view may ask of the host. Each is about the session that the view shows. */
 export interface Requests {
   ready(): void;
   focused(): void;
   command(name: ViewCommand): void;
+  act(name: ItemCommand, id: string): void;
   saveDraft(owner: string, change: Partial<Draft>): void;
   send(draft: Draft, requestId: string): void;
   steer(text: string): void;

@@ -50,13 +50,14 @@ export class Chats implements vscode.WebviewViewProvider, vscode.WebviewPanelSer
   }
 
   /** Shows something in the chat that has it already, or else in the side bar. */
-  async show(subject: Subject, { preserveFocus = false } = {}): Promise<void> {
+  async show(subject: Subject, { preserveFocus = false } = {}): Promise<Chat> {
     const existing =
       'sessionId' in subject ? this.all.find((chat) => chat.session?.id === subject.sessionId) : undefined;
     const chat = existing ?? (await this.openSideBar());
     if (preserveFocus) chat.frame.reveal(true);
     else chat.focus();
     if (!existing || 'atSeq' in subject) await chat.show(subject);
+    return chat;
   }
 
   async showInTab(subject: Subject): Promise<void> {

@@ -22,6 +22,9 @@ export function handlersFor(chat: Chat, { server, diffs, documents }: Services):
       chat.noteFocus();
       await vscode.commands.executeCommand(`threadls.ui.${name}`);
     },
+    async act(name, id) {
+      await vscode.commands.executeCommand(`threadls.ui.${name}`, session(), id);
+    },
 
     async steer(text) {
       await server.run('steer', { sessionId: session().id, text });

@@ -3,12 +3,16 @@ import * as vscode from 'vscode';
 import type { Session } from '../../protocol.ts';
 import { age, describeStatus, facts, titleOf } from '../../shared/format.ts';
 import type { Chats } from '../chat/chats.ts';
+import type { MultiDiff } from '../review/multidiff.ts';
+import type { Review } from '../review/review.ts';
 import type { Services } from '../services.ts';
 import type { SessionsTree } from '../tree.ts';
 
 export interface Context extends Services {
   chats: Chats;
   tree: SessionsTree;
+  review: Review;
+  multiDiff: MultiDiff;
 }
 
 /** A command gets what VS Code passes it: nothing from the palette, a session from the tree, a URI from a menu. */

@@ -6,9 +6,12 @@ import type { Command, Context } from './context.ts';
 import * as editor from './editor.ts';
 import * as history from './history.ts';
 import * as navigate from './navigate.ts';
+import * as review from './review.ts';
+import * as rewind from './rewind.ts';
 import { search } from './search.ts';
 import * as setup from './setup.ts';
 import * as turns from './turns.ts';
+import * as worktrees from './worktrees.ts';
 
 const commands: Record<string, Command> = {
   ...navigate,
@@ -16,6 +19,9 @@ const commands: Record<string, Command> = {
   ...approvals,
   ...configure,
   ...history,
+  ...review,
+  ...rewind,
+  ...worktrees,
   ...editor.commands,
   ...setup,
   search,

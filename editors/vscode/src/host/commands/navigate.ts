@@ -1,20 +1,9 @@
 // Commands that choose what is shown.
 
 import * as vscode from 'vscode';
-import type { Setup } from '../../shared/messages.ts';
 import { inform } from '../notify.ts';
-import { folderFor } from '../workspace.ts';
-import { type Command, type Context, isSession, pick, pickSession, sessionOf } from './context.ts';
-import { pickAgent, pickFolder, usable } from './pickers.ts';
-
-async function pickSetup(context: Context): Promise<Setup> {
-  const cwd = await pickFolder(folderFor());
-  const agents = await vscode.window.withProgress(
-    { location: vscode.ProgressLocation.Window, title: 'Looking for agents' },
-    () => context.agents.in(cwd),
-  );
-  return { cwd, agent: agents.agents.filter(usable).length > 1 ? await pickAgent(context, cwd) : undefined };
-}
+import { type Command, isSession, pick, pickSession, sessionOf } from './context.ts';
+import { pickSetup } from './pickers.ts';
 
 export const openChat: Command = async ({ chats }) => {
   (await chats.current()).focus();
@@ -40,6 +29,15 @@ export const sessionActions: Command = async (context, arg) => {
   const session = await sessionOf(context, arg);
   const name = await pick('What to do with this session?', [
     { label: '$(link-external) Open in an editor tab', value: 'openInTab' },
+    { label: '$(diff-multiple) Review its changes', value: 'reviewChanges' },
+    { label: '$(discard) Rewind…', value: 'rewind' },
+    { label: '$(bookmark) Save a checkpoint…', value: 'checkpoint' },
+    ...(session.worktree
+      ? [
+          { label: '$(git-merge) Apply its worktree', value: 'applyWorktree' },
+          { label: '$(close) Discard its worktree…', value: 'discardWorktree' },
+        ]
+      : [{ label: '$(git-branch) Fork in a worktree', value: 'forkInWorktree' }]),
     { label: '$(edit) Rename…', value: 'rename' },
     { label: '$(repo-forked) Fork…', value: 'fork' },
     { label: '$(export) Export…', value: 'export' },

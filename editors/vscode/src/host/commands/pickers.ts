@@ -1,9 +1,11 @@
 // Quick picks that several commands share.
 
 import * as path from 'node:path';
+import * as vscode from 'vscode';
 import type { AgentInfo } from '../../protocol.ts';
 import { facts, sentence } from '../../shared/format.ts';
-import { folders } from '../workspace.ts';
+import type { Setup } from '../../shared/messages.ts';
+import { folderFor, folders } from '../workspace.ts';
 import { type Context, pick } from './context.ts';
 
 export const usable = (agent: AgentInfo) => agent.available;
@@ -36,4 +38,13 @@ export async function pickAgent({ agents }: Context, cwd: string, except?: strin
       value: agent.name,
     })),
   );
+}
+
+export async function pickSetup(context: Context): Promise<Setup> {
+  const cwd = await pickFolder(folderFor());
+  const agents = await vscode.window.withProgress(
+    { location: vscode.ProgressLocation.Window, title: 'Looking for agents' },
+    () => context.agents.in(cwd),
+  );
+  return { cwd, agent: agents.agents.filter(usable).length > 1 ? await pickAgent(context, cwd) : undefined };
 }

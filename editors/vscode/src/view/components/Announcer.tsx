@@ -5,7 +5,8 @@ import type { Item } from '../state/items.ts';
 /** Tells a screen reader of approvals and of the ends of turns, rather than of every word. */
 export function Announcer({ session, items }: { session: Session; items: Item[] }) {
   const [old] = useState(items.at(-1)?.key);
-  const [last, answer] = [items.at(-1), items.at(-2)];
+  const last = items.at(-1);
+  const answer = items.slice(0, -1).findLast(({ kind }) => kind !== 'remark' && kind !== 'gate');
   let text = session.turnId ? 'Working' : '';
   if (session.approvals[0]) {
     text = `${session.agent} asks: ${session.approvals[0].title}`;

@@ -15,7 +15,8 @@ import { Welcome } from './Welcome.tsx';
 export function App({ chatId }: { chatId: string | undefined }) {
   const [state, dispatch] = useReducer(reduce, initialState);
   const { session, setup, transcript, foundSeq, problem } = state;
-  const items = useMemo(() => itemsOf(transcript, foundSeq), [transcript, foundSeq]);
+  const rewinds = session?.rewinds;
+  const items = useMemo(() => itemsOf(transcript, foundSeq, rewinds), [transcript, foundSeq, rewinds]);
 
   useLayoutEffect(() => connect(chatId, dispatch), [chatId, dispatch]);
   useEffect(() => {

@@ -48,7 +48,9 @@ export function Composer({ state, settings }: { state: State; settings: Setup })
   }
 
   function recall() {
-    const last = transcript.events.findLast((event) => event.type === 'turn.started');
+    const last = transcript.events
+      .filter((event) => event.type === 'turn.started')
+      .findLast(({ data }) => data.origin === 'user');
     if (last) dispatch({ type: 'edited', change: { text: last.data.prompt } });
   }
 

@@ -1,9 +1,12 @@
 import { memo } from 'preact/compat';
 import { useState } from 'preact/hooks';
 import { cost, duration, facts, sentence, tokens } from '../../shared/format.ts';
+import { tell } from '../host.ts';
 import type { End, Exchange, Item, Prose } from '../state/items.ts';
+import type { Remark } from '../state/remarks.ts';
 import { CallCard } from './CallCard.tsx';
-import { Icon, Rest } from './controls.tsx';
+import { Icon, LinkButton, Rest } from './controls.tsx';
+import { GateView } from './GateView.tsx';
 import { Markdown } from './Markdown.tsx';
 import { PromptView } from './PromptView.tsx';
 import { Steps } from './Steps.tsx';
@@ -50,13 +53,28 @@ function Content({ item }: { item: Item }) {
       return <ExchangeView exchange={item} />;
     case 'end':
       return <EndView item={item} />;
+    case 'gate':
+      return <GateView gate={item} />;
     case 'remark':
-      return (
-        <div class="remark">
-          <Icon name={item.icon} /> {item.text}
-        </div>
-      );
+      return <RemarkView remark={item} />;
   }
+}
+
+function RemarkView({ remark: { icon, text, command, id } }: { remark: Remark }) {
+  return (
+    <div class="remark">
+      <Icon name={icon} />
+      <span>
+        {text}
+        {command && id && (
+          <>
+            {' · '}
+            <LinkButton onClick={() => tell('act', command, id)}>{command === 'undo' ? 'Undo' : 'Review'}</LinkButton>
+          </>
+        )}
+      </span>
+    </div>
+  );
 }
 
 function Thinking({ thought: { text, live, blobId, found } }: { thought: Prose }) {
@@ -112,11 +130,13 @@ function EndView({ item: { end, tookMs = 0 } }: { item: End }) {
   const { inputTokens, outputTokens, costUsd } = end.usage;
   const used = inputTokens + outputTokens;
   const done = end.status === 'completed';
+  const doubt = end.verification && end.verification !== 'passed' && `verification ${end.verification}`;
   return (
     <div class="remark">
-      <Icon name={done ? 'check' : 'debug-stop'} />
+      <Icon name={done ? (doubt ? 'warning' : 'check') : 'debug-stop'} />
       {facts(
         done ? 'Done' : sentence(end.status),
+        doubt,
         tookMs >= 1000 && duration(tookMs),
         used > 0 && tokens(used),
         !!costUsd && cost(costUsd),

@@ -1,16 +1,23 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { Attachment } from '../../protocol.ts';
-import { call } from '../host.ts';
+import { call, tell } from '../host.ts';
 import type { Prompt } from '../state/items.ts';
-import { FileLink, Icon, LinkButton, Rest } from './controls.tsx';
+import { FileLink, Icon, IconButton, LinkButton, Rest } from './controls.tsx';
 
 /** A longer prompt is folded, so that a pasted log does not bury the conversation. */
 const shownUnits = 1500;
 
-export function PromptView({ prompt: { text, attachments = [], blobId, steering, found } }: { prompt: Prompt }) {
+export function PromptView({
+  prompt: { text, attachments = [], blobId, steering, found, turnId },
+}: {
+  prompt: Prompt;
+}) {
   const [whole, setWhole] = useState(!!found || text.length <= shownUnits);
   return (
     <article class="prompt" aria-label={steering ? 'Your message during the turn' : 'Your prompt'}>
+      {turnId && (
+        <IconButton icon="discard" label="Rewind to before this turn…" onClick={() => tell('act', 'rewind', turnId)} />
+      )}
       <div class="words">{whole ? text : `${text.slice(0, shownUnits)}…`}</div>
       {whole ? <Rest blobId={blobId} /> : <LinkButton onClick={() => setWhole(true)}>Show all</LinkButton>}
       {attachments.length > 0 && (

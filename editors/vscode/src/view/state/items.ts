@@ -1,6 +1,14 @@
 // Folds a range of events, and the live text, into what is drawn.
 
-import type { ApprovalRequested, ApprovalResolved, Attachment, Step, TurnCompleted } from '../../protocol.ts';
+import type {
+  ApprovalRequested,
+  ApprovalResolved,
+  Attachment,
+  Rewind,
+  Step,
+  TurnCompleted,
+  VerificationCompleted,
+} from '../../protocol.ts';
 import { blobOf } from '../../shared/blobs.ts';
 import type { SessionEvent } from '../../shared/events.ts';
 import { hasNewer, type Transcript } from './transcript.ts';
@@ -20,6 +28,8 @@ export interface Prompt extends Common {
   blobId?: string;
   attachments?: Attachment[];
   steering?: boolean;
+  /** Of the turn that it began. */
+  turnId?: string;
 }
 
 export interface Prose extends Common {
@@ -57,17 +67,26 @@ export interface Exchange extends Common {
   resolved: ApprovalResolved;
 }
 
+export interface Gate extends Common {
+  kind: 'gate';
+  name: string;
+  /** The result's status, or `running`. */
+  verdict: string;
+  result?: VerificationCompleted;
+  blobId?: string;
+}
+
 export interface End extends Common {
   kind: 'end';
   end: TurnCompleted;
   tookMs?: number;
 }
 
-export type Item = Prompt | Prose | Call | Plan | Exchange | End | (Common & Remark);
+export type Item = Prompt | Prose | Call | Plan | Exchange | Gate | End | (Common & Remark);
 
-export function itemsOf(transcript: Transcript, foundSeq?: number): Item[] {
+export function itemsOf(transcript: Transcript, foundSeq?: number, rewinds: Rewind[] = []): Item[] {
   const fold = new Fold(foundSeq);
-  for (const event of standing(transcript.events)) fold.take(event);
+  for (const event of standing(transcript.events, rewinds)) fold.take(event);
   if (hasNewer(transcript)) {
     for (const call of fold.calls.values()) if (!call.completed) call.phase = 'beyond';
     return fold.items;
@@ -84,14 +103,15 @@ export function itemsOf(transcript: Transcript, foundSeq?: number): Item[] {
   return fold.items;
 }
 
-/** Leaves out what has been rewound. */
-function standing(events: SessionEvent[]): SessionEvent[] {
-  let kept: SessionEvent[] = [];
-  for (const event of events) {
-    if (event.type === 'session.rewound') kept = kept.filter(({ seq }) => seq <= event.data.toSeq);
-    kept.push(event);
-  }
-  return kept;
+/** Leaves out what the rewinds in force take back. */
+function standing(events: SessionEvent[], rewinds: Rewind[]): SessionEvent[] {
+  // A restore says more than the rewind that goes with it.
+  const told = new Set(events.map(({ type, data }) => (type === 'restore.started' ? data.rewind : undefined)));
+  return events.filter(({ type, data, seq }) => {
+    if (type === 'session.rewound' && (told.has(seq) || !rewinds.some((rewind) => rewind.seq === seq))) return false;
+    const own = type === 'restore.started' ? data.rewind : undefined;
+    return !rewinds.some((rewind) => rewind.toSeq < seq && seq < rewind.seq && rewind.seq !== own);
+  });
 }
 
 class Fold {
@@ -101,6 +121,7 @@ class Fold {
   private readonly asked = new Map<string, ApprovalRequested>();
   private readonly plans = new Map<string, Plan>();
   private readonly foundSeq: number | undefined;
+  private gate: Gate | undefined;
   private began: string | undefined;
 
   constructor(foundSeq: number | undefined) {
@@ -131,13 +152,14 @@ class Fold {
     switch (type) {
       case 'turn.started':
         this.began = event.at;
-        if (data.origin === 'agent') break;
+        if (data.origin === 'agent' || data.origin === 'repair') break;
         return add({
           kind: 'prompt',
           key,
           text: data.prompt,
           blobId: blobOf(data, 'prompt'),
           attachments: data.attachments,
+          turnId: event.turnId,
         });
       case 'message.completed':
       case 'thinking.completed':
@@ -166,7 +188,24 @@ class Fold {
       }
       case 'plan.updated':
         return this.placePlan(event);
+      case 'verification.started':
+        this.gate = { kind: 'gate', key, name: data.name, verdict: 'running' };
+        return add(this.gate);
+      case 'verification.completed': {
+        const gate =
+          this.gate?.name === data.name ? this.gate : add({ kind: 'gate', key, name: data.name, verdict: '' });
+        this.gate = undefined;
+        return Object.assign(gate, { verdict: data.status, result: data, blobId: blobOf(data, 'output') });
+      }
+      case 'restore.started':
+        for (const item of this.items) {
+          if (item.kind === 'remark' && item.command === 'undo' && item.id === data.undoes) item.command = undefined;
+        }
+        break;
       case 'turn.completed': {
+        if (this.gate) this.gate.verdict = 'not finished';
+        this.gate = undefined;
+        if (data.repairId) return undefined; // The work goes on.
         const tookMs = this.began ? Date.parse(event.at) - Date.parse(this.began) : undefined;
         return add({ kind: 'end', key, end: data, tookMs });
       }

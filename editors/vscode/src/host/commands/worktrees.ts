@@ -1,0 +1,43 @@
+// Commands for a session that has a git worktree of its own.
+
+import * as vscode from 'vscode';
+import { messageOf, sentence } from '../../shared/format.ts';
+import { confirm } from '../notify.ts';
+import { type Command, sessionOf } from './context.ts';
+import { pickSetup } from './pickers.ts';
+import { report } from './restored.ts';
+
+const unconfirmed = ' Confirm that to go ahead.';
+
+const copying = <T>(work: Promise<T>) =>
+  vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title: 'Making a worktree' }, () => work);
+
+export const newSessionInWorktree: Command = async (context) => {
+  const { session } = await copying(context.server.run('start', { ...(await pickSetup(context)), worktree: true }));
+  await context.chats.show({ sessionId: session.id });
+};
+
+export const forkInWorktree: Command = async (context, arg) => {
+  const { id: sessionId } = await sessionOf(context, arg);
+  const { session } = await copying(context.server.run('fork', { sessionId, worktree: true }));
+  await context.chats.show({ sessionId: session.id });
+};
+
+export const applyWorktree: Command = async (context, arg) => {
+  const { id: sessionId } = await sessionOf(context, arg);
+  report(context, sessionId, await context.server.run('applyWorktree', { sessionId }));
+};
+
+/** The server's refusal says what would be lost. */
+export const discardWorktree: Command = async (context, arg) => {
+  const { id: sessionId } = await sessionOf(context, arg);
+  try {
+    await context.server.run('discardWorktree', { sessionId });
+  } catch (error) {
+    const refusal = messageOf(error);
+    if (!refusal.endsWith(unconfirmed)) throw error;
+    if (await confirm('Discard the worktree?', sentence(refusal.slice(0, -unconfirmed.length)), 'Discard')) {
+      await context.server.run('discardWorktree', { sessionId, confirm: true });
+    }
+  }
+};
