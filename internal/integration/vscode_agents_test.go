@@ -181,4 +181,7 @@ func TestVSCodeFromThePaletteToAnExport(t *testing.T) {
 	code.Sessions().ExpectGone("A second try")
 	chat.Expect("Start a session")
 	code.Sessions().Expect("Why does TestMean fail?")
+
+	reviewAndRewind(w, code)
+	workInAWorktree(w, code)
 }

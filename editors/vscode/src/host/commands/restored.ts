@@ -41,6 +41,9 @@ export function report(
 ): void {
   const { undoId, summary } = restored;
   const notes = cautions(restored);
+  // The chat says it, and has the undo.
+  if (notes.length === 0 && context.chats.isVisible(sessionId ?? '') && restored.files.length + restored.turns > 0)
+    return;
   const choices = [...(undoId ? ['Undo'] : []), ...(again && hasChoice(restored) ? ['Include Files…'] : [])];
   async function offer() {
     const choice = await (notes.length > 0 ? warn : inform)([summary, ...notes].join(' '), ...choices);
