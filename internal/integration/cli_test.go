@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -142,7 +143,8 @@ func TestExitStatuses(t *testing.T) {
 		contains(t, c.args, got.Stdout+got.Stderr, c.words)
 	}
 	w.Configure("colour = true")
-	contains(t, "a wrong configuration", w.CLI("run", "Hello").Stderr, `config.toml:5: unknown key "colour"`)
+	last := strings.Count(w.Read("~/.config/threadls/config.toml"), "\n")
+	contains(t, "a wrong configuration", w.CLI("run", "Hello").Stderr, fmt.Sprintf(`config.toml:%d: unknown key "colour"`, last))
 }
 
 func TestASessionWhoseWorkspaceIsGone(t *testing.T) {

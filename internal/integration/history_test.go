@@ -321,9 +321,11 @@ func TestLongIndexingShowsItsProgress(t *testing.T) {
 		}
 	}
 	w := h.NewWorld(t)
+	grow(w)
+	check(t, os.Rename(w.Path("~/.codex"), w.Path("~/aside")))
 	ed := w.PlainEditor()
 	synced(ed)
-	grow(w)
+	check(t, os.Rename(w.Path("~/aside"), w.Path("~/.codex"))) // All at once, or it would be many short rounds.
 	synced(ed)
 	ed.AwaitNotification("$/progress", `"kind":"end"`)
 	contains(t, "the messages", strings.Join(ed.Methods(), " "), "window/workDoneProgress/create", "$/progress")
