@@ -43,5 +43,7 @@ cross:
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/threadls
 
 # It needs jq and ripgrep, and 6 GB free in /var/tmp.
+bench: SLOW = NeovimDuring|VSCode
 bench: tools
-	CGO_ENABLED=0 go test -tags agents -run '^$$' -bench . -benchtime 31x -timeout 60m ./internal/bench
+	CGO_ENABLED=0 go test -tags agents -run '^$$' -bench . -skip '$(SLOW)' -benchtime 31x -timeout 60m ./internal/bench
+	CGO_ENABLED=0 go test -tags agents -run '^$$' -bench '$(SLOW)' -benchtime 7x -timeout 60m ./internal/bench
