@@ -180,13 +180,19 @@ func (in *inspection) compare(spans []review.Span, reverted map[string]bool) (er
 	return err
 }
 
-// review calls f with the changes of one turn, or with no id of all.
-func (s *Session) review(ctx context.Context, caller Caller, turnID string, f func(*inspection) error) error {
+// standing returns where the session works, and what has been done there.
+func (s *Session) standing(caller Caller) (site, timeline, error) {
 	at, err := s.siteFor(caller.env())
 	if err != nil {
-		return err
+		return at, timeline{}, err
 	}
 	tl, err := s.timeline()
+	return at, tl, err
+}
+
+// review calls f with the changes of one turn, or with no id of all.
+func (s *Session) review(ctx context.Context, caller Caller, turnID string, f func(*inspection) error) error {
+	at, tl, err := s.standing(caller)
 	if err != nil {
 		return err
 	}

@@ -276,11 +276,7 @@ func (s *Session) Undo(ctx context.Context, caller Caller, undoID string, includ
 		return Restored{}, err
 	}
 	defer release()
-	at, err := s.siteFor(caller.env())
-	if err != nil {
-		return Restored{}, err
-	}
-	tl, err := s.timeline()
+	at, tl, err := s.standing(caller)
 	if err != nil {
 		return Restored{}, err
 	}

@@ -45,11 +45,7 @@ func (s *Session) Rewind(ctx context.Context, caller Caller, to Rewind) (Restore
 		return Restored{}, err
 	}
 	defer release()
-	at, err := s.siteFor(caller.env())
-	if err != nil {
-		return Restored{}, err
-	}
-	tl, err := s.timeline()
+	at, tl, err := s.standing(caller)
 	if err != nil {
 		return Restored{}, err
 	}
