@@ -167,7 +167,7 @@ func (s subject) isSteered() {
 func (s subject) sleeps(trace string) {
 	s.Model.Script(model.Reply{model.Run("echo ran >> " + trace + "; setsid sleep 701 & sleep 702")})
 	s.ed.Prompt("Sleep")
-	s.Eventually("the command runs", func() bool { return s.Exists(trace) && s.Running("sleep 702") })
+	s.Eventually("the command runs", func() bool { return s.Read(trace) != "" && s.Running("sleep 702") })
 }
 
 func (s subject) queuesAndIsInterrupted() {
