@@ -47,6 +47,13 @@ func init() {
 	handle(command.Capabilities, call.capabilities)
 	handle(command.Diagnostics, call.diagnostics)
 	handle(command.Complete, call.complete)
+	handle(command.Inventory, call.inventory)
+	handle(command.Reload, call.reload)
+	handle(command.EnableExtension, call.enableExtension)
+	handle(command.DisableExtension, call.disableExtension)
+	handle(command.Problems, call.problems)
+	handle(command.Delegate, call.delegate)
+	handle(command.RunWorkflow, call.runWorkflow)
 	handlers[command.Chat.ID()], handlers[command.Act.ID()] = onlyInEditor, onlyInEditor
 
 	handleOn(command.Prompt, call.prompt)
@@ -79,6 +86,9 @@ func init() {
 	handleOn(command.DiscardWorktree, call.discardWorktree)
 	handleOn(command.Release, call.release)
 	handleOn(command.Reclaim, call.reclaim)
+	handleOn(command.RequestApproval, call.requestApproval)
+	handleOn(command.SetLabel, call.setLabel)
+	handleOn(command.ResumeWorkflow, call.resumeWorkflow)
 }
 
 func handle[A, R any](cmd command.Command[A, R], run func(call, A) (R, error)) {

@@ -14,7 +14,7 @@ import (
 // This file has the commands that make an agent work, or stop it.
 
 func (c call) start(args command.StartArgs) (command.SessionResult, error) {
-	options := session.StartOptions{Agent: args.Agent, Cwd: args.Cwd, Settings: args.Settings, Instructions: args.Instructions, Worktree: args.Worktree}
+	options := session.StartOptions{Agent: args.Agent, Cwd: args.Cwd, Preset: args.Preset, Settings: args.Settings, Instructions: args.Instructions, Worktree: args.Worktree}
 	if args.Prompt != "" || len(args.Attachments) > 0 {
 		options.Prompt = &session.Prompt{Text: args.Prompt, Attachments: args.Attachments, Mentions: args.Mentions, Timeout: milliseconds(args.TimeoutMs)}
 	}

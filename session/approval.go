@@ -1,29 +1,26 @@
 package session
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/threadls/threadls/internal/fault"
-	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/session/internal/policy"
-	"github.com/threadls/threadls/session/internal/project"
 	"github.com/threadls/threadls/transcript"
 )
 
 // A waiter is whoever waits for the answer to an approval.
 type waiter struct {
-	request agent.Request
-	rules   []transcript.Rule // Whole, unlike those in the log, which may be cut.
-	reply   func(agent.Reply)
-	expiry  *time.Timer
+	request  agent.Request
+	rules    []transcript.Rule                 // Whole, unlike those in the log, which may be cut.
+	reply    func(agent.Reply)                 // If set, it is called on a goroutine of its own, unless the approval is cancelled.
+	resolved func(transcript.ApprovalResolved) // If set, it is called with the lock held, whatever the end.
+	child    *Session                          // If set, the approval is that session's.
+	expiry   *time.Timer
 }
 
 func (s *Session) policy() policy.Policy {
@@ -31,14 +28,17 @@ func (s *Session) policy() policy.Policy {
 	names := s.manager.projectNames()
 	guarded := []string{".git", ".envrc"}
 	for _, path := range names.Settings {
-		top, _, _ := strings.Cut(path, "/")
-		guarded = append(guarded, top)
+		if top, _, _ := strings.Cut(path, "/"); top != ".github" { // Most of that is not an agent's.
+			path = top
+		}
+		guarded = append(guarded, path)
 	}
 	return policy.Policy{
 		Mode:      s.state.Info.Mode,
-		Rules:     slices.Concat(s.config.Rules(), grants.Rules, s.state.Rules),
+		Rules:     slices.Concat(s.config.Rules(), s.state.PresetRules, grants.Rules, s.state.Rules),
 		Workspace: s.state.Info.Cwd,
-		Home:      s.home,
+		Home:      s.env.Home(),
+		Harmless:  harmlessTools(s.config),
 		Guarded:   guarded,
 	}
 }
@@ -53,18 +53,25 @@ func (s *Session) claim(parent string, call transcript.ToolStarted) (gate bool, 
 		s.record(s.scopeUnder(parent), denial)
 		return false, errors.New("denied, because " + denial.Reason)
 	}
-	return p.Mode != transcript.ModeNative || s.unsaved(call) != nil, s.sync()
+	return p.Mode != transcript.ModeNative || s.unsaved(call) != nil || s.unguarded(call), s.sync()
 }
 
-// ask answers a request by policy, or else puts it to the user. It returns the approval's id, if it made one.
-func (s *Session) ask(r agent.Request, reply func(agent.Reply)) (approvalID string) {
+// ask answers a request by hooks and policy, or else puts it to the user under the given id.
+func (s *Session) ask(approvalID string, r agent.Request, reply func(agent.Reply)) {
 	open := s.listening(r.ParentCallID)
 	if r.Kind == transcript.ApprovalTool {
 		open = s.startCall(r.ParentCallID, r.Call)
 	}
 	if !open {
 		go reply(agent.Reply{Reason: errNotListening.Error()})
-		return ""
+		return
+	}
+	if r.Kind == transcript.ApprovalTool && s.screen(approvalID, r, reply) {
+		return
+	}
+	if r.HooksOnly {
+		go reply(agent.Reply{Allow: true})
+		return
 	}
 	in, w := s.scopeUnder(r.ParentCallID), &waiter{request: r, reply: reply}
 	requested := transcript.ApprovalRequested{Kind: r.Kind, CallID: r.Call.CallID, Diff: r.Diff, Reason: r.Reason, Questions: r.Questions}
@@ -74,16 +81,19 @@ func (s *Session) ask(r agent.Request, reply func(agent.Reply)) (approvalID stri
 			if s.commit(in, decided) == nil {
 				go reply(replyTo(decided.Decision, decided.Reason))
 			}
-			return ""
+			return
 		}
 		p := s.policy()
 		delete(s.unasked, r.Call.CallID)
 		requested.Title, requested.Detail = r.Call.Title, r.Call.Command
-		if requested.Unsaved = s.unsaved(r.Call); requested.Unsaved == nil {
+		switch requested.Unsaved = s.unsaved(r.Call); { // No rule would spare the user the first two questions.
+		case requested.Unsaved != nil:
+			requested.Title += unsavedNote(r.Call, requested.Unsaved)
+		case s.unguarded(r.Call):
+			requested.Title += " (its hook is disabled)"
+		default:
 			w.rules = p.Suggest(r.Call)
 			requested.Rules = w.rules
-		} else { // No rule would spare the user this question.
-			requested.Title += unsavedNote(r.Call, requested.Unsaved)
 		}
 		if r.Call.Cwd != "" && r.Call.Cwd != p.Workspace {
 			requested.Title += " (in " + text.Line(r.Call.Cwd, 200) + ")"
@@ -99,7 +109,7 @@ func (s *Session) ask(r agent.Request, reply func(agent.Reply)) (approvalID stri
 			requested.Title = text.Line(r.Questions[0].Text, 120)
 		}
 	}
-	return s.request(in, requested, w)
+	s.request(approvalID, in, requested, w)
 }
 
 func replyTo(decision transcript.Decision, reason string) agent.Reply {
@@ -109,14 +119,13 @@ func replyTo(decision transcript.Decision, reason string) agent.Reply {
 	return agent.Reply{Reason: reason}
 }
 
-func (s *Session) request(in scope, requested transcript.ApprovalRequested, w *waiter) string {
-	id := newID()
+func (s *Session) request(id string, in scope, requested transcript.ApprovalRequested, w *waiter) {
 	requested.ApprovalID = id
 	if s.record(in, requested); s.broken != nil {
-		return ""
+		return
 	}
 	s.waiters[id] = w
-	if limit := s.config.ApprovalTimeout.Duration; limit > 0 {
+	if limit := s.config.ApprovalTimeout.Duration; limit > 0 && w.child == nil {
 		w.expiry = time.AfterFunc(limit, func() {
 			s.mu.Lock()
 			defer s.unlock()
@@ -124,7 +133,6 @@ func (s *Session) request(in scope, requested transcript.ApprovalRequested, w *w
 			_ = s.resolve(transcript.ApprovalResolved{ApprovalID: id, Decision: transcript.Deny, By: transcript.ByExpiry, Reason: reason}, agent.Reply{})
 		})
 	}
-	return id
 }
 
 // resolve records the answer to an approval that is still open, and only then passes it on.
@@ -143,7 +151,12 @@ func (s *Session) resolve(resolved transcript.ApprovalResolved, reply agent.Repl
 	}
 	resolved.Title, resolved.CallID = a.Title, a.CallID
 	err := s.commit(a.Scope, resolved)
-	if err == nil && w != nil && resolved.Decision != transcript.Cancelled {
+	if err != nil {
+		resolved.Decision = transcript.Cancelled
+	}
+	if w != nil && w.resolved != nil {
+		w.resolved(resolved)
+	} else if w != nil && w.reply != nil && resolved.Decision != transcript.Cancelled {
 		go w.reply(reply)
 	}
 	return err
@@ -160,120 +173,10 @@ func (s *Session) cancelApprovals(matches func(approval) bool) {
 // reconsider answers the approvals that a new rule or mode decides.
 func (s *Session) reconsider() {
 	for _, a := range slices.Clone(s.state.Approvals) {
-		if w := s.waiters[a.ApprovalID]; w != nil && a.Kind == transcript.ApprovalTool {
+		if w := s.waiters[a.ApprovalID]; w != nil && w.child == nil && a.Kind == transcript.ApprovalTool {
 			if d, ok := s.decide(w.request.Call); ok {
 				_ = s.resolve(transcript.ApprovalResolved{ApprovalID: a.ApprovalID, Decision: d.Decision, By: d.By, Reason: d.Reason}, agent.Reply{})
 			}
 		}
 	}
-}
-
-// pending finds an approval that still waits for an answer.
-func (s *Session) pending(id string) (approval, *waiter, error) {
-	if err := s.writable(); err != nil {
-		return approval{}, nil, err
-	}
-	if matches := matchID(slices.Collect(maps.Keys(s.waiters)), id); len(matches) == 1 && s.halting == nil {
-		return *s.state.approval(matches[0]), s.waiters[matches[0]], nil
-	}
-	err := fault.New(fault.NotFound, "%q is not one of the session's waiting approvals", text.Line(id, 80))
-	_ = s.log.View().Containing(`"type":"approval.resolved"`, func(e transcript.Event) {
-		if earlier := jsonx.Peek[transcript.ApprovalResolved](e.Data); id != "" && strings.HasSuffix(earlier.ApprovalID, id) {
-			err = fault.New(fault.Conflict, "that approval was already answered: %s, by %s", earlier.Decision, cmp.Or(earlier.Client, string(earlier.By)))
-		}
-	})
-	return approval{}, nil, err
-}
-
-// A Verdict is the user's answer to an approval.
-type Verdict struct {
-	Decision transcript.Decision
-	Reason   string          // For the agent, with a denial. It sends a plan back to be reworked.
-	Mode     transcript.Mode // The mode in which to carry out an accepted plan.
-}
-
-// Approve answers an approval. The first answer wins.
-func (s *Session) Approve(caller Caller, approvalID string, v Verdict) error {
-	s.mu.Lock()
-	defer s.unlock()
-	if !v.Decision.Allows() && v.Decision != transcript.Deny {
-		return fault.New(fault.InvalidInput, "decision must be allow, allowSession, allowProject or deny")
-	}
-	a, w, err := s.pending(approvalID)
-	if err != nil {
-		return err
-	}
-	if err := v.check(a, w); err != nil {
-		return err
-	}
-	resolved := transcript.ApprovalResolved{ApprovalID: a.ApprovalID, Decision: v.Decision, By: transcript.ByUser, Client: caller.Name, Reason: v.Reason}
-	var reply agent.Reply
-	switch {
-	case a.Kind == transcript.ApprovalPlan && v.Decision.Allows():
-		settings := s.state.Info.Settings
-		if settings.Mode = cmp.Or(v.Mode, settings.Mode); settings.Mode == transcript.ModePlan {
-			settings.Mode = transcript.ModeAsk
-		}
-		reply.Mode = settings.Mode
-		s.record(scope{}, transcript.SessionConfigured{Agent: s.state.Info.Agent, Settings: settings})
-	case v.Decision == transcript.AllowProject:
-		if err := s.manager.ledger.Update(s.state.Project, func(g *project.Grants) { g.Rules = addRules(g.Rules, w.rules) }); err != nil {
-			return storeFault(err)
-		}
-		fallthrough
-	case v.Decision == transcript.AllowSession:
-		resolved.Rules = w.rules
-	}
-	err = s.resolve(resolved, reply)
-	s.reconsider()
-	return err
-}
-
-func (v Verdict) check(a approval, w *waiter) error {
-	carriesOut := []transcript.Mode{transcript.ModeAsk, transcript.ModeEdits, transcript.ModeFull}
-	remembers := v.Decision == transcript.AllowSession || v.Decision == transcript.AllowProject
-	switch {
-	case len(v.Reason) > transcript.MaxField:
-		return fault.New(fault.TooLarge, "the reason is longer than the limit of 64 KiB")
-	case a.Kind == transcript.ApprovalQuestion && v.Decision != transcript.Deny:
-		return fault.New(fault.InvalidInput, "this is a question: use the answer command, or deny it")
-	case remembers && (len(w.rules) == 0 || len(jsonx.MustMarshal(w.rules)) > transcript.MaxField):
-		return fault.New(fault.InvalidInput, "no rule can be made of this approval: allow it once, or deny it")
-	case v.Mode != "" && (a.Kind != transcript.ApprovalPlan || v.Decision != transcript.Allow):
-		return fault.New(fault.InvalidInput, "mode goes only with allowing a plan")
-	case v.Mode != "" && !slices.Contains(carriesOut, v.Mode):
-		return fault.New(fault.InvalidInput, "a plan is carried out in one of these modes: %s", text.List(carriesOut))
-	}
-	return nil
-}
-
-// Answer answers the agent's questions, by their ids.
-func (s *Session) Answer(caller Caller, approvalID string, answers map[string][]string) error {
-	s.mu.Lock()
-	defer s.unlock()
-	a, w, err := s.pending(approvalID)
-	if err != nil {
-		return err
-	}
-	if a.Kind != transcript.ApprovalQuestion {
-		return fault.New(fault.InvalidInput, "this is not a question: use the approve command")
-	}
-	logged := map[string][]string{}
-	for _, q := range w.request.Questions {
-		switch given := answers[q.ID]; {
-		case len(given) == 0:
-			return fault.New(fault.InvalidInput, "question %q has no answer", q.ID)
-		case len(given) > 1 && !q.Multiple:
-			return fault.New(fault.InvalidInput, "question %q takes one answer", q.ID)
-		case q.Secret:
-			logged[q.ID] = []string{"(secret)"}
-		default:
-			logged[q.ID] = given
-		}
-	}
-	if len(answers) > len(logged) {
-		return fault.New(fault.InvalidInput, "the questions are only: %s", strings.Join(slices.Sorted(maps.Keys(logged)), ", "))
-	}
-	resolved := transcript.ApprovalResolved{ApprovalID: a.ApprovalID, Decision: transcript.Allow, By: transcript.ByUser, Client: caller.Name, Answers: logged}
-	return s.resolve(resolved, agent.Reply{Answers: answers})
 }

@@ -17,6 +17,7 @@ type Capabilities struct {
 	Modes        []transcript.Mode `json:"modes"`        // Every mode. Each agent says how it enforces them.
 	Trust        Trust             `json:"trust"`        // Whether the project's settings count.
 	Limits       Limits            `json:"limits"`       // Past one of these, a command is refused.
+	Inventory
 }
 
 // AgentInfo is what one agent can do, as its program reports it.
@@ -38,7 +39,7 @@ type AgentInfo struct {
 	Modes          []ModeInfo `json:"modes"`                   // The modes that it has.
 	Models         []Model    `json:"models"`                  // The models that it offers. Others may work.
 	Tools          []string   `json:"tools"`                   // The names of its main tools, for rules.
-	Skills         []Skill    `json:"skills"`                  // Its slash commands and skills.
+	Skills         []Skill    `json:"skills"`                  // Its slash commands and skills, after those of the inventory.
 }
 
 // ModeInfo says what a mode amounts to with one agent.
@@ -95,13 +96,17 @@ func (m *Manager) Capabilities(ctx context.Context, caller Caller, cwd, only str
 		DefaultAgent: current.choose(transcript.SessionConfigured{}).Agent,
 		Modes:        transcript.Modes(),
 		Trust:        current.trust(),
+		Inventory:    current.inventory(),
 		Limits:       Limits{maxPromptBytes, maxAttachmentBytes, maxAttachments, maxQueued, maxPageEvents, maxPageBytes, transcript.MaxField},
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, callPatience, errors.New("it gave no answer in time"))
 	defer cancel()
 	var asking sync.WaitGroup
 	for i, name := range names {
-		asking.Go(func() { c.Agents[i] = current.inspect(ctx, name) })
+		asking.Go(func() {
+			c.Agents[i] = current.inspect(ctx, name)
+			c.Agents[i].Skills = current.withSkills(c.Agents[i].Skills)
+		})
 	}
 	asking.Wait()
 	return c, nil

@@ -29,17 +29,7 @@ type site struct {
 }
 
 func (s *Session) siteFor(env environ.Env) (site, error) {
-	s.mu.Lock()
-	info, err := s.info(), s.readable()
-	s.mu.Unlock()
-	if err != nil {
-		return site{}, err
-	}
-	cwd, err := workspaceOf(info)
-	if err != nil {
-		return site{}, err
-	}
-	current, err := s.manager.setup(cwd, env)
+	current, err := s.survey(env)
 	return current.site(s.id), err
 }
 
@@ -201,8 +191,11 @@ func (s *Session) warnOfNeighbours(cwd string) {
 		b.shared = true
 	}
 	var others []string
+	s.mu.Lock()
+	ancestors := s.ancestors // What it changes is theirs too.
+	s.mu.Unlock()
 	s.manager.brackets(func(other *Session, b *bracket) {
-		if other != s && !b.closed && (project.Within(cwd, b.cwd) || project.Within(b.cwd, cwd)) {
+		if other != s && !b.closed && !slices.Contains(ancestors, other.id) && (project.Within(cwd, b.cwd) || project.Within(b.cwd, cwd)) {
 			others = append(others, text.ShortID(other.id))
 			warn(b, other, []string{text.ShortID(s.id)})
 		}

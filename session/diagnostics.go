@@ -97,6 +97,15 @@ func (m *Manager) ReportDiagnostics(files []Diagnostics) {
 	}
 }
 
+// Problems returns the errors that editors have found in a folder's files as they are now, a line each.
+func (m *Manager) Problems(caller Caller, cwd string) ([]string, error) {
+	dir, err := caller.folder(cwd)
+	if err != nil {
+		return nil, err
+	}
+	return m.diagnostics.current(dir, m.editors), nil
+}
+
 // A subject is a file whose errors may be new.
 type subject struct {
 	before, now string // Digests.

@@ -28,6 +28,7 @@ func crashed(code transcript.FailureCode, message string) ending {
 
 // endTurn closes the open turn, and all in it that is not in the background.
 func (s *Session) endTurn(end ending) {
+	_ = s.openTurn() // A failure shows in s.broken.
 	t := s.turn
 	if t != nil && t.aborted != nil && end.status != transcript.TurnDone {
 		end.status, end.failure = t.aborted.status, t.aborted.failure
@@ -61,7 +62,9 @@ func (s *Session) closeUnder(parent string, status transcript.ToolStatus) {
 			s.closeCall(c.CallID, status)
 		}
 	}
-	s.cancelApprovals(func(a approval) bool { return a.Scope.Parent == parent && s.state.call(a.CallID) == nil })
+	s.cancelApprovals(func(a approval) bool { // A script withdraws its own.
+		return a.Scope.Parent == parent && s.state.call(a.CallID) == nil && a.Kind != transcript.ApprovalConfirm
+	})
 }
 
 // closeTexts ends unfinished messages and thinking with the text that they have.
@@ -82,7 +85,8 @@ func (s *Session) closeTexts(matches func(store.Draft) bool) {
 // closeCall ends a call for which the agent gave no result.
 func (s *Session) closeCall(id string, status transcript.ToolStatus) {
 	waiting := func(a approval) bool { return a.CallID == id }
-	if c := s.state.call(id); c != nil && !c.Background && slices.ContainsFunc(s.state.Approvals, waiting) {
+	screened := func(sc *screening) bool { return sc.callID == id && !sc.passed }
+	if c := s.state.call(id); c != nil && !c.Background && (slices.ContainsFunc(s.state.Approvals, waiting) || slices.ContainsFunc(s.screenings, screened)) {
 		status = transcript.ToolInterrupted // It was never let through, so its outcome is known.
 	}
 	s.completeCall(transcript.ToolCompleted{CallID: id, Status: status})
@@ -106,6 +110,7 @@ func (s *Session) completeCall(result transcript.ToolCompleted) {
 		result.Output = s.state.draftText(result.CallID)
 	}
 	s.cancelApprovals(func(a approval) bool { return a.CallID == result.CallID })
+	s.endScreenings(func(sc *screening) bool { return sc.callID == result.CallID })
 	defer s.noteEffects(*c, result.Status)
 	if len(result.Attachments) == 0 || s.log == nil {
 		s.endItem(in, result.CallID, result)
@@ -116,7 +121,9 @@ func (s *Session) completeCall(result transcript.ToolCompleted) {
 	}
 }
 
-func (s *Session) working() bool { return s.turn != nil || s.link != nil && s.state.hasWork() }
+func (s *Session) working() bool {
+	return s.turn != nil || len(s.waiters) > 0 || s.link != nil && s.state.hasWork()
+}
 
 // halt ends the agent, and then closes the work that it leaves. The channel is
 // closed when both are done. No turn starts until then.

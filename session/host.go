@@ -150,10 +150,13 @@ func (l *link) Claim(parent string, call transcript.ToolStarted) (gate bool, err
 }
 
 func (l *link) Ask(r agent.Request, reply func(agent.Reply)) (withdraw func()) {
-	var id string
-	l.do(func(s *Session) { id = s.ask(r, reply) })
+	id := newID()
+	l.do(func(s *Session) { s.ask(id, r, reply) })
 	return func() {
-		l.do(func(s *Session) { s.cancelApprovals(func(a approval) bool { return a.ApprovalID == id }) })
+		l.do(func(s *Session) {
+			s.endScreenings(func(sc *screening) bool { return sc.approvalID == id })
+			s.cancelApprovals(func(a approval) bool { return a.ApprovalID == id })
+		})
 	}
 }
 

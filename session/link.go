@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/project"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -54,11 +55,12 @@ func fingerprint(launch agent.Launch, traits agent.Traits, current setup) [sha25
 	if !launch.Trusted {
 		current.files = nil
 	}
+	current.files = slices.DeleteFunc(slices.Clone(current.files), func(f project.File) bool { return isOurs(f.Path) })
 	c := launch.Config
 	if traits.Forgetful { // It alone reads these after its start.
 		env = append(env, fmt.Sprint(c.BaseURL, " ", c.APIKeyEnv, " ", c.MaxSteps, c.Handover()))
 	}
-	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %q %v %q", env, launch.Wrapper, c.Protocol, c.Command, c.Args, c.Log, launch.Trusted, current.files))
+	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %q %v %q %q", env, launch.Wrapper, c.Protocol, c.Command, c.Args, c.Log, launch.Trusted, current.files, launch.Servers))
 }
 
 // ensureAgent returns a link to an agent that is fit for a client with the given environment.
@@ -67,7 +69,7 @@ func (s *Session) ensureAgent(t *turn, current setup, driver agent.Driver, launc
 	wanted := fingerprint(launch, traits, current)
 
 	s.mu.Lock()
-	s.config, s.home, s.requested = current.config, current.env.Home(), nil
+	s.requested = nil
 	l := s.link
 	fit := l != nil && l.fingerprint == wanted && !l.stale && !s.state.Unbound
 	s.mu.Unlock()

@@ -39,7 +39,6 @@ import (
 	"github.com/threadls/threadls/session/internal/project"
 	"github.com/threadls/threadls/session/internal/snapshot"
 	"github.com/threadls/threadls/session/internal/store"
-	"github.com/threadls/threadls/transcript"
 )
 
 // A Caller is the client on whose behalf something is done.
@@ -79,6 +78,9 @@ type Manager struct {
 
 	diagnostics diagnosticsBoard
 	tidying     *time.Timer
+	lastValid   lastValid
+	crashes     crashes
+	unparented  atomic.Int32 // Delegates at work for agents that are not ours.
 
 	files  recent[[]string] // For completion.
 	skills recent[[]Skill]
@@ -178,66 +180,6 @@ func (m *Manager) ifLoaded(id string) *Session {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.sessions[id]
-}
-
-// StartOptions describe a new session. The configuration fills in what is unset.
-type StartOptions struct {
-	Agent        string
-	Cwd          string
-	Settings     transcript.Settings
-	Instructions string
-	Worktree     bool    // It works in a git worktree of its own.
-	Prompt       *Prompt // The first, if any. If it is refused, no session is made.
-}
-
-// Start makes a session, and returns it with its state at that moment. Its agent is launched by its first prompt.
-func (m *Manager) Start(caller Caller, o StartOptions) (*Session, transcript.Session, error) {
-	cwd, err := caller.folder(o.Cwd)
-	if err != nil {
-		return nil, transcript.Session{}, err
-	}
-	setup, err := m.setup(cwd, caller.env())
-	if err != nil {
-		return nil, transcript.Session{}, err
-	}
-	chosen, launch, err := setup.check(o.Agent, o.Settings)
-	if err != nil {
-		return nil, transcript.Session{}, err
-	}
-	if err := checkInstructions(o.Instructions); err != nil {
-		return nil, transcript.Session{}, err
-	}
-	var first checkedPrompt
-	if o.Prompt != nil {
-		if first, err = o.Prompt.check(m.driver(chosen.Agent, launch.Config).Traits(), cwd, caller.env(), m.editors); err != nil {
-			return nil, transcript.Session{}, err
-		}
-	}
-	s, err := m.inWorkspace(setup, o.Worktree, func(id, cwd string, more ...transcript.Payload) (*Session, error) {
-		created := transcript.SessionCreated{Agent: chosen.Agent, Cwd: cwd, Project: setup.project.Key, Settings: chosen.Settings, Instructions: o.Instructions}
-		records := []store.Record{eventRecord(time.Now(), scope{}, created)}
-		for _, p := range more {
-			records = append(records, eventRecord(time.Now(), scope{}, p))
-		}
-		return m.create(id, func(log *store.Log, _ *state) error { return log.Append(records...) })
-	})
-	if err != nil {
-		return nil, transcript.Session{}, err
-	}
-	s.mu.Lock()
-	defer s.unlock()
-	s.requested = &transcript.SessionConfigured{Agent: o.Agent, Settings: o.Settings}
-	if err = s.writable(); err == nil && o.Prompt != nil {
-		_, err = s.accept(first, caller.env())
-	}
-	return s, s.info(), err
-}
-
-func checkInstructions(instructions string) error {
-	if len(instructions) > transcript.MaxField {
-		return fault.New(fault.TooLarge, "the instructions are longer than the limit of 64 KiB")
-	}
-	return nil
 }
 
 func newID() string { return uuid.Must(uuid.NewV7()).String() }

@@ -32,6 +32,7 @@ type Prompt struct {
 	Mentions    bool          // Also attach the files that the text names as @path.
 	RequestID   string        // Sending it again gives the first turn instead of a new one.
 	Timeout     time.Duration // From the turn's start, if not zero.
+	origin      transcript.Origin
 }
 
 // An Attachment is a file, a selection or an image to send with a prompt.
@@ -48,7 +49,9 @@ type Attachment struct {
 // A checkedPrompt is one that the agent can take, with its attachments read.
 type checkedPrompt struct {
 	Prompt
-	contents []transcript.Attachment
+	contents  []transcript.Attachment
+	setup     setup
+	mayChange bool // A skill or a hook may rewrite it.
 }
 
 func checkText(text string, traits agent.Traits) error {

@@ -1,10 +1,10 @@
 package session
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
-	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/text"
@@ -31,11 +31,11 @@ func (s *Session) Prompt(caller Caller, p Prompt) (turn Turn, err error) {
 	if turn.TurnID != "" || err != nil {
 		return turn, err
 	}
-	_, driver, launch, err := s.setup(caller.env())
+	current, driver, _, err := s.setup(caller.env())
 	if err != nil {
 		return turn, err
 	}
-	checked, err := p.check(driver.Traits(), launch.Cwd, caller.env(), s.manager.editors)
+	checked, err := current.checkPrompt(p, driver.Traits())
 	if err != nil {
 		return turn, err
 	}
@@ -53,7 +53,7 @@ func (s *Session) Prompt(caller Caller, p Prompt) (turn Turn, err error) {
 	if turn, err = s.turnOf(p.RequestID); turn.TurnID != "" || err != nil {
 		return turn, err
 	}
-	return s.accept(checked, caller.env())
+	return s.accept(checked)
 }
 
 // promptFork leaves a conversation to the program that has it open.
@@ -114,7 +114,7 @@ func (s *Session) turnOf(requestID string) (Turn, error) {
 	return s.requests[requestID], nil
 }
 
-func (s *Session) accept(p checkedPrompt, env environ.Env) (turn Turn, err error) {
+func (s *Session) accept(p checkedPrompt) (turn Turn, err error) {
 	if s.released {
 		return Turn{}, errReleased
 	}
@@ -131,10 +131,10 @@ func (s *Session) accept(p checkedPrompt, env environ.Env) (turn Turn, err error
 	}
 	turnID := newID()
 	if s.busy() {
-		s.envs[turnID] = env
+		s.envs[turnID] = p.setup.env
 		err = s.commit(scope{TurnID: turnID}, transcript.PromptQueued{Input: in})
 	} else {
-		err = s.startTurn(turnID, in, env)
+		err = s.startTurn(turnID, transcript.TurnStarted{Input: in, Origin: cmp.Or(p.origin, transcript.OriginUser)}, p)
 	}
 	if err != nil {
 		return Turn{}, err
@@ -161,12 +161,13 @@ func (s *Session) advance() {
 		s.holdQueue("the next prompt cannot be read whole from the store; withdraw it")
 		return
 	}
-	if s.startTurn(next.TurnID, queued.Input, s.envs[next.TurnID]) == nil {
-		delete(s.envs, next.TurnID)
-	}
+	s.takeInExternalTurns(true)
+	s.runTurn(next.TurnID, queued.Input, s.envs[next.TurnID]).unopened = &transcript.TurnStarted{Input: queued.Input, Origin: transcript.OriginUser}
+	delete(s.envs, next.TurnID)
 }
 
 func (s *Session) holdQueue(reason string) {
+	_ = s.openTurn() // The turn that is cut short is no longer part of it. A failure shows in s.broken.
 	if slices.ContainsFunc(s.state.Info.Queue, isReady) {
 		s.record(scope{}, transcript.QueueHeld{Reason: reason})
 	}
@@ -202,7 +203,7 @@ func (s *Session) Withdraw(turnID string) error {
 		return err
 	}
 	var ids []string
-	for _, q := range s.state.Info.Queue {
+	for _, q := range s.info().Queue {
 		ids = append(ids, q.TurnID)
 	}
 	matches := matchID(ids, turnID)

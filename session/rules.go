@@ -24,6 +24,7 @@ type RuleSource string
 // The sources of rules.
 const (
 	FromConfig  RuleSource = "config"  // A config.toml.
+	FromPreset  RuleSource = "preset"  // The preset of the session, or of its parent.
 	FromProject RuleSource = "project" // The answer allowProject.
 	FromSession RuleSource = "session" // The answer allowSession.
 )
@@ -46,7 +47,7 @@ func (m *Manager) rules(caller Caller, s *Session) (rules []Rule, projectKey str
 	dir, own := caller.Dir, []Rule(nil)
 	if s != nil {
 		s.mu.Lock()
-		dir, projectKey, own, err = s.state.Info.Cwd, s.state.Project, label(FromSession, s.state.Rules), s.readable()
+		dir, projectKey, own, err = s.state.Info.Cwd, s.state.Project, append(label(FromPreset, s.state.PresetRules), label(FromSession, s.state.Rules)...), s.readable()
 		s.mu.Unlock()
 		if err != nil {
 			return nil, "", err
@@ -92,6 +93,8 @@ func (m *Manager) WithdrawRule(caller Caller, s *Session, id string) error {
 			return err
 		}
 		return s.commit(scope{}, transcript.RuleWithdrawn{Rule: rule.Rule})
+	case FromPreset:
+		return fault.New(fault.InvalidInput, "that rule came with the session's preset; start a session without it")
 	default:
 		return fault.New(fault.InvalidInput, "that rule is in a config.toml; remove it there")
 	}

@@ -1,8 +1,10 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"reflect"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -41,8 +43,9 @@ type Session struct {
 	deleted bool
 	closed  bool
 
-	config    config.Config                 // As of the latest turn.
-	home      string                        // Likewise.
+	config    config.Config                 // As of the latest turn or reload.
+	env       environ.Env                   // Likewise. It is never stored.
+	problem   string                        // What the user was last told is wrong with the configuration.
 	requested *transcript.SessionConfigured // What start was given, until the first agent is launched.
 	requests  map[string]Turn               // By request id, read from the log on first use.
 	envs      map[string]environ.Env        // For queued prompts, by turn id.
@@ -56,6 +59,14 @@ type Session struct {
 	idle      *time.Timer
 	waiters   map[string]*waiter  // By approval id.
 	unasked   map[string][]string // By call id, the files with unsaved changes that the user has not been asked about.
+
+	screenings  []*screening
+	observed    int64 // The last seq that the on_event hooks are done with.
+	observing   bool
+	confirmedAt time.Time // When a script last got its answer.
+	labels      []transcript.Label
+	children    []*Session // Those that it waits for.
+	ancestors   []string   // The ids of those that wait for it.
 
 	texts         []*liveText
 	draftTimer    *time.Timer
@@ -99,7 +110,7 @@ func (s *Session) load() {
 	if id := st.Restoring; id != "" {
 		s.record(scope{}, transcript.RestoreCompleted{UndoID: id, Error: cutShort("the daemon stopped", id)})
 	}
-	s.abandon(crashed(transcript.FailDaemonStopped, "The daemon stopped during this turn. Prompt again to continue."))
+	s.abandon(crashed(transcript.FailDaemonStopped, "The daemon stopped during this turn. "+s.state.howToContinue()))
 	s.settle()
 }
 
@@ -129,6 +140,13 @@ func (s *Session) info() transcript.Session {
 		info.CreatedAt = time.Unix(id.Time().UnixTime()).UTC()
 		info.UpdatedAt = info.CreatedAt
 	}
+	if info.Labels = s.labels; s.turn != nil && s.turn.unopened != nil { // Only the log has it as queued.
+		info.TurnID, info.Title = s.turn.id, cmp.Or(info.Title, titleOf(s.turn.unopened.Input))
+		info.Queue = slices.DeleteFunc(info.Queue, func(q transcript.Queued) bool { return q.TurnID == s.turn.id })
+		if info.Status != transcript.StatusWaiting {
+			info.Status = transcript.StatusRunning
+		}
+	}
 	switch {
 	case s.deleted:
 		info.Status = transcript.StatusDeleted
@@ -156,6 +174,7 @@ func (s *Session) unlock() {
 func (s *Session) settle() {
 	s.advance()
 	s.watchIdleness()
+	s.observe()
 	if s.log != nil && s.turn == nil && (s.view != nil || !s.state.hasWork()) {
 		s.log.Rest()
 	}
@@ -306,16 +325,17 @@ func (s *Session) Rename(caller Caller, title string) error {
 
 // Stop ends the agent and all that it started, and holds the queue. The channel
 // is closed when that is done. The next prompt resumes the conversation.
-func (s *Session) Stop() <-chan struct{} { return s.stop(stopped(nil)) }
-
-func (s *Session) stop(end ending) <-chan struct{} {
+func (s *Session) Stop() <-chan struct{} {
 	s.mu.Lock()
 	defer s.unlock()
-	return s.halt(end)
+	return s.halt(stopped(nil))
 }
 
 func (s *Session) close() {
-	<-s.stop(stopped(&transcript.Failure{Code: transcript.FailDaemonStopped, Message: "The daemon was stopped during this turn. Prompt again to continue."}))
+	s.mu.Lock()
+	halted := s.halt(stopped(&transcript.Failure{Code: transcript.FailDaemonStopped, Message: "The daemon was stopped during this turn. " + s.state.howToContinue()}))
+	s.unlock()
+	<-halted
 	s.mu.Lock()
 	defer s.unlock()
 	if restoring := s.restoring; restoring != nil {

@@ -81,7 +81,13 @@ func (s *Session) Configure(ctx context.Context, caller Caller, change transcrip
 			return fault.New(fault.InvalidInput, "%s refused the change: %w", driver.Traits().Title, err)
 		}
 	}
+	if err := s.reconfigure(change); err != nil {
+		return err
+	}
+	return s.restrainChildren(ctx, caller)
+}
 
+func (s *Session) reconfigure(change transcript.Settings) error {
 	s.mu.Lock()
 	defer s.unlock()
 	if err := s.writable(); err != nil {
@@ -90,7 +96,7 @@ func (s *Session) Configure(ctx context.Context, caller Caller, change transcrip
 	if s.requested != nil {
 		s.requested.Settings = overlay(s.requested.Settings, change)
 	}
-	err = s.commit(scope{}, transcript.SessionConfigured{Agent: s.state.Info.Agent, Settings: overlay(s.state.Info.Settings, change)})
+	err := s.commit(scope{}, transcript.SessionConfigured{Agent: s.state.Info.Agent, Settings: overlay(s.state.Info.Settings, change)})
 	s.reconsider()
 	return err
 }

@@ -17,7 +17,13 @@ import (
 	"github.com/threadls/threadls/transcript"
 )
 
-const projectConfig = ".threadls/config.toml"
+const (
+	projectFolder = ".threadls"
+	projectConfig = projectFolder + "/config.toml"
+)
+
+// isOurs reports whether a file of a project's settings is for threadls, and not for an agent.
+func isOurs(path string) bool { return strings.Contains("/"+path, "/"+projectFolder+"/") }
 
 // knownAgents need no configuration. The first that is installed is the default.
 var knownAgents = []string{"codex", "claude", "pi"}
@@ -33,21 +39,66 @@ type setup struct {
 	files     []project.File // The project's settings.
 	untrusted []project.File // Those that the user has not trusted as they are.
 	trusted   bool
+	lapsed    bool // It was trusted, until those changed.
+
+	problem error // Why the configuration's files are not in force as they are.
+	kept    bool  // config is the last that was valid.
+	told    bool  // A reload has told the user so.
 }
 
+// setup fails for an invalid configuration, unless the user knows that the last valid one stays.
 func (m *Manager) setup(dir string, env environ.Env) (setup, error) {
 	s, err := m.survey(dir, env)
 	if err != nil {
 		return s, err
 	}
-	var paths []string
-	if s.trusted {
-		for _, folder := range s.project.Folders() {
+	if s.configure(); s.told {
+		return s, nil
+	}
+	return s, s.problem
+}
+
+// lenientSetup leaves an invalid configuration to its caller.
+func (m *Manager) lenientSetup(caller Caller, cwd string) (setup, error) {
+	dir, err := caller.folder(cwd)
+	if err != nil {
+		return setup{}, err
+	}
+	s, err := m.survey(dir, caller.env())
+	if err == nil {
+		s.configure()
+	}
+	return s, err
+}
+
+func (s *setup) configure() {
+	if s.config, s.problem = s.manager.config(s.env, s.projectConfigs()...); s.problem == nil {
+		s.config, s.problem = s.extend(s.config)
+	}
+	s.manager.lastValid.settle(s)
+}
+
+// projectConfigs returns the project's files that count, if they exist.
+func (s setup) projectConfigs() (paths []string) {
+	for _, folder := range s.project.Folders() {
+		if s.trusted {
 			paths = append(paths, filepath.Join(folder, projectConfig))
 		}
 	}
-	s.config, err = m.config(env, paths...)
-	return s, err
+	return paths
+}
+
+func (s setup) hasUntrustedConfig() bool {
+	return !s.trusted && slices.ContainsFunc(s.files, func(f project.File) bool { return isOurs(f.Path) })
+}
+
+// unknown returns the error for a name that the configuration lacks.
+func (s setup) unknown(kind, name string, known []string) error {
+	err := fmt.Errorf("there is no %s %q; the %[1]ss are: %[3]s", kind, text.Line(name, 80), strings.Join(known, ", "))
+	if s.hasUntrustedConfig() {
+		return fault.New(fault.Untrusted, "%w. The project's %s counts only after `threadls trust`", err, projectConfig)
+	}
+	return fault.New(fault.InvalidInput, "%w", err)
 }
 
 // config reads the user's configuration, and then the given files.
@@ -78,12 +129,12 @@ func (m *Manager) survey(dir string, env environ.Env) (setup, error) {
 	}
 	s.files = s.project.Files(m.projectNames())
 	s.untrusted = grants.Untrusted(s.files)
-	s.trusted = grants.Trusted && len(s.untrusted) == 0
+	s.trusted, s.lapsed = grants.Trusted && len(s.untrusted) == 0, grants.Trusted && len(s.untrusted) > 0
 	return s, nil
 }
 
 func (m *Manager) projectNames() project.Names {
-	names := project.Names{Settings: []string{projectConfig}}
+	names := project.Names{Settings: []string{projectFolder}}
 	for _, driver := range m.drivers {
 		traits := driver.Traits()
 		names.Settings = append(names.Settings, traits.ProjectSettings...)
@@ -143,11 +194,7 @@ func (m *Manager) driver(name string, entry config.Agent) agent.Driver {
 func (s setup) launch(name string) (agent.Driver, agent.Launch, error) {
 	entry, ok := s.config.Agents[name]
 	if !ok {
-		err := fmt.Errorf("there is no agent %q; the agents are: %s", text.Line(name, 80), strings.Join(s.agentNames(), ", "))
-		if !s.trusted && slices.ContainsFunc(s.files, func(f project.File) bool { return strings.HasSuffix(f.Path, projectConfig) }) {
-			return nil, agent.Launch{}, fault.New(fault.Untrusted, "%w. The project's %s counts only after `threadls trust`", err, projectConfig)
-		}
-		return nil, agent.Launch{}, fault.New(fault.InvalidInput, "%w", err)
+		return nil, agent.Launch{}, s.unknown("agent", name, s.agentNames())
 	}
 	driver := s.manager.driver(name, entry)
 	traits := driver.Traits()
@@ -169,23 +216,33 @@ func (s setup) launch(name string) (agent.Driver, agent.Launch, error) {
 	return driver, launch, nil
 }
 
-// setup reads what holds for the session now, and finds its agent.
-func (s *Session) setup(env environ.Env) (setup, agent.Driver, agent.Launch, error) {
+// survey reads what holds for the session now. A configuration that has become invalid does not stop one that is in use.
+func (s *Session) survey(env environ.Env) (setup, error) {
 	s.mu.Lock()
-	info, err := s.info(), s.readable()
+	info, inUse, err := s.info(), s.env != nil, s.readable()
 	s.mu.Unlock()
 	if err != nil {
-		return setup{}, nil, agent.Launch{}, err
+		return setup{}, err
 	}
 	cwd, err := workspaceOf(info)
 	if err != nil {
-		return setup{}, nil, agent.Launch{}, err
+		return setup{}, err
 	}
 	current, err := s.manager.setup(cwd, env)
+	if current.kept && inUse {
+		return current, nil
+	}
+	return current, err
+}
+
+// setup is survey, and finds the session's agent.
+func (s *Session) setup(env environ.Env) (setup, agent.Driver, agent.Launch, error) {
+	current, err := s.survey(env)
 	if err != nil {
 		return current, nil, agent.Launch{}, err
 	}
-	driver, launch, err := current.launch(info.Agent)
+	driver, launch, err := current.launch(s.Info().Agent)
+	launch.Servers = current.site(s.id).servers()
 	if driver == nil {
 		err = fmt.Errorf("%w. Switch the session to one of them", err)
 	}

@@ -17,6 +17,9 @@ type state struct {
 	Project      string
 	Instructions string
 	Rules        []transcript.Rule
+	PresetRules  []transcript.Rule
+	Depth        int // How many delegations lead to it.
+	Run          runState
 	Declined     string // The digest of the project's files, as the user has declined to trust them.
 
 	Bindings []binding // Every native id that it has had, the latest last.
@@ -67,8 +70,8 @@ type approval struct {
 	Scope scope
 }
 
-// Version implements [store.State]. Raise it with any change to this file.
-func (*state) Version() int { return 2 }
+// Version implements [store.State]. Raise it with any change to the fold.
+func (*state) Version() int { return 3 }
 
 // Apply implements [store.State].
 func (st *state) Apply(r store.Record) {
@@ -83,6 +86,7 @@ func (st *state) Apply(r store.Record) {
 		st.Info.UpdatedAt = r.Event.At
 		if p, err := r.Event.Payload(); err == nil {
 			st.event(*r.Event, p)
+			st.workflowEvent(*r.Event, p)
 		}
 	}
 }
@@ -92,7 +96,8 @@ func (st *state) event(e transcript.Event, p transcript.Payload) {
 	switch p := p.(type) {
 	case transcript.SessionCreated:
 		info.Agent, info.Cwd, info.Settings, info.CreatedAt = p.Agent, p.Cwd, p.Settings, e.At
-		st.Project, st.Instructions = p.Project, p.Instructions
+		info.Preset, info.ParentID = p.Preset, p.ParentID
+		st.Project, st.Instructions, st.PresetRules, st.Depth = p.Project, p.Instructions, p.Rules, p.Depth
 	case transcript.SessionConfigured:
 		info.Agent, info.Settings = p.Agent, p.Settings
 	case transcript.SessionRenamed:
@@ -209,6 +214,7 @@ func (st *state) workspaceEvent(seq int64, p transcript.Payload) {
 func (st *state) sever() {
 	st.Info.NativeID, st.Info.ParentID, st.Info.Queue = "", "", nil
 	st.Info.Worktree, st.Notes, st.Restoring = nil, nil, ""
+	st.Info.Workflow, st.Run, st.PresetRules, st.Depth = nil, runState{}, denials(st.PresetRules), 0
 	st.Bindings, st.Rules, st.Declined, st.Unbound, st.AsText = nil, nil, "", true, false
 }
 

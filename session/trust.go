@@ -65,17 +65,17 @@ func (s setup) setTrust(trusted bool) error {
 // offerTrust asks, within a turn, whether to load project settings that are
 // new to the user. A session that has been told no does not ask again until they change.
 func (s *Session) offerTrust(t *turn, env environ.Env) error {
-	current, _, _, err := s.setup(env)
+	current, err := s.survey(env)
 	if err != nil || len(current.untrusted) == 0 {
 		return err
 	}
 	replies := make(chan agent.Reply, 1)
 	s.mu.Lock()
 	digest := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, current.untrusted)))
-	asks := s.state.Declined != digest && t.ctx.Err() == nil
+	asks := s.state.Declined != digest && t.ctx.Err() == nil && len(s.ancestors) == 0 // Its parent has asked.
 	if asks {
-		s.config = current.config
-		s.request(scope{TurnID: t.id}, transcript.ApprovalRequested{
+		s.takeUp(current)
+		s.request(newID(), scope{TurnID: t.id}, transcript.ApprovalRequested{
 			Kind:   transcript.ApprovalTrust,
 			Title:  "Trust the settings of " + text.Line(current.project.Root, 200),
 			Reason: "These files instruct the agent, and can make it run programs. Unless you trust them, the session goes on without the project's settings.",

@@ -33,6 +33,13 @@ type turn struct {
 	cancel context.CancelFunc
 	taken  chan struct{} // Closed once the agent has the prompt.
 
+	// unopened is its first event, until skills and hooks have had the prompt.
+	// The log has it as queued meanwhile.
+	unopened     *transcript.TurnStarted
+	rewritten    string // What they made of it.
+	runsWorkflow bool   // It has no agent.
+	delegated    int    // How many children it has started.
+
 	again        func()   // Runs the turn anew. Nil if nobody prompted it.
 	unread       []string // Steering since the model last began a call or finished a message.
 	sent         bool     // The prompt may have reached the agent.
@@ -76,12 +83,19 @@ func (s *Session) after(t *turn, d time.Duration, f func()) {
 	}))
 }
 
-func (s *Session) startTurn(id string, in transcript.Input, env environ.Env) error {
+func (s *Session) startTurn(id string, started transcript.TurnStarted, p checkedPrompt) error {
 	s.takeInExternalTurns(true)
-	if err := s.commit(scope{TurnID: id}, transcript.TurnStarted{Input: in, Origin: transcript.OriginUser}); err != nil {
+	s.takeUp(p.setup)
+	var first transcript.Payload = started
+	if p.mayChange {
+		first = transcript.PromptQueued{Input: started.Input, Starting: true}
+	}
+	if err := s.commit(scope{TurnID: id}, first); err != nil {
 		return err
 	}
-	s.runTurn(id, in, env)
+	if t := s.runTurn(id, started.Input, p.setup.env); p.mayChange {
+		t.unopened = &started
+	}
 	return nil
 }
 
@@ -89,6 +103,8 @@ func (s *Session) startTurn(id string, in transcript.Input, env environ.Env) err
 func (s *Session) runTurn(id string, in transcript.Input, env environ.Env) *turn {
 	t := s.newTurn(id)
 	t.again = func() {
+		in := in
+		in.Prompt = cmp.Or(t.rewritten, in.Prompt)
 		next := s.runTurn(id, in, env)
 		next.bracket, next.saved = t.bracket, t.saved
 	}
@@ -126,6 +142,12 @@ func (s *Session) deliver(t *turn, in transcript.Input, env environ.Env) error {
 	}
 	current, driver, launch, err := s.setup(env)
 	if err != nil {
+		return err
+	}
+	s.mu.Lock()
+	s.takeUp(current)
+	s.unlock()
+	if in.Prompt, err = s.rewrite(t, current, driver.Traits(), in.Prompt); err != nil {
 		return err
 	}
 	if err := s.prepareWorktree(t, current.site(s.id)); err != nil {
@@ -201,6 +223,10 @@ func (s *Session) abort(end ending) {
 		t.cancel()
 		return
 	}
+	if t.runsWorkflow { // It stops its child, and then ends.
+		t.cancel()
+		return
+	}
 	s.after(t, interruptPatience, func() {
 		s.notify("The agent did not answer the interrupt in 5 seconds, and was killed.")
 		s.halt(ending{end.status, end.failure, transcript.ToolUnknown})
@@ -254,10 +280,13 @@ func (s *Session) Steer(ctx context.Context, message string) error {
 		return fault.New(fault.InvalidInput, "the text is empty")
 	}
 	s.mu.Lock()
-	t, err := s.turn, s.writable()
+	t, children, err := s.turn, slices.Clone(s.children), s.writable()
 	s.mu.Unlock()
 	if t == nil || err != nil {
 		return cmp.Or(err, errIdle)
+	}
+	if t.runsWorkflow && len(children) > 0 {
+		return children[0].Steer(ctx, message)
 	}
 	ctx, cancel := context.WithTimeout(ctx, callPatience)
 	defer cancel()

@@ -130,7 +130,7 @@ func (s *Session) finish(end ending) {
 	t.stop()
 	ctx, cancel := context.WithCancel(context.Background())
 	t.finishing, t.cancel = true, cancel
-	verifies := end.status == transcript.TurnDone && t.aborted == nil
+	verifies := end.status == transcript.TurnDone && t.aborted == nil && !t.runsWorkflow
 	t.closing.Go(func() {
 		after := s.closeBracket(t)
 		var results []transcript.VerificationCompleted

@@ -18,6 +18,7 @@ type ApprovalRequested struct {
 	Unsaved    []string     `json:"unsaved,omitempty"`   // The files of the edit that have unsaved changes in an editor. No mode or rule allows that unasked.
 	Questions  []Question   `json:"questions,omitempty"` // For the answer command.
 	Digest     string       `json:"digest,omitempty"`    // Of the files to trust. A session does not ask twice about the same.
+	ChildID    string       `json:"childId,omitempty"`   // The child session that asks. It can be answered in either.
 	Overflow
 }
 
@@ -30,6 +31,7 @@ const (
 	ApprovalPlan     ApprovalKind = "plan"
 	ApprovalQuestion ApprovalKind = "question"
 	ApprovalTrust    ApprovalKind = "trust"
+	ApprovalConfirm  ApprovalKind = "confirm" // A hook, a script or a workflow wants a yes or a no.
 )
 
 // A Question is something that the agent wants to know.
@@ -64,7 +66,7 @@ type ApprovalResolved struct {
 type PolicyDecided struct {
 	CallID   string   `json:"callId"`          // The call.
 	Decision Decision `json:"decision"`        // Either allow or deny.
-	By       Decider  `json:"by"`              // Either rule or mode.
+	By       Decider  `json:"by"`              // Either rule, mode or hook.
 	Reason   string   `json:"reason"`          // In words.
 	Rules    []Rule   `json:"rules,omitempty"` // The rules that matched.
 }
@@ -97,6 +99,7 @@ const (
 	ByUser    Decider = "user"
 	ByRule    Decider = "rule"
 	ByMode    Decider = "mode"
+	ByHook    Decider = "hook"
 	ByExpiry  Decider = "expiry"
 	BySession Decider = "session" // The call, its turn or its agent ended.
 )

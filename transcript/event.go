@@ -73,6 +73,7 @@ var payloads = []Payload{
 	register[UsageUpdated](), register[ContextCompacted](), register[TurnCompleted](),
 	register[CheckpointTaken](), register[ChangesKept](), register[RestoreStarted](), register[RestoreCompleted](),
 	register[VerificationStarted](), register[VerificationCompleted](), register[WorktreeCreated](), register[WorktreePrepared](), register[WorktreeRemoved](),
+	register[WorkflowStarted](), register[WorkflowStepStarted](), register[WorkflowStepCompleted](),
 	register[AgentBound](), register[AgentUnbound](), register[AgentRetrying](), register[AgentRaw](), register[Notice](),
 }
 

@@ -23,6 +23,7 @@ type Item struct {
 	TurnID       string       `json:"turnId,omitempty"`
 	ParentCallID string       `json:"parentCallId,omitempty"`
 	Attachments  []Attachment `json:"attachments,omitempty"`
+	Sent         string       `json:"sent,omitempty"` // What the agent was given instead of a prompt.
 	Partial      bool         `json:"partial,omitzero"`
 	Kind         ToolKind     `json:"kind,omitempty"`
 	Title        string       `json:"title,omitempty"`
@@ -71,7 +72,7 @@ func itemOf(p Payload) (Item, bool) {
 	switch p := p.(type) {
 	case TurnStarted:
 		item := message(RoleUser, p.Prompt)
-		if item.Attachments = p.Attachments; p.Origin == OriginRepair {
+		if item.Attachments, item.Sent = p.Attachments, p.Sent; p.Origin == OriginRepair {
 			item.Role = RoleDeveloper
 		}
 		return item, p.Origin != OriginAgent

@@ -101,6 +101,9 @@ func (n *narrator) entry(e Entry) {
 		} else if p.Origin != OriginAgent {
 			n.prompt(e, p.Input)
 		}
+		if p.Sent != "" {
+			n.add(e, step{title: "The prompt as it was sent", code: []code{{"", p.Sent}}})
+		}
 	case MessageCompleted:
 		if p.shown() {
 			n.message(e, p)

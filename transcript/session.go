@@ -28,14 +28,23 @@ type Session struct {
 	Queue      []Queued            `json:"queue"`                // Prompts that have not started.
 	Approvals  []ApprovalRequested `json:"approvals"`            // What waits for the user.
 	Background []BackgroundCall    `json:"background"`           // Commands and subagents that run on their own.
+	Preset     string              `json:"preset,omitempty"`     // The one that it was started with.
+	Labels     []Label             `json:"labels,omitempty"`     // The status texts that hooks and extensions have set.
+	Workflow   *Run                `json:"workflow,omitempty"`   // Set if it is a run of one.
 	File       string              `json:"file,omitempty"`       // Set for a session that is read from this file of an agent's, until a change copies it into the store.
-	ParentID   string              `json:"parentId,omitempty"`   // The session whose subagent this is.
+	ParentID   string              `json:"parentId,omitempty"`   // The session whose subagent, delegate or step this is.
 	Subagents  int                 `json:"subagents,omitzero"`   // How many sessions have this one as their parent. Only list counts them.
 	ForkedFrom string              `json:"forkedFrom,omitempty"` // The session of which this began as a copy.
 	Worktree   *Worktree           `json:"worktree,omitempty"`   // Set if its cwd is in a worktree of its own.
 	Rewinds    []Rewind            `json:"rewinds,omitempty"`    // Those in force. A chat leaves out what they take back.
 	ReviewSeq  int64               `json:"reviewSeq,omitzero"`   // Its last event that bears on what changes returns. Ask again when that differs.
 	Error      string              `json:"error,omitempty"`      // Why the session cannot be read or written.
+}
+
+// A Label is a status text for editors to show beside a session. It is not stored.
+type Label struct {
+	Name string `json:"name"` // Who set it.
+	Text string `json:"text"` // One short line.
 }
 
 // Status is what a session is doing.
@@ -132,6 +141,11 @@ type SessionCreated struct {
 	Project string `json:"project"` // The same for every folder and worktree of one repository.
 	Settings
 	Instructions string `json:"instructions,omitempty"` // Added to the agent's own.
+	Preset       string `json:"preset,omitempty"`       // The one that it was started with.
+	Rules        []Rule `json:"rules,omitempty"`        // Those of its preset, and the deny rules of its parent's.
+	ParentID     string `json:"parentId,omitempty"`     // The session that delegated to it, or whose step it is.
+	Depth        int    `json:"depth,omitzero"`         // How many delegations lead to it.
+	Overflow
 }
 
 // SessionConfigured gives the agent and the settings that hold from now on.

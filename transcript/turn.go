@@ -32,6 +32,7 @@ const (
 // PromptQueued stores a prompt that arrived while the session was busy.
 type PromptQueued struct {
 	Input
+	Starting bool `json:"starting,omitzero"` // It waits only for its hooks, so do not show it as queued.
 	Overflow
 }
 
@@ -49,6 +50,7 @@ type QueueResumed struct{}
 // TurnStarted opens a turn.
 type TurnStarted struct {
 	Input
+	Sent     string `json:"sent,omitempty"`    // What the agent was given instead of prompt, if a skill or a hook changed that.
 	Origin   Origin `json:"origin"`            // Who began it.
 	External bool   `json:"external,omitzero"` // It ran in another program, and was read from the agent's own file.
 	Overflow
@@ -59,9 +61,11 @@ type Origin string
 
 // The origins of a turn.
 const (
-	OriginUser   Origin = "user"
-	OriginAgent  Origin = "agent"
-	OriginRepair Origin = "repair" // A gate failed.
+	OriginUser     Origin = "user"
+	OriginAgent    Origin = "agent"
+	OriginRepair   Origin = "repair"   // A gate failed.
+	OriginDelegate Origin = "delegate" // The agent of the parent session.
+	OriginWorkflow Origin = "workflow" // A run of a workflow, or one of its steps.
 )
 
 // Streamed is text that may have arrived as deltas first.
@@ -176,7 +180,10 @@ const (
 	FailUnsupported      FailureCode = "UNSUPPORTED"
 	FailSetup            FailureCode = "SETUP_FAILED" // The set-up command of its worktree.
 	FailTimeout          FailureCode = "TIMEOUT"
-	FailStepLimit        FailureCode = "STEP_LIMIT" // The turn made as many model calls as it may.
+	FailStepLimit        FailureCode = "STEP_LIMIT"      // The turn made as many model calls as it may.
+	FailHook             FailureCode = "HOOK_FAILED"     // A before_prompt hook refused the prompt, or broke.
+	FailWorkflow         FailureCode = "WORKFLOW_FAILED" // A step of a workflow failed.
+	FailNotApproved      FailureCode = "NOT_APPROVED"    // A workflow stopped at a pause that was denied.
 	FailDaemonStopped    FailureCode = "DAEMON_STOPPED"
 	FailStore            FailureCode = "STORE_FAILED"
 )

@@ -83,6 +83,7 @@ func (w *walker) turn(e Entry, p TurnStarted) {
 		w.report.DroppedTurns++
 	default:
 		if w.skipping = false; p.Origin != OriginAgent {
+			p.Prompt = cmp.Or(p.Sent, p.Prompt)
 			w.say(e, promptPiece(p.Input))
 		}
 	}

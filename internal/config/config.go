@@ -25,6 +25,11 @@ type Config struct {
 	Agents          map[string]Agent `toml:"agents"`
 	Allow           []Rule           `toml:"allow"`
 	Deny            []Rule           `toml:"deny"`
+	Skills          Skills           `toml:"skills"`
+	Delegation      Delegation       `toml:"delegation"`
+	Parts
+
+	Extensions []string `toml:"-"` // The folders of those that are in force.
 }
 
 // History says what is done with the agents' own files. Only the user's configuration counts.
@@ -70,6 +75,8 @@ func Default(protocols ...string) Config {
 		Checkpoints:  defaultCheckpoints(),
 		Verify:       Verify{MaxRepairs: new(2), Diagnostics: new(false), Baseline: new(false)},
 		Agents:       map[string]Agent{},
+		Delegation:   Delegation{MaxDepth: 1, MaxChildren: 8, Timeout: Duration{15 * time.Minute}},
+		Parts:        Parts{Presets: shippedPresets()},
 	}
 	for _, name := range protocols {
 		c.Agents[name] = Agent{Protocol: name, Command: []string{name}}
@@ -83,14 +90,16 @@ func (c Config) AgentNames() []string {
 }
 
 // Rules returns the configured rules.
-func (c Config) Rules() (rules []transcript.Rule) {
+func (c Config) Rules() []transcript.Rule { return rulesOf(c.Deny, c.Allow) }
+
+func rulesOf(deny, allow []Rule) (rules []transcript.Rule) {
 	add := func(effect transcript.Decision, list []Rule) {
 		for _, r := range list {
 			rules = append(rules, transcript.Rule{Effect: effect, Tool: r.Tool, Command: r.Command, Prefix: r.Prefix, Path: r.Path})
 		}
 	}
-	add(transcript.Deny, c.Deny)
-	add(transcript.Allow, c.Allow)
+	add(transcript.Deny, deny)
+	add(transcript.Allow, allow)
 	return rules
 }
 
@@ -148,6 +157,9 @@ func (c Config) overlay(top Config) Config {
 		Agents:          agents,
 		Allow:           slices.Concat(c.Allow, top.Allow),
 		Deny:            slices.Concat(c.Deny, top.Deny),
+		Skills:          Skills{slices.Concat(c.Skills.Dirs, top.Skills.Dirs), slices.Concat(c.Skills.Allow, top.Skills.Allow)},
+		Delegation:      c.Delegation.overlay(top.Delegation),
+		Parts:           c.Parts.overlay(top.Parts),
 	}
 }
 

@@ -19,6 +19,12 @@ type Env []string
 // AgentTag is the variable that marks every process that an agent started.
 const AgentTag = "THREADLS_AGENT_TAG"
 
+// The variables that tell a hook or an MCP server for whom it runs.
+const (
+	Session   = "THREADLS_SESSION"
+	Extension = "THREADLS_EXTENSION"
+)
+
 func names(entry, name string) bool {
 	key, _, _ := strings.Cut(entry, "=")
 	return key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name)

@@ -69,6 +69,17 @@ var (
 	Reclaim      = declare[Target, SessionResult]("reclaim", "Ends a release, and takes in the turns that another program has added. Every prompt takes those in too.")
 	Capabilities = declare[CapabilitiesArgs, session.Capabilities]("capabilities", "Asks the agents what they offer. It starts each of them briefly, and calls no model.")
 
+	Inventory        = declare[Folder, session.Inventory]("inventory", "Lists the hooks, skills, presets, MCP servers, workflows and extensions, with the reason for each that is not loaded. It runs nothing.")
+	Reload           = declare[Folder, session.Inventory]("reload", "Has running sessions take up the configuration and the extensions now, and gives programs that crashed another chance. If the files are invalid it says why, and the last valid set stays in force.")
+	EnableExtension  = declare[EnableExtensionArgs, session.Inventory]("enableExtension", "Enables an extension, once the user has seen what it brings, and reloads.")
+	DisableExtension = declare[ExtensionArgs, session.Inventory]("disableExtension", "Disables an extension, and reloads.")
+	RequestApproval  = declare[RequestApprovalArgs, RequestApprovalResult]("requestApproval", "Asks the user for a yes or a no, as an approval of the kind `confirm`, and waits for the answer. It is withdrawn if the caller cancels or disconnects.")
+	SetLabel         = declare[SetLabelArgs, Empty]("setLabel", "Sets a status text that editors show beside a session, until the next reload.")
+	Problems         = declare[Folder, ProblemsResult]("problems", "Returns the errors that editors have reported for the files as they are now.")
+	Delegate         = declare[DelegateArgs, session.Delegated]("delegate", "Runs a task in a child session, within the bounds of the configuration, and waits for its answer. Its approvals also appear in the parent. It is stopped if the parent's turn ends, or the caller cancels or disconnects.")
+	RunWorkflow      = declare[session.WorkflowOptions, SessionResult]("runWorkflow", "Checks a whole workflow, makes a session whose turn runs it, and subscribes the caller from its first event. The turn completes only if every step does. Each prompt goes to a child session, whose calls and approvals also appear in the run.")
+	ResumeWorkflow   = declare[Target, session.Turn]("resumeWorkflow", "Goes on with a run that failed or was cut off, in a new turn. A step that has completed is not repeated.")
+
 	Complete = declare[CompleteArgs, CompleteResult]("complete", "Offers ways to finish an `@file` or a `/command` in a prompt. Letters may be left out. The first `/` starts the agent briefly.")
 	Chat     = declare[Target, ChatResult]("chat", "Writes a session's chat file and has the editor open it. If the workspace has no session, it starts one.")
 	Act      = declare[ActArgs, Empty]("act", "Carries out a code action.")

@@ -23,8 +23,9 @@ type SessionResult struct {
 
 // StartArgs are the arguments of [Start].
 type StartArgs struct {
-	Agent string `json:"agent,omitempty"` // By default the configured one, or else the first that is installed.
-	Cwd   string `json:"cwd,omitempty"`   // By default the client's workspace.
+	Agent  string `json:"agent,omitempty"`  // By default the configured one, or else the first that is installed.
+	Cwd    string `json:"cwd,omitempty"`    // By default the client's workspace.
+	Preset string `json:"preset,omitempty"` // It fills in the agent and the settings that are left out, and adds rules and instructions.
 	transcript.Settings
 	Instructions string               `json:"instructions,omitempty"` // Added to the agent's own.
 	Worktree     bool                 `json:"worktree,omitzero"`      // It gets a git worktree of its own, with the files as they are now.

@@ -91,6 +91,26 @@ export interface Commands {
   reclaim: { args: Target; result: SessionResult };
   /** Asks the agents what they offer. It starts each of them briefly, and calls no model. */
   capabilities: { args: CapabilitiesArgs; result: Capabilities };
+  /** Lists the hooks, skills, presets, MCP servers, workflows and extensions, with the reason for each that is not loaded. It runs nothing. */
+  inventory: { args: Folder; result: Inventory };
+  /** Has running sessions take up the configuration and the extensions now, and gives programs that crashed another chance. If the files are invalid it says why, and the last valid set stays in force. */
+  reload: { args: Folder; result: Inventory };
+  /** Enables an extension, once the user has seen what it brings, and reloads. */
+  enableExtension: { args: EnableExtensionArgs; result: Inventory };
+  /** Disables an extension, and reloads. */
+  disableExtension: { args: ExtensionArgs; result: Inventory };
+  /** Asks the user for a yes or a no, as an approval of the kind `confirm`, and waits for the answer. It is withdrawn if the caller cancels or disconnects. */
+  requestApproval: { args: RequestApprovalArgs; result: RequestApprovalResult };
+  /** Sets a status text that editors show beside a session, until the next reload. */
+  setLabel: { args: SetLabelArgs; result: Empty };
+  /** Returns the errors that editors have reported for the files as they are now. */
+  problems: { args: Folder; result: ProblemsResult };
+  /** Runs a task in a child session, within the bounds of the configuration, and waits for its answer. Its approvals also appear in the parent. It is stopped if the parent's turn ends, or the caller cancels or disconnects. */
+  delegate: { args: DelegateArgs; result: Delegated };
+  /** Checks a whole workflow, makes a session whose turn runs it, and subscribes the caller from its first event. The turn completes only if every step does. Each prompt goes to a child session, whose calls and approvals also appear in the run. */
+  runWorkflow: { args: WorkflowOptions; result: SessionResult };
+  /** Goes on with a run that failed or was cut off, in a new turn. A step that has completed is not repeated. */
+  resumeWorkflow: { args: Target; result: TurnResult };
   /** Offers ways to finish an `@file` or a `/command` in a prompt. Letters may be left out. The first `/` starts the agent briefly. */
   complete: { args: CompleteArgs; result: CompleteResult };
   /** Writes a session's chat file and has the editor open it. If the workspace has no session, it starts one. */
@@ -185,6 +205,12 @@ export interface Payloads {
   'worktree.prepared': WorktreePrepared;
   /** `worktree.removed` moves the session back to where its worktree was made from. */
   'worktree.removed': WorktreeRemoved;
+  /** `workflow.started` makes the session a run of a workflow. It holds all that is needed to resume that. */
+  'workflow.started': WorkflowStarted;
+  /** `step.started` opens a step of a workflow. */
+  'step.started': WorkflowStepStarted;
+  /** `step.completed` closes a step, unless the run's turn was cut off first. */
+  'step.completed': WorkflowStepCompleted;
   /** `agent.bound` records an id under which an agent keeps the conversation. */
   'agent.bound': AgentBound;
   /** `agent.unbound` says that the agent's own conversation no longer matches the session. The next prompt hands the conversation over anew. */
@@ -253,7 +279,7 @@ export interface AgentInfo {
   models: Model[];
   /** The names of its main tools, for rules. */
   tools: string[];
-  /** Its slash commands and skills. */
+  /** Its slash commands and skills, after those of the inventory. */
   skills: Skill[];
 }
 
@@ -298,7 +324,7 @@ export interface ApplyWorktreeArgs {
 }
 
 /** ApprovalKind is what an approval asks. */
-export type ApprovalKind = Open<'tool' | 'plan' | 'question' | 'trust'>;
+export type ApprovalKind = Open<'tool' | 'plan' | 'question' | 'trust' | 'confirm'>;
 
 /** ApprovalRequested asks the user. The first answer from any client wins. */
 export interface ApprovalRequested {
@@ -324,6 +350,8 @@ export interface ApprovalRequested {
   questions?: Question[];
   /** Of the files to trust. A session does not ask twice about the same. */
   digest?: string;
+  /** The child session that asks. It can be answered in either. */
+  childId?: string;
   /** The whole of a field that was cut. */
   blob?: Blob;
   /** The same for any further cut fields. */
@@ -461,6 +489,20 @@ export interface Capabilities {
   trust: Trust;
   /** Past one of these, a command is refused. */
   limits: Limits;
+  /** In the order in which they run, each named by its point. */
+  hooks: Part[];
+  /** One that is loaded is /name on every agent. */
+  skills: Part[];
+  /** For the start command. */
+  presets: Part[];
+  /** Of MCP. */
+  servers: Part[];
+  /** For the runWorkflow command. */
+  workflows: Part[];
+  /** Enabled or not. */
+  extensions: Extension[];
+  /** Why the files are not in force as they are. The rest is then the last set that was valid. */
+  problem?: string;
 }
 
 /** CapabilitiesArgs are the arguments of Capabilities. */
@@ -644,10 +686,42 @@ export interface Context {
 export type ContextCompacted = Record<string, never>;
 
 /** Decider is who or what made a decision. */
-export type Decider = Open<'user' | 'rule' | 'mode' | 'expiry' | 'session'>;
+export type Decider = Open<'user' | 'rule' | 'mode' | 'hook' | 'expiry' | 'session'>;
 
 /** Decision is an answer to an approval. */
 export type Decision = Open<'allow' | 'allowSession' | 'allowProject' | 'deny' | 'cancelled'>;
+
+/** DelegateArgs are the arguments of Delegate. */
+export interface DelegateArgs {
+  /** A session whose turn is running. Without one, the child can only read. */
+  parentId?: string;
+  /** The prompt. The child sees nothing else of its parent's conversation. */
+  text: string;
+  /** One of delegation.agents. By default the preset's, or else the first. */
+  agent?: string;
+  /** Its allow rules do not count. */
+  preset?: string;
+  /** At most the parent's, which is the default. */
+  mode?: Mode;
+  /** At most delegation.timeout, which is the default. */
+  timeoutMs?: number;
+}
+
+/** Delegated is how a Task went. */
+export interface Delegated {
+  /** The child. */
+  sessionId: string;
+  /** Its agent. */
+  agent: string;
+  /** How its turn ended. */
+  status: TurnStatus;
+  /** Its last message. */
+  answer: string;
+  /** Why it did not complete. */
+  problem?: string;
+  /** The worst result of its gates, if any ran. */
+  verification?: Verdict;
+}
 
 /** DeleteArgs are the arguments of Delete. */
 export interface DeleteArgs {
@@ -708,6 +782,16 @@ export interface DiscardWorktreeArgs {
 
 /** Empty is the result of a command that has nothing to say. */
 export type Empty = Record<string, never>;
+
+/** EnableExtensionArgs are the arguments of EnableExtension. */
+export interface EnableExtensionArgs {
+  /** By default the client's workspace. */
+  cwd?: string;
+  /** From inventory. */
+  name: string;
+  /** From inventory. If it now brings something else, that gives CONFLICT. */
+  digest: string;
+}
 
 /** Code is the kind of a failure. */
 export type ErrorCode = Open<'INVALID_INPUT' | 'NOT_FOUND' | 'CONFLICT' | 'DENIED' | 'UNTRUSTED' | 'TOO_LARGE' | 'AGENT_UNAVAILABLE' | 'UNSUPPORTED' | 'STORE_FAILED'>;
@@ -772,6 +856,36 @@ export interface ExportResult {
   summary?: string;
 }
 
+/** An Extension is a folder of hooks, skills, presets and MCP servers. */
+export interface Extension {
+  /** For commands. */
+  name: string;
+  /** One line. */
+  description: string;
+  /** Whether it can be used. */
+  status: PartStatus;
+  /** Why not. A fault in a file has its line. */
+  reason?: string;
+  /** Where it is declared, unless threadls ships it. */
+  file?: string;
+  /** The one that brings it. */
+  extension?: string;
+  /** The user has enabled it. Its status says whether it runs. */
+  enabled: boolean;
+  /** All that it would add, a line each. Show this before enabling it. */
+  brings: string[];
+  /** Of that, for enableExtension. */
+  digest: string;
+}
+
+/** ExtensionArgs are the arguments of DisableExtension. */
+export interface ExtensionArgs {
+  /** By default the client's workspace. */
+  cwd?: string;
+  /** From inventory. */
+  name: string;
+}
+
 /** A Failure is why a turn or a model call did not succeed. */
 export interface Failure {
   /** For programs. */
@@ -781,7 +895,7 @@ export interface Failure {
 }
 
 /** FailureCode is the kind of a Failure. */
-export type FailureCode = Open<'AGENT_UNAVAILABLE' | 'AGENT_EXITED' | 'LOGGED_OUT' | 'OUT_OF_QUOTA' | 'UNREACHABLE' | 'CONTEXT_FULL' | 'REJECTED' | 'MODEL_ERROR' | 'UNSUPPORTED' | 'SETUP_FAILED' | 'TIMEOUT' | 'STEP_LIMIT' | 'DAEMON_STOPPED' | 'STORE_FAILED'>;
+export type FailureCode = Open<'AGENT_UNAVAILABLE' | 'AGENT_EXITED' | 'LOGGED_OUT' | 'OUT_OF_QUOTA' | 'UNREACHABLE' | 'CONTEXT_FULL' | 'REJECTED' | 'MODEL_ERROR' | 'UNSUPPORTED' | 'SETUP_FAILED' | 'TIMEOUT' | 'STEP_LIMIT' | 'HOOK_FAILED' | 'WORKFLOW_FAILED' | 'NOT_APPROVED' | 'DAEMON_STOPPED' | 'STORE_FAILED'>;
 
 /** FileStatus is what happened to a file. */
 export type FileStatus = Open<'modified' | 'added' | 'deleted' | 'renamed'>;
@@ -790,6 +904,12 @@ export type FileStatus = Open<'modified' | 'added' | 'deleted' | 'renamed'>;
 export interface Files {
   /** Absolute. */
   paths: string[];
+}
+
+/** Folder names a workspace. */
+export interface Folder {
+  /** By default the client's workspace. */
+  cwd?: string;
 }
 
 /** ForkArgs are the arguments of Fork. */
@@ -932,6 +1052,24 @@ export interface ImportResult {
   skipped: Skipped[];
 }
 
+/** An Inventory is all that is added to the sessions of a folder. */
+export interface Inventory {
+  /** In the order in which they run, each named by its point. */
+  hooks: Part[];
+  /** One that is loaded is /name on every agent. */
+  skills: Part[];
+  /** For the start command. */
+  presets: Part[];
+  /** Of MCP. */
+  servers: Part[];
+  /** For the runWorkflow command. */
+  workflows: Part[];
+  /** Enabled or not. */
+  extensions: Extension[];
+  /** Why the files are not in force as they are. The rest is then the last set that was valid. */
+  problem?: string;
+}
+
 /** KeepArgs are the arguments of Keep. */
 export interface KeepArgs {
   /** The id, or a unique start or end of it. */
@@ -950,6 +1088,14 @@ export interface KeepArgs {
 export interface KeepResult {
   /** How many were marked. */
   hunks: number;
+}
+
+/** A Label is a status text for editors to show beside a session. It is not stored. */
+export interface Label {
+  /** Who set it. */
+  name: string;
+  /** One short line. */
+  text: string;
 }
 
 /** Limits are the largest sizes that commands accept. */
@@ -1080,7 +1226,7 @@ export interface Option {
 }
 
 /** Origin is who began a turn. */
-export type Origin = Open<'user' | 'agent' | 'repair'>;
+export type Origin = Open<'user' | 'agent' | 'repair' | 'delegate' | 'workflow'>;
 
 /** OriginalArgs are the arguments of Original. */
 export interface OriginalArgs {
@@ -1100,6 +1246,25 @@ export interface OriginalResult {
   data?: string;
 }
 
+/** A Part is one thing in an Inventory. */
+export interface Part {
+  /** For commands. */
+  name: string;
+  /** One line. */
+  description: string;
+  /** Whether it can be used. */
+  status: PartStatus;
+  /** Why not. A fault in a file has its line. */
+  reason?: string;
+  /** Where it is declared, unless threadls ships it. */
+  file?: string;
+  /** The one that brings it. */
+  extension?: string;
+}
+
+/** PartStatus says whether a Part can be used. */
+export type PartStatus = Open<'loaded' | 'skipped' | 'failed'>;
+
 /** PlanUpdated replaces the agent's to-do list. */
 export interface PlanUpdated {
   /** The whole list. */
@@ -1112,12 +1277,18 @@ export interface PolicyDecided {
   callId: string;
   /** Either allow or deny. */
   decision: Decision;
-  /** Either rule or mode. */
+  /** Either rule, mode or hook. */
   by: Decider;
   /** In words. */
   reason: string;
   /** The rules that matched. */
   rules?: Rule[];
+}
+
+/** ProblemsResult is the result of Problems. */
+export interface ProblemsResult {
+  /** Each as PATH:LINE: MESSAGE. */
+  problems: string[];
 }
 
 /** Progress is how far the indexing of a large amount of history has come. */
@@ -1154,6 +1325,8 @@ export interface PromptQueued {
   requestId?: string;
   /** The turn's time limit. */
   timeoutMs?: number;
+  /** It waits only for its hooks, so do not show it as queued. */
+  starting?: boolean;
   /** The whole of a field that was cut. */
   blob?: Blob;
   /** The same for any further cut fields. */
@@ -1212,6 +1385,26 @@ export interface RenameArgs {
   sessionId?: string;
   /** It is made one line of at most 200 characters. */
   title: string;
+}
+
+/** RequestApprovalArgs are the arguments of RequestApproval. */
+export interface RequestApprovalArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** The question, in one line. */
+  title: string;
+  /** What the user needs to know for it. */
+  detail?: string;
+}
+
+/** RequestApprovalResult is the result of RequestApproval. */
+export interface RequestApprovalResult {
+  /** One of allow, deny and cancelled. */
+  decision: Decision;
+  /** Who or what decided. */
+  by: Decider;
+  /** What the user said with it. */
+  reason?: string;
 }
 
 /** RestoreAction is why files are restored. */
@@ -1342,7 +1535,7 @@ export interface Rule {
 }
 
 /** RuleSource is where a rule is kept. */
-export type RuleSource = Open<'config' | 'project' | 'session'>;
+export type RuleSource = Open<'config' | 'preset' | 'project' | 'session'>;
 
 /** RuleWithdrawn removes a rule that allowSession added. */
 export interface RuleWithdrawn {
@@ -1354,6 +1547,26 @@ export interface RuleWithdrawn {
 export interface RulesResult {
   /** Deny rules win, whatever their place. */
   rules: ListedRule[];
+}
+
+/** A Run is how far a workflow has come. */
+export interface Run {
+  /** The workflow's. */
+  name: string;
+  /** In the order in which they run. */
+  steps: RunStep[];
+  /** Every step has completed. Until then, resumeWorkflow goes on with the next. */
+  finished: boolean;
+}
+
+/** A RunStep is how far one step has come. */
+export interface RunStep {
+  /** As in the workflow. */
+  name: string;
+  /** One that failed or was cut off is pending again. */
+  status: StepStatus;
+  /** Where its prompt went. */
+  sessionId?: string;
 }
 
 /** A Search says what to look for, and where. */
@@ -1436,9 +1649,15 @@ export interface Session {
   approvals: ApprovalRequested[];
   /** Commands and subagents that run on their own. */
   background: BackgroundCall[];
+  /** The one that it was started with. */
+  preset?: string;
+  /** The status texts that hooks and extensions have set. */
+  labels?: Label[];
+  /** Set if it is a run of one. */
+  workflow?: Run;
   /** Set for a session that is read from this file of an agent's, until a change copies it into the store. */
   file?: string;
-  /** The session whose subagent this is. */
+  /** The session whose subagent, delegate or step this is. */
   parentId?: string;
   /** How many sessions have this one as their parent. Only list counts them. */
   subagents?: number;
@@ -1482,6 +1701,18 @@ export interface SessionCreated {
   mode?: Mode;
   /** Added to the agent's own. */
   instructions?: string;
+  /** The one that it was started with. */
+  preset?: string;
+  /** Those of its preset, and the deny rules of its parent's. */
+  rules?: Rule[];
+  /** The session that delegated to it, or whose step it is. */
+  parentId?: string;
+  /** How many delegations lead to it. */
+  depth?: number;
+  /** The whole of a field that was cut. */
+  blob?: Blob;
+  /** The same for any further cut fields. */
+  moreBlobs?: Blob[];
 }
 
 /** SessionForked follows the events that were copied from another session. The copy has none of that session's agents, queue or remembered rules. */
@@ -1524,6 +1755,16 @@ export interface SessionRewound {
   toSeq: number;
 }
 
+/** SetLabelArgs are the arguments of SetLabel. */
+export interface SetLabelArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** It replaces the text of the same name. */
+  name?: string;
+  /** It is cut to one line of 120 bytes. An empty one removes the label. */
+  text: string;
+}
+
 /** A Skill is run by a prompt that begins with a slash and its name. */
 export interface Skill {
   /** Without the slash. */
@@ -1556,6 +1797,8 @@ export interface StartArgs {
   agent?: string;
   /** By default the client's workspace. */
   cwd?: string;
+  /** It fills in the agent and the settings that are left out, and adds rules and instructions. */
+  preset?: string;
   /** The model, if not the agent's default. */
   model?: string;
   /** The reasoning effort, if not the model's default. */
@@ -1796,6 +2039,8 @@ export interface TurnStarted {
   requestId?: string;
   /** The turn's time limit. */
   timeoutMs?: number;
+  /** What the agent was given instead of prompt, if a skill or a hook changed that. */
+  sent?: string;
   /** Who began it. */
   origin: Origin;
   /** It ran in another program, and was read from the agent's own file. */
@@ -1893,6 +2138,80 @@ export interface WithdrawRuleArgs {
   sessionId?: string;
   /** From the rules command. */
   ruleId: string;
+}
+
+/** WorkflowOptions describe a run. */
+export interface WorkflowOptions {
+  /** A name from inventory, or the path of a .toml file. */
+  workflow: string;
+  /** What {{input}} stands for. */
+  input?: string;
+  /** By default the client's workspace. */
+  cwd?: string;
+  /** All its steps work in one git worktree of its own. */
+  worktree?: boolean;
+}
+
+/** WorkflowStarted makes the session a run of a workflow. It holds all that is needed to resume that. */
+export interface WorkflowStarted {
+  /** The workflow's. */
+  name: string;
+  /** What the user gave it. */
+  input: string;
+  /** In the order in which they run. */
+  steps: WorkflowStep[];
+  /** It runs only while the project is trusted. */
+  fromProject?: boolean;
+  /** The whole of a field that was cut. */
+  blob?: Blob;
+  /** The same for any further cut fields. */
+  moreBlobs?: Blob[];
+}
+
+/** A WorkflowStep is one of a prompt, a gate and a pause. Its texts may have {{input}} and {{steps.NAME}}. */
+export interface WorkflowStep {
+  /** Unique in its workflow. */
+  name: string;
+  /** The steps that must complete first. */
+  needs: string[];
+  /** For a session of its own. */
+  prompt?: string;
+  /** With a prompt: as for start. */
+  preset?: string;
+  /** With a prompt: as for start. */
+  agent?: string;
+  /** With a prompt: as for start. */
+  mode?: Mode;
+  /** The name of a configured gate that must pass. */
+  gate?: string;
+  /** Or a command that must succeed. */
+  command?: string[];
+  /** What to ask the user. */
+  approval?: string;
+  /** The time limit of a prompt or a gate. */
+  timeoutMs?: number;
+}
+
+/** WorkflowStepCompleted closes a step, unless the run's turn was cut off first. */
+export interface WorkflowStepCompleted {
+  /** The step's. */
+  name: string;
+  /** Only a step that has passed is never run again. */
+  status: Verdict;
+  /** The agent's answer, what the gate printed, or the user's reason. */
+  output: string;
+  /** The whole of a field that was cut. */
+  blob?: Blob;
+  /** The same for any further cut fields. */
+  moreBlobs?: Blob[];
+}
+
+/** WorkflowStepStarted opens a step of a workflow. */
+export interface WorkflowStepStarted {
+  /** The step's. */
+  name: string;
+  /** Where its prompt goes. */
+  sessionId?: string;
 }
 
 /** A Worktree is a git worktree of a session's own. */

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/threadls/threadls/internal/config"
 	"github.com/threadls/threadls/internal/environ"
@@ -76,7 +77,8 @@ type Host interface {
 	EndTurn(turnID string, status transcript.TurnStatus, failure *transcript.Failure)
 	// Claim durably records a call for which the agent is waiting. The call must
 	// not run if there is an error, which is worded for the model. With gate, it
-	// must be put to Ask even if the agent's own rules would allow it.
+	// must be put to Ask even if the agent's own rules would allow it; without, it
+	// is put to Ask for the hooks only.
 	Claim(parentCallID string, call transcript.ToolStarted) (gate bool, err error)
 	// Ask puts a request to the policy and then to the user. reply is called at
 	// most once, on a goroutine of its own. withdraw takes the request back.
@@ -103,6 +105,9 @@ type Request struct {
 	Reason       string
 	Plan         string
 	Questions    []transcript.Question
+	// HooksOnly is for a call that Claim did not gate. Only hooks may deny it, and
+	// if they do not, it is left to the agent's own rules.
+	HooksOnly bool
 }
 
 // A Reply answers a [Request].
@@ -120,8 +125,20 @@ type Launch struct {
 	Cwd         string
 	Env         environ.Env
 	Owner       string   // See [proc.Spec].
+	Servers     []Server // Of MCP, sorted by name.
 	Trusted     bool     // The agent may load the project's own settings.
 	ProjectDirs []string // The folders to which Trusted applies.
+}
+
+// A Server is an MCP server that the agent is to use: a program, or else an address.
+// Its Env and Headers may hold secrets, so they must stay off command lines.
+type Server struct {
+	Name    string
+	Command []string // The program is absolute, if it was found.
+	Env     map[string]string
+	URL     string // Of streamable HTTP.
+	Headers map[string]string
+	Timeout time.Duration // For one call.
 }
 
 // Spec returns the command that runs the program with the given arguments.

@@ -12,7 +12,7 @@ import (
 func Texts(p transcript.Payload) []string {
 	switch p := p.(type) {
 	case transcript.TurnStarted:
-		texts := []string{p.Prompt}
+		texts := []string{p.Prompt, p.Sent}
 		for _, a := range p.Attachments {
 			if texts = append(texts, a.Path); a.Type != transcript.AttachImage {
 				texts = append(texts, string(a.Data))

@@ -72,9 +72,8 @@ func (p Policy) guarded(path string) bool {
 	if written, ok := under(p.Workspace, filepath.Clean(path)); ok {
 		rel += "/" + written
 	}
-	return slices.ContainsFunc(elements(rel), func(element string) bool {
-		return slices.ContainsFunc(p.Guarded, func(name string) bool { return strings.EqualFold(name, element) })
-	})
+	whole := strings.ToLower("/" + strings.Join(elements(rel), "/") + "/")
+	return slices.ContainsFunc(p.Guarded, func(name string) bool { return strings.Contains(whole, "/"+strings.ToLower(name)+"/") })
 }
 
 func (p Policy) editable(path string) bool { return p.inside(path) && !p.guarded(path) }

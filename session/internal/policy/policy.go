@@ -18,7 +18,8 @@ type Policy struct {
 	Rules     []transcript.Rule
 	Workspace string
 	Home      string
-	Guarded   []string // Names of files and folders that configure what runs. Only an exact rule lets an edit of one through.
+	Harmless  []string // Names of tools that only read what belongs to the project.
+	Guarded   []string // Paths, from any folder, of files and folders that configure what runs. Only an exact rule lets an edit of one through.
 }
 
 // Forbids returns the denial of a call that a deny rule matches.
@@ -46,6 +47,8 @@ func (p Policy) Decide(call transcript.ToolStarted) (transcript.PolicyDecided, b
 		return byMode(transcript.Allow, "allows everything")
 	case p.Mode != transcript.ModeNative && p.onlyReadsWorkspace(call):
 		return byMode(transcript.Allow, "allows reading the workspace")
+	case p.Mode != transcript.ModeNative && slices.Contains(p.Harmless, call.Name):
+		return byMode(transcript.Allow, "allows reading the project's history and diagnostics")
 	case p.Mode == transcript.ModeReadOnly && changes:
 		return byMode(transcript.Deny, "allows nothing that could change something")
 	case p.Mode == transcript.ModePlan && call.Kind == transcript.KindEdit:

@@ -37,6 +37,7 @@ type Spec struct {
 // A Process exchanges lines of JSON over its standard input and output.
 type Process struct {
 	cmd    *exec.Cmd
+	stdin  io.WriteCloser
 	stdout *os.File
 	stderr tail
 	family *family
@@ -45,10 +46,17 @@ type Process struct {
 }
 
 // Start runs a program. The caller must then call Read.
-func Start(spec Spec) (*Process, error) { return start(spec, true) }
+func Start(spec Spec) (*Process, error) {
+	p, err := start(spec, false)
+	if err == nil {
+		p.outbox.ready = make(chan struct{}, 1)
+		go p.outbox.deliver(p.stdin, p.exited)
+	}
+	return p, err
+}
 
-// start gives a program that does not converse no input, and one stream for all its output.
-func start(spec Spec, converses bool) (*Process, error) {
+// start runs a program. If merged is set, its errors go to its output.
+func start(spec Spec, merged bool) (*Process, error) {
 	path, err := spec.Env.LookPath(spec.Dir, spec.Argv[0])
 	if err != nil {
 		return nil, err
@@ -58,8 +66,7 @@ func start(spec Spec, converses bool) (*Process, error) {
 	p.cmd.Dir, p.cmd.Env = spec.Dir, spec.Env.With("PWD", spec.Dir).With(environ.AgentTag, tag)
 	p.cmd.Stderr, p.cmd.SysProcAttr = &p.stderr, attributes()
 	p.cmd.WaitDelay = 100 * time.Millisecond // A child may hold stderr open.
-	stdin, err := p.cmd.StdinPipe()
-	if err != nil {
+	if p.stdin, err = p.cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
 	// Not StdoutPipe, which Wait closes before the last lines are read.
@@ -69,18 +76,15 @@ func start(spec Spec, converses bool) (*Process, error) {
 	}
 	defer childEnd.Close()
 	p.stdout, p.cmd.Stdout = stdout, childEnd
-	if !converses {
+	if merged {
 		p.cmd.Stderr = childEnd
-		defer stdin.Close()
 	}
-	p.outbox.ready = make(chan struct{}, 1)
 	started := make(chan error)
 	go p.supervise(tag, started)
 	if err := <-started; err != nil {
 		_ = stdout.Close()
 		return nil, err
 	}
-	go p.outbox.deliver(stdin, p.exited)
 	return p, nil
 }
 

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os/exec"
 
@@ -21,23 +22,48 @@ func Run(ctx context.Context, spec Spec, limit int) (output string, err error) {
 // Stream is [Run], and also copies all output to live as it comes. The error of
 // a program that fails by itself is an [exec.ExitError].
 func Stream(ctx context.Context, spec Spec, limit int, live io.Writer) (output string, err error) {
-	p, err := start(spec, false)
+	p, err := start(spec, true)
 	if err != nil {
 		return "", StartError{err}
 	}
+	_ = p.stdin.Close()
 	defer p.stdout.Close()
 	defer context.AfterFunc(ctx, p.Stop)()
 	kept := ends{limit: limit}
 	_, _ = io.Copy(io.MultiWriter(&kept, live), p.stdout) // The exit status says more.
-	<-p.exited
-	output = text.Ends(string(kept.head)+string(kept.tail), limit)
-	switch {
+	return text.Ends(string(kept.head)+string(kept.tail), limit), p.outcome(ctx)
+}
+
+// outcome waits for the process to end.
+func (p *Process) outcome(ctx context.Context) error {
+	switch <-p.exited; {
 	case p.cmd.ProcessState.Success():
-		return output, nil
+		return nil
 	case ctx.Err() != nil:
-		return output, context.Cause(ctx)
+		return context.Cause(ctx)
 	}
-	return output, &exec.ExitError{ProcessState: p.cmd.ProcessState}
+	return &exec.ExitError{ProcessState: p.cmd.ProcessState}
+}
+
+// Filter is [Run] for a program that turns its input into its output. complaint
+// is the end of its errors. A program that prints more than limit is stopped.
+func Filter(ctx context.Context, spec Spec, input []byte, limit int64) (output []byte, complaint string, err error) {
+	p, err := start(spec, false)
+	if err != nil {
+		return nil, "", StartError{err}
+	}
+	defer p.stdout.Close()
+	defer context.AfterFunc(ctx, p.Stop)()
+	go func() {
+		_, _ = p.stdin.Write(input) // It need not read all.
+		_ = p.stdin.Close()
+	}()
+	if output, _ = io.ReadAll(io.LimitReader(p.stdout, limit+1)); int64(len(output)) > limit {
+		p.Stop()
+		return nil, "", fmt.Errorf("it printed more than the limit of %d KiB", limit>>10)
+	}
+	err = p.outcome(ctx)
+	return output, p.stderr.lastWords(), err
 }
 
 // ends keeps at least limit bytes from each end of a stream.

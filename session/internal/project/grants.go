@@ -15,12 +15,14 @@ import (
 	"github.com/threadls/threadls/transcript"
 )
 
-// Grants is what the user has granted one project.
+// Grants is what the user has granted one project, or the folder of their own configuration.
 type Grants struct {
 	Key     string            `json:"project"`
 	Trusted bool              `json:"trusted"`
 	Files   []File            `json:"files"` // Every version that was trusted: worktrees may differ.
 	Rules   []transcript.Rule `json:"rules"`
+	// Extensions has, for each that is enabled, all that the user has seen it bring.
+	Extensions map[string][]string `json:"extensions,omitempty"`
 }
 
 // Untrusted returns those of files that the user has not trusted as they are.

@@ -92,7 +92,9 @@ func (c *cli) start(ctx context.Context, launch agent.Launch, args []string, con
 	}
 	go c.read(conv)
 	// With this hook no call runs before it is in our log, or after we are gone.
-	hooks := object{"PreToolUse": []object{{"hookCallbackIds": []string{"claim"}}}}
+	// A call goes ahead if the hook times out, and our own hooks may wait for the user.
+	const week = 7 * 24 * 60 * 60
+	hooks := object{"PreToolUse": []object{{"hookCallbackIds": []string{"claim"}, "timeout": week}}}
 	if err = c.control(ctx, "initialize", object{"hooks": hooks}, &hello); err != nil {
 		c.process.Stop()
 	}

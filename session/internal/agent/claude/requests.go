@@ -33,7 +33,7 @@ type toolRequest struct {
 func (c *conversation) request(m message, line []byte) {
 	switch r := jsonx.Peek[toolRequest](m.Request); r.Subtype {
 	case "hook_callback":
-		c.cli.respond(m.RequestID, c.beforeCall(jsonx.Peek[toolRequest](r.Input)))
+		c.beforeCall(m.RequestID, jsonx.Peek[toolRequest](r.Input))
 	case "can_use_tool":
 		c.ask(m.RequestID, r)
 	default:
@@ -60,22 +60,39 @@ var inert = []string{
 
 // beforeCall answers the PreToolUse hook. It has Claude Code ask us about every
 // call that has an effect, even one that its own rules would allow.
-func (c *conversation) beforeCall(r toolRequest) object {
-	decide := func(decision, reason string) object {
-		return object{"hookSpecificOutput": object{"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}}
+func (c *conversation) beforeCall(requestID string, r toolRequest) {
+	decide := func(decision, reason string) {
+		c.cli.respond(requestID, object{"hookSpecificOutput": object{"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}})
 	}
 	c.shellDirs[r.AgentID] = r.Cwd
 	parent := c.parentOf(r)
 	call := c.note(parent, claude.Call(r.CallID, r.Name, r.HookInput, r.Cwd))
 	gate, err := c.host.Claim(parent, call)
-	if err != nil {
-		return decide("deny", err.Error())
-	}
 	makesWorktree := jsonx.Peek[object](r.HookInput)["isolation"] != nil
-	if !gate || slices.Contains(inert, r.Name) && !makesWorktree || c.keepsOwnHouse(call) {
-		return object{}
+	switch {
+	case err != nil:
+		decide("deny", err.Error())
+	case gate && (makesWorktree || !slices.Contains(inert, r.Name)) && !c.keepsOwnHouse(call):
+		decide("ask", "threadls decides")
+	default:
+		c.await(requestID, agent.Request{Kind: transcript.ApprovalTool, ParentCallID: parent, Call: call, HooksOnly: true}, func(reply agent.Reply) {
+			if reply.Allow {
+				c.cli.respond(requestID, object{})
+			} else {
+				decide("deny", "denied, because "+reply.Reason)
+			}
+		})
 	}
-	return decide("ask", "threadls decides")
+}
+
+// await puts a request to the session, and calls answer with c.mu held.
+func (c *conversation) await(requestID string, request agent.Request, answer func(agent.Reply)) {
+	c.requests[requestID] = c.host.Ask(request, func(reply agent.Reply) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.requests, requestID)
+		answer(reply)
+	})
 }
 
 // keepsOwnHouse reports whether a call writes Claude Code's plan, or reads what
@@ -107,12 +124,7 @@ func (c *conversation) ask(requestID string, r toolRequest) {
 	case "Edit", "Write":
 		request.Diff = proposedDiff(r.Name, r.Input)
 	}
-	c.requests[requestID] = c.host.Ask(request, func(reply agent.Reply) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		delete(c.requests, requestID)
-		c.cli.respond(requestID, c.permission(request, input, reply))
-	})
+	c.await(requestID, request, func(reply agent.Reply) { c.cli.respond(requestID, c.permission(request, input, reply)) })
 }
 
 func (c *conversation) permission(request agent.Request, input object, reply agent.Reply) object {

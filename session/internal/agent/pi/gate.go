@@ -43,7 +43,7 @@ func (c *conversation) gate(dialogID string, question tape.Value) {
 	case err != nil:
 		answer(agent.Reply{Reason: err.Error()})
 	case !gated:
-		answer(agent.Reply{Allow: true})
+		c.ask(agent.Request{Kind: transcript.ApprovalTool, Call: call.ToolStarted, HooksOnly: true}, answer)
 	default:
 		c.ask(agent.Request{Kind: transcript.ApprovalTool, Call: call.ToolStarted, Diff: c.proposedDiff(call.ToolStarted, args)}, answer)
 	}

@@ -1,0 +1,129 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/threadls/threadls/internal/fault"
+)
+
+// A File is a text file that a person wrote. Its errors give the file and the line.
+type File struct {
+	Path string
+	Text []byte
+}
+
+// ReadFile reads a file as UTF-8. Windows editors write byte order marks, and UTF-16.
+func ReadFile(path string) (File, error) {
+	const limit = 1 << 20
+	fail := func(err error) (File, error) {
+		return File{}, fault.New(fault.InvalidInput, "cannot read the configuration: %w", err)
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeNamedPipe != 0 { // Opening it would wait for a writer.
+		return fail(fmt.Errorf("%s is a pipe", path))
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return fail(err)
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(transform.Nop)), limit+1))
+	if err != nil {
+		return fail(err)
+	}
+	if len(text) > limit {
+		return File{}, fault.New(fault.TooLarge, "%s is over the limit of 1 MiB", path)
+	}
+	return File{path, text}, nil
+}
+
+// Decode reads the file as TOML, and refuses a key that v lacks.
+func (f File) Decode(v any) error {
+	if err := toml.NewDecoder(bytes.NewReader(f.Text)).DisallowUnknownFields().Decode(v); err != nil {
+		return fault.New(fault.InvalidInput, "%s%s", f.Path, explain(err))
+	}
+	return nil
+}
+
+// Errorf returns an error about a key, such as "steps.0.needs". If the file does
+// not have that key, the line is that of the nearest table that would hold it.
+func (f File) Errorf(key, format string, args ...any) error {
+	lines := f.lines()
+	for lines[key] == 0 && key != "" {
+		key = key[:max(0, strings.LastIndex(key, "."))]
+	}
+	return fault.New(fault.InvalidInput, "%s:%d: %w", f.Path, max(1, lines[key]), fmt.Errorf(format, args...))
+}
+
+// lines returns the first line of each key, in which the tables of a list are numbered from 0.
+func (f File) lines() map[string]int {
+	var p unstable.Parser
+	lines, counts := map[string]int{}, map[string]int{}
+	extend := func(path string, n *unstable.Node) string {
+		for parts := n.Key(); parts.Next(); {
+			if count := counts[path]; count > 0 {
+				path += "." + strconv.Itoa(count-1)
+			}
+			if path = strings.TrimPrefix(path+"."+string(parts.Node().Data), "."); lines[path] == 0 || n.Kind == unstable.ArrayTable {
+				lines[path] = p.Shape(parts.Node().Raw).Start.Line
+			}
+		}
+		return path
+	}
+	var table string
+	for p.Reset(f.Text); p.NextExpression(); {
+		switch n := p.Expression(); n.Kind {
+		case unstable.Table:
+			table = extend("", n)
+		case unstable.ArrayTable:
+			list := extend("", n)
+			table = list + "." + strconv.Itoa(counts[list])
+			lines[table] = lines[list]
+			counts[list]++
+		case unstable.KeyValue:
+			extend(table, n)
+		}
+	}
+	return lines
+}
+
+// explain words a decoding error for someone who knows TOML but not Go.
+func explain(err error) string {
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		return fmt.Sprintf(":%d: unknown key %q", line, strings.Join(unknown.Errors[0].Key(), "."))
+	}
+	message := strings.TrimPrefix(err.Error(), "toml: ")
+	if m := regexp.MustCompile(`^cannot decode TOML ([\w ]+?) into .*?(\S+)$`).FindStringSubmatch(message); m != nil {
+		wanted := "a string"
+		switch goType := m[2]; {
+		case goType == "[]string":
+			wanted = `a list of strings, such as ["program", "argument"]`
+		case strings.HasPrefix(goType, "[]"):
+			wanted = "tables, each under a heading such as [[allow]]"
+		case strings.HasSuffix(goType, "bool"):
+			wanted = "true or false"
+		case strings.HasPrefix(goType, "int"):
+			wanted = "a whole number"
+		case strings.Contains(goType, "config."):
+			wanted = "a table, such as [agents.NAME]"
+		}
+		message = fmt.Sprintf("expected %s; found a TOML %s", wanted, m[1])
+	}
+	if located, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := located.Position()
+		return fmt.Sprintf(":%d: %s", line, message)
+	}
+	return ": " + message
+}
