@@ -1,4 +1,4 @@
-.PHONY: build vsix test test-vscode tools lint lint-lua lint-vscode cross bench
+.PHONY: build vsix test test-vscode tools lint lint-lua lint-vscode lint-pi cross bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath ./cmd/threadls
@@ -21,7 +21,7 @@ test-vscode: tools
 tools:
 	@tools/install
 
-lint: tools lint-lua lint-vscode
+lint: tools lint-lua lint-vscode lint-pi
 	.tools/bin/golangci-lint run
 	go mod tidy -diff
 
@@ -35,6 +35,10 @@ lint-lua: tools
 
 lint-vscode: tools
 	$(NPM) run lint
+
+# Pi runs our extension without checking its types.
+lint-pi: tools
+	.tools/conda/bin/node editors/vscode/node_modules/typescript/bin/tsc -p session/internal/agent/pi
 
 cross:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet ./...
