@@ -1,6 +1,8 @@
 package config
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -17,7 +19,9 @@ func TestCheckEndpoint(t *testing.T) {
 		{Agent{Protocol: "builtin", BaseURL: "http://me:secret@localhost"}, "base_url"},
 		{Agent{Protocol: "builtin", BaseURL: local, APIKeyEnv: "sk-secret"}, "api_key_env"},
 		{Agent{Protocol: "builtin", BaseURL: local, MaxSteps: -1}, "max_steps"},
-		{Agent{Protocol: "codex", BaseURL: local}, "protocol"},
+		{Agent{Protocol: "codex", BaseURL: local}, "base_url"},
+		{Agent{Protocol: "acp", APIKeyEnv: "MY_KEY"}, "api_key_env"},
+		{Agent{Protocol: "pi", MaxSteps: 5}, "max_steps"},
 	} {
 		var message string
 		if err := c.agent.checkEndpoint(); err != nil {
@@ -25,6 +29,26 @@ func TestCheckEndpoint(t *testing.T) {
 		}
 		if key, _, _ := strings.Cut(message, " "); key != c.key || strings.Contains(message, "secret") {
 			t.Errorf("%+v gives %q; want a complaint about %q, without the secret", c.agent, message, c.key)
+		}
+	}
+}
+
+func TestAKeyThatWouldNotCountIsReportedWithItsLine(t *testing.T) {
+	const builtin = "protocol = 'builtin'\nbase_url = 'http://localhost/v1'\n"
+	path := filepath.Join(t.TempDir(), "config.toml")
+	for content, want := range map[string]string{
+		"[agents.codex]\ncommand = ['a']\n[agents.local]\n" + builtin + "command = ['b']": ":6: agents.local.command does not count",
+		"# Mine\nagents.local = {protocol = 'builtin', command = ['b']}":                  ":2: agents.local.command does not count",
+		"[agents]\ncodex.model = 'm'\n'codex'.max_steps = 3":                              ":3: agents.codex.max_steps counts only",
+		"[[deny]]\ntool = 'run'\n[agents.local]\nprotocol = 'builtin'":                    ":3: agents.local.base_url must be",
+		"[agents.codex]\n" + builtin:                                                      "",
+	} {
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, err := Default("codex").Load(path, []string{"codex", "builtin"})
+		if (err == nil) != (want == "") || err != nil && !strings.HasPrefix(err.Error(), path+want) {
+			t.Errorf("%q gives %v; want %q", content, err, want)
 		}
 	}
 }

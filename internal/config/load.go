@@ -43,6 +43,9 @@ func (c Config) Load(path string, protocols []string) (Config, error) {
 	if err := merged.check(protocols); err != nil {
 		return c, fault.New(fault.InvalidInput, "%s: %w", path, err)
 	}
+	if err := merged.checkEndpoints(file, data); err != nil {
+		return c, fault.New(fault.InvalidInput, "%s:%w", path, err)
+	}
 	return merged, nil
 }
 
@@ -91,9 +94,6 @@ func (c Config) check(protocols []string) error {
 		}
 		if err := a.Mode.Check(); err != nil {
 			return fmt.Errorf("agents.%s: %w", name, err)
-		}
-		if err := a.checkEndpoint(); err != nil {
-			return fmt.Errorf("agents.%s.%w", name, err)
 		}
 		if a.Handover().Budget < 1000 {
 			return fmt.Errorf("agents.%s.history_tokens must be at least 1000", name)
