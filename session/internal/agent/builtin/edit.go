@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -51,27 +50,19 @@ func (c *change) run(_ context.Context, w workspace, _ transcript.ToolStarted) t
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return failed(err)
 	}
-	if now.text != c.before.text {
+	if now.text != c.before.text || now.target != c.before.target {
 		return failed(fmt.Errorf("%s changed while this call waited, so nothing was written; read it again", c.Path))
 	}
 	if now.marked {
 		c.after = byteOrderMark + strings.TrimPrefix(c.after, byteOrderMark)
 	}
-	if err := store(root, c.Path, c.after); err != nil {
+	if err := store(root, now.target, c.after); err != nil {
 		return failed(err)
 	}
 	if !now.onDisk {
 		return succeeded("Created " + filepath.ToSlash(c.Path))
 	}
 	return succeeded("Changed " + filepath.ToSlash(c.Path))
-}
-
-// store writes in place, which keeps a file's mode, owner and links.
-func store(root *os.Root, name, content string) error {
-	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
-		return err
-	}
-	return root.WriteFile(name, []byte(content), 0o666)
 }
 
 type writeFile struct {

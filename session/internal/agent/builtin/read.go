@@ -78,10 +78,14 @@ func (a *listFolder) run(_ context.Context, w workspace, call transcript.ToolSta
 		return failed(err)
 	}
 	defer root.Close()
-	if info, err := root.Stat(a.Path); err == nil && !info.IsDir() {
+	target, err := w.follow(a.Path)
+	if err != nil {
+		return failed(err)
+	}
+	if info, err := root.Stat(target); err == nil && !info.IsDir() {
 		return failed(fmt.Errorf("%s is not a folder", a.Path))
 	}
-	entries, err := fs.ReadDir(root.FS(), filepath.ToSlash(a.Path))
+	entries, err := fs.ReadDir(root.FS(), filepath.ToSlash(target))
 	if err != nil {
 		return failed(err)
 	}

@@ -35,13 +35,17 @@ func (a *searchFiles) run(ctx context.Context, w workspace, call transcript.Tool
 		return failed(err)
 	}
 	defer root.Close()
-	info, err := root.Stat(a.Path)
+	target, err := w.follow(a.Path)
+	if err != nil {
+		return failed(err)
+	}
+	info, err := root.Stat(target)
 	if err != nil {
 		return failed(err)
 	}
 	names := []string{"."}
 	if info.IsDir() {
-		names = project.Files(w.absolute(a.Path), w.launch.Env)
+		names = project.Files(w.absolute(target), w.launch.Env)
 	}
 	var b strings.Builder
 	hidden := w.hidden(call)

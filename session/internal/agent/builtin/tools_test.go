@@ -46,10 +46,10 @@ func TestFileToolsStayInTheWorkspace(t *testing.T) {
 	r.must(os.WriteFile(secret, []byte("treasure"), 0o600))
 	r.unsaved["secret"] = "treasure"
 	up := "../" + filepath.Base(outside)
-	for link, target := range map[string]string{"folder": up, "absolute": outside, "file": up + "/secret", "dangling": up + "/new"} {
+	for link, target := range map[string]string{"folder": up, "absolute": outside, "file": up + "/secret", "dangling": up + "/new", "back": "folder/../new"} {
 		r.must(os.Symlink(target, filepath.Join(r.dir, link)))
 	}
-	for _, path := range []string{secret, up + "/secret", "folder", "folder/secret", "folder/new/new", "absolute/secret", "file", "dangling", "~/new"} {
+	for _, path := range []string{secret, up + "/secret", "folder", "folder/secret", "folder/new/new", "absolute/secret", "file", "dangling", "back", "~/new"} {
 		for tool, rest := range map[string]string{"read": "", "list": "", "search": `,"pattern":"t"`, "write": `,"content":"x"`, "edit": `,"old_text":"ure","new_text":"x"`} {
 			if told := r.use(tool, fmt.Sprintf(`{"path":%q%s}`, path, rest)); !strings.Contains(told, "outside the workspace") && !strings.Contains(told, "escapes") {
 				t.Errorf("%s %s: %s", tool, path, told)
@@ -93,6 +93,76 @@ func TestEditsKeepEndingsAndModes(t *testing.T) {
 	r.must(err)
 	equal(t, "its mode", info.Mode(), 0o751)
 	equal(t, "a new file", r.use("write", `{"path":"new/b","content":"made"}`)+r.read("new/b"), "Created new/bmade")
+}
+
+func TestLinksInsideTheWorkspaceAreFollowedAndKept(t *testing.T) {
+	r := newRig(t)
+	r.write("real/a", "one\n")
+	links := map[string]string{"folder": r.dir + "/real", "file": r.dir + "/folder/a", "relative": "real/a", "dangling": r.dir + "/real/new/b", "loop": "none/../loop"}
+	for link, target := range links {
+		r.must(os.Symlink(target, filepath.Join(r.dir, link)))
+	}
+	equal(t, "the file", r.use("read", `{"path":"file"}`), "one\n")
+	equal(t, "the list", r.use("list", `{"path":"folder"}`), "a\n")
+	equal(t, "the search", r.use("search", `{"pattern":"one","path":"folder"}`), "folder/a:1: one\n")
+	r.use("edit", `{"path":"file","old_text":"one","new_text":"two"}`)
+	r.use("edit", `{"path":"relative","old_text":"two","new_text":"three"}`)
+	r.use("write", `{"path":"dangling","content":"made"}`)
+	equal(t, "the targets", r.read("real/a")+r.read("real/new/b"), "three\nmade")
+	contains(t, r.use("write", `{"path":"loop","content":""}`), "too many links")
+	for link, want := range links {
+		target, _ := os.Readlink(filepath.Join(r.dir, link))
+		equal(t, "the link "+link, target, want)
+	}
+}
+
+func TestALinkThatMovesWhileTheUserIsAskedIsNotWrittenThrough(t *testing.T) {
+	r := newRig(t)
+	link := filepath.Join(r.dir, "link")
+	r.must(os.Symlink("shown", link))
+	r.asked = func(agent.Request) {
+		r.must(os.Remove(link))
+		r.must(os.Symlink("other", link))
+	}
+	contains(t, r.use("write", `{"path":"link","content":"new"}`), "changed while this call waited")
+	names, _ := filepath.Glob(r.dir + "/*")
+	equal(t, "the folder", names, []string{link})
+}
+
+func TestAFileIsReplacedWhole(t *testing.T) {
+	r := newRig(t)
+	r.write("a", "old")
+	cached := filepath.Join(t.TempDir(), "cached")
+	r.must(os.Link(filepath.Join(r.dir, "a"), cached))
+	r.use("write", `{"path":"a","content":"new"}`)
+	content, err := os.ReadFile(cached)
+	r.must(err)
+	equal(t, "the file, and its hard link outside", r.read("a")+" "+string(content), "new old")
+	equal(t, "the folder", r.use("list", `{}`), "a\n")
+}
+
+func TestAFileKeepsItsOwner(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("only root can give a file away")
+	}
+	r := newRig(t)
+	r.write("a", "old")
+	r.must(os.Chown(filepath.Join(r.dir, "a"), 1234, 5678))
+	equal(t, "the result", r.use("write", `{"path":"a","content":"new"}`), "Changed a")
+	var stat syscall.Stat_t
+	r.must(syscall.Stat(filepath.Join(r.dir, "a"), &stat))
+	equal(t, "its owner and group", []uint32{stat.Uid, stat.Gid}, []uint32{1234, 5678})
+}
+
+func TestAWriteProtectedFileIsLeftAlone(t *testing.T) {
+	if os.Getuid() == 0 {
+		t.Skip("no file is protected from root")
+	}
+	r := newRig(t)
+	r.write("a", "old")
+	r.must(os.Chmod(filepath.Join(r.dir, "a"), 0o444))
+	contains(t, r.use("write", `{"path":"a","content":"new"}`), "permission denied")
+	equal(t, "the file", r.read("a"), "old")
 }
 
 func TestOnlyWhatWasShownIsWritten(t *testing.T) {

@@ -20,7 +20,7 @@ const (
 )
 
 // A workspace is where tools work. They reach its files only through an
-// [os.Root], which no link leads out of.
+// [os.Root], which no link leads out of, even one that changes meanwhile.
 type workspace struct {
 	host      agent.Host
 	launch    agent.Launch
@@ -44,6 +44,51 @@ func (w workspace) locate(call *transcript.ToolStarted, verb string, path *strin
 	return nil
 }
 
+// follow returns the name that has no link in it, since an [os.Root] refuses
+// every absolute one. The file need not exist.
+func (w workspace) follow(name string) (string, error) {
+	const maxLinks = 40
+	links := maxLinks
+	top, err := filepath.EvalSymlinks(w.launch.Cwd)
+	if err != nil {
+		return "", err
+	}
+	target, err := resolve(filepath.Join(top, name), &links)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", name, err)
+	}
+	if target, err = filepath.Rel(top, target); err != nil || !filepath.IsLocal(target) {
+		return "", fmt.Errorf("%s leads outside the workspace, which this tool cannot leave", name)
+	}
+	return target, nil
+}
+
+// resolve follows the links in an absolute path, and counts them down. It
+// cleans no path beforehand: "link/.." is not where it seems to be.
+func resolve(path string, links *int) (string, error) {
+	const separator = string(filepath.Separator)
+	dir, base := filepath.Split(strings.TrimRight(path, "/"+separator))
+	if base == "" {
+		return path, nil
+	}
+	dir, err := resolve(dir, links)
+	if err != nil {
+		return "", err
+	}
+	path = filepath.Join(dir, base)
+	target, notLink := os.Readlink(path)
+	if notLink != nil {
+		return path, nil //nolint:nilerr // Whatever else is wrong shows when it is opened.
+	}
+	if *links--; *links < 0 {
+		return "", errors.New("too many links")
+	}
+	if !filepath.IsAbs(target) {
+		target = dir + separator + target
+	}
+	return resolve(target, links)
+}
+
 // hidden returns a test for the files that a deny rule would keep a call from, had it named them.
 func (w workspace) hidden(call transcript.ToolStarted) func(name string) bool {
 	forbidden := w.host.Forbidden()
@@ -55,6 +100,7 @@ func (w workspace) hidden(call transcript.ToolStarted) func(name string) bool {
 
 // A document is a text file as the user sees it.
 type document struct {
+	target  string // Its name, with links followed.
 	text    string // Without a byte order mark.
 	marked  bool   // The file has such a mark.
 	onDisk  bool
@@ -63,7 +109,10 @@ type document struct {
 
 // load fails with [fs.ErrNotExist] if neither the disk nor an editor has the file.
 func (w workspace) load(root *os.Root, name string) (d document, err error) {
-	content, err := readText(root, name)
+	if d.target, err = w.follow(name); err != nil {
+		return d, err
+	}
+	content, err := readText(root, d.target)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return d, err
 	}
