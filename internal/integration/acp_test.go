@@ -92,6 +92,31 @@ func TestACPModesAndPermissions(t *testing.T) {
 	equal(t, "the plan, and the mode after it", fmt.Sprintf("%s %s %s", plan.Kind, plan.Detail, ed.Get().Mode), "plan Dig first. ask")
 }
 
+func TestACPShowsTheDiffThatIsAskedAbout(t *testing.T) {
+	_, ed := withPuppet(t, puppet.Script{})
+	const edit = `"toolCallId":"1","kind":"edit","content":[{"type":"diff","path":"a","oldText":"old","newText":%q}]`
+	ed.Prompt(fmt.Sprintf(`update {"sessionUpdate":"tool_call",`+edit+"}\n", "draft") + permission(fmt.Sprintf("{"+edit+"}", "final")))
+	diff := ed.Decide(transcript.Deny).Diff
+	contains(t, "the diff", diff, "+final")
+	lacks(t, "the diff", diff, "draft")
+}
+
+func TestACPRulesSeeACommandThatIsAList(t *testing.T) {
+	w, ed := withPuppet(t, puppet.Script{})
+	w.Configure(`deny = [{prefix = "git push"}]`)
+	h.Do(ed, command.Configure, command.ConfigureArgs{Settings: transcript.Settings{Mode: transcript.ModeFull}})
+	ed.Turn(permission(`{"toolCallId":"1","kind":"execute","rawInput":{"command":["git","push","my remote"]}}`))
+	equal(t, "the command", only(t, h.All[transcript.ToolStarted](ed)).Command, "git push 'my remote'")
+	contains(t, "the answer", w.PuppetHeard(), `"optionId":"no"`)
+}
+
+func TestACPAgentWithNoPlanModeProposesNoPlan(t *testing.T) {
+	_, ed := withPuppet(t, puppet.Script{})
+	ed.Prompt(permission(`{"toolCallId":"1","kind":"switch_mode","title":"Stop asking"}`))
+	asked := ed.Decide(transcript.Deny)
+	equal(t, "what is asked", fmt.Sprintf("%s: %s", asked.Kind, asked.Title), "tool: Stop asking")
+}
+
 func TestACPPlansUsageAndStrayLines(t *testing.T) {
 	w, ed := withPuppet(t, puppet.Script{})
 	const spend = `update {"sessionUpdate":"usage_update","used":50,"size":1000,"cost":{"amount":%v,"currency":"USD"}}` + "\n"

@@ -16,6 +16,7 @@ import (
 	"github.com/threadls/threadls/internal/patch"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/internal/vendors"
+	"github.com/threadls/threadls/internal/vendors/codex"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -80,20 +81,12 @@ func locate(list []transcript.Location, cwd, path string, line int) []transcript
 
 // show replaces the call's content. It keeps the first diff, since a later one may hold only a fragment.
 func (k *call) show(content []sdk.ToolCallContent) {
-	var texts, diffs []string
+	var texts []string
 	k.images = nil
 	for _, part := range content {
 		switch d := part.Diff; {
 		case d != nil:
 			k.locations = locate(k.locations, k.cwd, d.Path, 0)
-			if k.diff != "" {
-				continue
-			}
-			oldPath, before := d.Path, *cmp.Or(d.OldText, new(string))
-			if before == "" {
-				oldPath = patch.NoFile
-			}
-			diffs = append(diffs, patch.Between(oldPath, d.Path, before, d.NewText))
 		case part.Content == nil:
 		case part.Content.Content.Text != nil:
 			texts = append(texts, part.Content.Content.Text.Text)
@@ -106,7 +99,35 @@ func (k *call) show(content []sdk.ToolCallContent) {
 			texts = append(texts, textOf(tape.Parse(jsonx.MustMarshal(part.Content.Content))))
 		}
 	}
-	k.text, k.diff = strings.Join(texts, "\n"), cmp.Or(k.diff, strings.Join(diffs, ""))
+	if k.text = strings.Join(texts, "\n"); k.diff == "" {
+		k.diff = diffOf(content)
+	}
+}
+
+func diffOf(content []sdk.ToolCallContent) string {
+	var all strings.Builder
+	for _, part := range content {
+		if d := part.Diff; d != nil {
+			oldPath, before := d.Path, *cmp.Or(d.OldText, new(string))
+			if before == "" {
+				oldPath = patch.NoFile
+			}
+			all.WriteString(patch.Between(oldPath, d.Path, before, d.NewText))
+		}
+	}
+	return all.String()
+}
+
+// commandOf takes a command line, or a program and its arguments.
+func commandOf(command tape.Value) string {
+	if !command.IsArray() {
+		return command.Str()
+	}
+	var words []string
+	for word := range command.Items() {
+		words = append(words, word.Str())
+	}
+	return codex.Script(words)
 }
 
 // describe returns the call as the policy and the user are to see it.
@@ -130,7 +151,7 @@ func (c *conversation) describe(k *call) transcript.ToolStarted {
 		started.Kind = transcript.KindFetch
 	case sdk.ToolKindExecute:
 		started.Kind, started.Locations = transcript.KindExecute, nil // Its folder is not all that it touches.
-		started.Command = args.Get("command").Or(args.Get("cmd")).Str()
+		started.Command = commandOf(args.Get("command").Or(args.Get("cmd")))
 		started.Cwd = k.cwd
 		if dir := args.Get("workdir").Or(args.Get("cwd")).Or(args.Get("directory")).Str(); dir != "" {
 			started.Cwd = vendors.Absolute(k.cwd, dir)

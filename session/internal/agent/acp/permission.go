@@ -30,6 +30,9 @@ func (c *conversation) ask(id json.RawMessage, params tape.Value) {
 	// Never "always": the agent would stop asking, and might write that into its settings.
 	allow, reject := option(sdk.PermissionOptionKindAllowOnce), option(sdk.PermissionOptionKindRejectOnce)
 	k := c.merge(asked.ToolCall, true)
+	if diff := diffOf(given(asked.ToolCall.Content)); diff != "" { // An earlier one may have been a draft.
+		k.diff = diff
+	}
 	if allow == "" {
 		k.denied = true
 		c.host.Emit("", transcript.Notice{Text: c.program.title + " offered no way to allow a call only once, so it was denied."})
@@ -37,7 +40,7 @@ func (c *conversation) ask(id json.RawMessage, params tape.Value) {
 		return
 	}
 	request := agent.Request{Kind: transcript.ApprovalTool, Call: c.describe(k), Diff: k.diff}
-	if k.kind == sdk.ToolKindSwitchMode && c.offer.mode.current == c.offer.mode.find("plan") {
+	if plan := c.offer.mode.find("plan"); k.kind == sdk.ToolKindSwitchMode && plan != "" && c.offer.mode.current == plan {
 		request.Kind, request.Plan = transcript.ApprovalPlan, cmp.Or(k.text, k.title)
 		c.host.Emit("", request.Call)
 	}
