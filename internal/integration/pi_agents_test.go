@@ -188,6 +188,15 @@ export default (pi) => {
 	contains(t, "a reload", ed.AwaitEnd(transcript.TurnFailed).Error.Message, "left its calls unchecked")
 }
 
+func TestPiGetsInstructionsThatNoArgumentWouldHold(t *testing.T) {
+	w := piWorld(t)
+	ed := w.Editor()
+	const last = "last-instruction"
+	h.Do(ed, command.Start, command.StartArgs{Agent: "pi", Instructions: strings.Repeat(`"`, transcript.MaxField-len(last)) + last})
+	ed.Turn("Hello")
+	equal(t, "whether the model has them", strings.Contains(w.Model.Last().Body, last), true)
+}
+
 func TestPiWithoutOurExtensionIsRefused(t *testing.T) {
 	w := piWorld(t)
 	// It takes out --extension, its file and our flag.

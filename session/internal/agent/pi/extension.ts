@@ -2,13 +2,14 @@
 // It is read once, from a private folder that is then removed. The other ends
 // are process.go and gate.go, and for the marks the reader in package rollout.
 
+import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { type ExtensionAPI, VERSION } from "@earendil-works/pi-coding-agent";
 
 /** Names our flag, our messages to the adapter, and our marks in Pi's file. */
 const name = "threadls";
 
-/** The value of our flag. */
+/** The content of the file that our flag names. */
 interface Options {
   instructions: string;
   /** The folders whose AGENTS.md is not to count. Pi loads it whether or not it trusts them. */
@@ -23,7 +24,11 @@ function freeze(value: unknown): void {
 
 export default function (pi: ExtensionAPI): void {
   pi.registerFlag(name, { type: "string", description: "Set by threadls" });
-  pi.on("session_start", (_, ctx) => ctx.ui.setStatus(name, VERSION));
+  let options: Options;
+  pi.on("session_start", (_, ctx) => {
+    options ??= JSON.parse(readFileSync(String(pi.getFlag(name)), "utf8"));
+    ctx.ui.setStatus(name, VERSION); // Without this, the adapter stops Pi.
+  });
 
   // Only the word "allow" lets a call run, and Pi blocks it if this throws.
   pi.on("tool_call", async ({ toolCallId, toolName, input }, ctx) => {
@@ -47,7 +52,7 @@ export default function (pi: ExtensionAPI): void {
   }
 
   pi.on("before_agent_start", ({ systemPromptOptions: prompt }) => {
-    const { instructions, distrusted }: Options = JSON.parse(String(pi.getFlag(name)));
+    const { instructions, distrusted } = options;
     prompt.contextFiles = prompt.contextFiles.filter((file) => !distrusted.includes(dirname(file.path)));
     if (instructions !== "") {
       prompt.sections.session_instructions = instructions; // Pi's flag for this would displace APPEND_SYSTEM.md.

@@ -47,12 +47,13 @@ func (p *process) start(ctx context.Context, launch agent.Launch, instructions s
 		return s, err
 	}
 	defer os.RemoveAll(dir)
-	path := filepath.Join(dir, "threadls.ts")
-	if err := os.WriteFile(path, extension, 0o600); err != nil {
+	// The options are no argument, which any user could read, and whose length is limited.
+	path, optionsPath := filepath.Join(dir, "threadls.ts"), filepath.Join(dir, "options.json")
+	options := jsonx.MustMarshal(object{"instructions": instructions, "distrusted": distrusted(launch)})
+	if err := errors.Join(os.WriteFile(path, extension, 0o600), os.WriteFile(optionsPath, options, 0o600)); err != nil {
 		return s, err
 	}
-	options := jsonx.MustMarshal(object{"instructions": instructions, "distrusted": distrusted(launch)})
-	ours := []string{"--mode", "rpc", "--extension", path, "--" + extensionName + "=" + string(options)}
+	ours := []string{"--mode", "rpc", "--extension", path, "--" + extensionName + "=" + optionsPath}
 	if p.Process, err = proc.Start(launch.Spec(slices.Concat(ours, trustArgs(launch), launch.Config.Args, args)...)); err != nil {
 		return s, err
 	}
