@@ -118,7 +118,10 @@ func (s *Session) openAgent(t *turn, driver agent.Driver, launch agent.Launch, f
 	l := &link{session: s, protocol: launch.Config.Protocol, traits: driver.Traits(), fingerprint: fingerprint, opened: make(chan struct{}), unknown: map[string]int{}}
 	var history []transcript.Item
 	if _, imports := driver.(agent.Importer); !imports && (l.traits.Forgetful || s.isUnbound()) {
-		_, items, report, err := s.historyFor(t.id, launch)
+		c, items, report, err := s.historyFor(t.id, launch)
+		if err == nil && !s.isUnbound() {
+			items, err = asCompacted(c, items, transcript.HandoverOptions{Budget: report.Budget, AsText: report.AsText})
+		}
 		if history = items; err != nil {
 			return nil, err
 		} else if len(items) > 0 && s.isUnbound() {

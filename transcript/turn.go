@@ -125,7 +125,9 @@ type UsageUpdated struct {
 
 // ContextCompacted says that the agent replaced its history by a summary. The
 // log keeps everything.
-type ContextCompacted struct{}
+type ContextCompacted struct {
+	Budget int64 `json:"budget,omitzero"` // The tokens to which the log so far was cut, if that took the place of a summary.
+}
 
 // AgentRetrying says that a model call failed and will be tried again.
 type AgentRetrying struct {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -82,6 +83,65 @@ func TestBuiltinCompactsInsideATurn(t *testing.T) {
 	ed.Turn("third-prompt")
 	equal(t, "whether the endpoint's complaint shrank the request", len(w.Model.Last().Body) < full, true)
 	contains(t, "that request", w.Model.Last().Body, "first-prompt", "third-prompt")
+}
+
+func TestBuiltinGoesOnFromItsCompactionAfterARestart(t *testing.T) {
+	for name, c := range map[string]struct{ keys, prompt string }{"on request": {"", "/compact"}, "inside a turn": {", history_tokens = 5000", "Go on"}} {
+		t.Run(name, func(t *testing.T) {
+			w := withBuiltin(t, c.keys)
+			ed := w.Editor()
+			ed.Start(transcript.ModeAsk, "")
+			read := func(from, to int) {
+				for i := from; i < to; i++ {
+					w.Write(fmt.Sprint(i), fmt.Sprintf("content-%d. %s", i, strings.Repeat("word ", 340)))
+					w.Model.Script(model.Reply{model.Read(fmt.Sprint(i))})
+				}
+				ed.Turn("Read")
+			}
+			read(0, 11)
+			ed.Turn(c.prompt)
+			read(11, 12)
+			had := regexp.MustCompile(`content-\d+\.|\[[A-Z][^]]*\]`)
+			before := had.FindAllString(w.Model.Last().Body, -1)
+			equal(t, "the compactions", len(h.All[transcript.ContextCompacted](ed)), 1)
+
+			h.Do(ed, command.Stop, command.Target{})
+			ed.Turn("Go on")
+			equal(t, "the outputs and the marks of cuts", had.FindAllString(w.Model.Last().Body, -1), before)
+			contains(t, "the request", w.Model.Last().Body, "content-10.", "content-11.")
+			lacks(t, "the request", w.Model.Last().Body, "content-0.")
+		})
+	}
+}
+
+func TestBuiltinClearsItsContext(t *testing.T) {
+	w := withBuiltin(t, "")
+	ed := w.Editor()
+	ed.Start(transcript.ModeAsk, "")
+	ed.Turn("first-prompt")
+	ed.Prompt("/compact keep the tests")
+	contains(t, "the failure", ed.AwaitEnd(transcript.TurnFailed).Error.Message, "takes no instructions")
+	ed.Turn("/compact")
+	ed.Turn("/clear")
+	equal(t, "the model calls", len(w.Model.Requests()), 1)
+	for range 2 {
+		ed.Turn("second-prompt")
+		lacks(t, "the request", w.Model.Last().Body, "first-prompt")
+		h.Do(ed, command.Stop, command.Target{})
+	}
+}
+
+func TestBuiltinLetsNoEditGuessAtAFileThatMayNotBeRead(t *testing.T) {
+	w := withBuiltin(t, "")
+	w.Configure(`deny = [{tool = "read", path = ".env"}]`)
+	w.Write(".env", "pin=1234\n")
+	w.Model.Script(model.Reply{model.Edit(".env", "pin=1", "x"), model.Edit(".env", "pin=2", "x")})
+	ed := w.Editor()
+	ed.Start(transcript.ModeReadOnly, "Guess")
+	ed.AwaitEnd(transcript.TurnDone)
+	results := h.All[transcript.ToolCompleted](ed)
+	equal(t, "what a right guess is told", results[0].Output, results[1].Output)
+	contains(t, "that", results[0].Output, "a rule denies reading")
 }
 
 func TestBuiltinSeesBuffersAndObeysRules(t *testing.T) {

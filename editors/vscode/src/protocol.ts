@@ -641,7 +641,10 @@ export interface Context {
 }
 
 /** ContextCompacted says that the agent replaced its history by a summary. The log keeps everything. */
-export type ContextCompacted = Record<string, never>;
+export interface ContextCompacted {
+  /** The tokens to which the log so far was cut, if that took the place of a summary. */
+  budget?: number;
+}
 
 /** Decider is who or what made a decision. */
 export type Decider = Open<'user' | 'rule' | 'mode' | 'expiry' | 'session'>;

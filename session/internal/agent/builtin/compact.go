@@ -38,11 +38,12 @@ func (c *conversation) makeRoom(promptTokens int64) *transcript.Failure {
 
 // compact replaces the messages by the session's log, cut to a number of tokens.
 func (c *conversation) compact(limit int64) *transcript.Failure {
-	items, err := c.host.History(max(limit, leastContext))
+	limit = max(limit, leastContext)
+	items, err := c.host.History(limit)
 	if err != nil {
 		return &transcript.Failure{Code: transcript.FailStore, Message: "The conversation could not be compacted: " + err.Error()}
 	}
 	c.messages = messagesOf(items)
-	c.host.Emit("", transcript.ContextCompacted{})
+	c.host.Emit("", transcript.ContextCompacted{Budget: limit}) // The next launch gets the same cut.
 	return nil
 }

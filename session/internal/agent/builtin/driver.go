@@ -20,6 +20,7 @@ import (
 const (
 	title          = "Built-in agent"
 	compactCommand = "/compact"
+	clearCommand   = "/clear"
 	defaultSteps   = 100
 )
 
@@ -47,8 +48,11 @@ func (Driver) Traits() agent.Traits {
 // Inspect implements [agent.Driver].
 func (Driver) Inspect(ctx context.Context, launch agent.Launch) (agent.Report, error) {
 	report := agent.Report{
-		Version:  version.Current,
-		Commands: []agent.Command{{Name: compactCommand[1:], Description: "Halve the context, keeping prompts, decisions and the latest turns"}},
+		Version: version.Current,
+		Commands: []agent.Command{
+			{Name: clearCommand[1:], Description: "Empty the context"},
+			{Name: compactCommand[1:], Description: "Halve the context, keeping prompts, decisions and the latest turns"},
+		},
 	}
 	e := newEndpoint(launch)
 	defer e.close()

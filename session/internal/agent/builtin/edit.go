@@ -96,7 +96,13 @@ func (a *editFile) describe(w workspace, call *transcript.ToolStarted) error {
 	return nil
 }
 
-func (a *editFile) preview(w workspace) (string, error) { return a.plan(w, false, a.replace) }
+func (a *editFile) preview(w workspace) (string, error) {
+	// Whether old_text matches would tell the model what is in the file, before anyone is asked.
+	if w.hidden(transcript.ToolStarted{Name: "read", Kind: transcript.KindRead})(a.Path) {
+		return "", fmt.Errorf("a rule denies reading %s, which an edit must do", a.Path)
+	}
+	return a.plan(w, false, a.replace)
+}
 
 // replace matches text as read shows it, and leaves the endings of other lines as they are.
 func (a *editFile) replace(before string) (string, error) {

@@ -15,8 +15,8 @@ import (
 // work runs a turn. Its result does not count once ctx has ended.
 func (c *conversation) work(ctx context.Context, p agent.Prompt) *transcript.Failure {
 	c.readSteering() // What an earlier turn left unread is in the log, so it is part of the history.
-	if strings.TrimSpace(p.Text) == compactCommand {
-		return c.compact(min(tokens(c.messages...), c.budget) / 2)
+	if name, arguments, ok := agent.SlashCommand(strings.TrimSpace(p.Text)); ok && (name == compactCommand[1:] || name == clearCommand[1:]) {
+		return c.command("/"+name, arguments, p.Attachments)
 	}
 	prompt := userMessage(p.Blocks())
 	promptTokens := tokens(prompt)
@@ -41,6 +41,22 @@ func (c *conversation) work(ctx context.Context, p agent.Prompt) *transcript.Fai
 	}
 	return &transcript.Failure{Code: transcript.FailStepLimit, Message: fmt.Sprintf(
 		"The turn reached its limit of %s. Prompt again to go on, or raise max_steps.", text.Count(c.maxSteps, "model call"))}
+}
+
+// command runs one of the slash commands that [transcript.Handover] also knows,
+// so that the messages stay what a new launch would get.
+func (c *conversation) command(name, arguments string, attachments []transcript.Attachment) *transcript.Failure {
+	if arguments != "" {
+		return &transcript.Failure{Code: transcript.FailUnsupported, Message: name + " takes no instructions, since no model writes a summary. Send it alone."}
+	}
+	if len(attachments) > 0 {
+		c.host.Emit("", transcript.Notice{Text: name + " takes no attachments. Send them with the next prompt."})
+	}
+	if name == clearCommand {
+		c.messages = nil
+		return nil
+	}
+	return c.compact(min(tokens(c.messages...), c.budget) / 2)
 }
 
 // act adds an answer to the messages, and makes its calls in order. Those that
