@@ -67,7 +67,7 @@ func (w workspace) follow(name string) (string, error) {
 // cleans no path beforehand: "link/.." is not where it seems to be.
 func resolve(path string, links *int) (string, error) {
 	const separator = string(filepath.Separator)
-	dir, base := filepath.Split(strings.TrimRight(path, "/"+separator))
+	dir, base := filepath.Split(strings.TrimRight(filepath.FromSlash(path), separator))
 	if base == "" {
 		return path, nil
 	}
