@@ -26,7 +26,7 @@ type waiter struct {
 func (s *Session) policy() policy.Policy {
 	grants, _ := s.manager.ledger.Read(s.state.Project) // It holds only allow rules, so without it we ask.
 	names := s.manager.projectNames()
-	guarded := []string{".git", ".envrc"}
+	guarded := []string{".git", ".envrc", ".github/workflows"}
 	for _, path := range names.Settings {
 		if top, _, _ := strings.Cut(path, "/"); top != ".github" { // Most of that is not an agent's.
 			path = top

@@ -81,6 +81,14 @@ func (f File) lines() map[string]int {
 		}
 		return path
 	}
+	var assign func(path string, n *unstable.Node)
+	assign = func(path string, n *unstable.Node) {
+		if path = extend(path, n); n.Value().Kind == unstable.InlineTable {
+			for members := n.Value().Children(); members.Next(); {
+				assign(path, members.Node())
+			}
+		}
+	}
 	var table string
 	for p.Reset(f.Text); p.NextExpression(); {
 		switch n := p.Expression(); n.Kind {
@@ -92,7 +100,7 @@ func (f File) lines() map[string]int {
 			lines[table] = lines[list]
 			counts[list]++
 		case unstable.KeyValue:
-			extend(table, n)
+			assign(table, n)
 		}
 	}
 	return lines

@@ -37,7 +37,7 @@ func (c Config) Load(path string, protocols []string) (Config, error) {
 	if err := merged.check(protocols); err != nil {
 		return c, fault.New(fault.InvalidInput, "%s: %w", path, err)
 	}
-	if err := cmp.Or(top.Parts.check(file, merged), top.Skills.check(file), top.Delegation.check(file, merged)); err != nil {
+	if err := cmp.Or(merged.checkEndpoints(file, top), top.Parts.check(file, merged), top.Skills.check(file), top.Delegation.check(file, merged)); err != nil {
 		return c, err
 	}
 	return merged, nil
@@ -57,9 +57,6 @@ func (c Config) check(protocols []string) error {
 		}
 		if err := a.Mode.Check(); err != nil {
 			return fmt.Errorf("agents.%s: %w", name, err)
-		}
-		if err := a.checkEndpoint(); err != nil {
-			return fmt.Errorf("agents.%s.%w", name, err)
 		}
 		if a.Handover().Budget < 1000 {
 			return fmt.Errorf("agents.%s.history_tokens must be at least 1000", name)
