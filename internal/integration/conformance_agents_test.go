@@ -39,8 +39,9 @@ func TestConformance(t *testing.T) {
 			equal(t, "why it is unavailable", s.claims.Error, "")
 			h.Do(s.ed, command.Start, command.StartArgs{Agent: agent})
 			for _, story := range []func(subject){
-				subject.streams, subject.asks, subject.edits, subject.obeysModes, subject.takesImages, subject.isSteered, subject.queuesAndIsInterrupted,
-				subject.failsWithItsModel, subject.resumesAfterACrash, subject.isRewound, subject.compacts, subject.leavesNoProcess,
+				subject.streams, subject.asks, subject.edits, subject.obeysModes, subject.hasItsOwnMode, subject.takesImages, subject.isSteered,
+				subject.queuesAndIsInterrupted, subject.failsWithItsModel, subject.resumesAfterACrash, subject.isRewound, subject.isOpened, subject.compacts,
+				subject.leavesNoProcess,
 			} {
 				if story(s); t.Failed() {
 					return
@@ -50,8 +51,15 @@ func TestConformance(t *testing.T) {
 	}
 }
 
-func (s subject) setMode(mode transcript.Mode) {
-	h.Do(s.ed, command.Configure, command.ConfigureArgs{Settings: transcript.Settings{Mode: mode}})
+// enters sets a mode and returns what is claimed of it. One that is not claimed must be refused.
+func (s subject) enters(mode transcript.Mode) (enforcement string, ok bool) {
+	i := slices.IndexFunc(s.claims.Modes, func(m session.ModeInfo) bool { return m.Mode == mode })
+	if i < 0 {
+		h.Refused(s.ed, command.Configure, command.ConfigureArgs{Settings: transcript.Settings{Mode: mode}}, fault.Unsupported, "mode")
+		return "", false
+	}
+	setMode(s.ed, mode)
+	return s.claims.Modes[i].Enforcement, true
 }
 
 // ends waits for the end of a turn in which a call was denied, which some agents take for the end.
@@ -120,17 +128,35 @@ func (s subject) obeysModes() {
 		{transcript.ModeFull, touch, "forbidden", false},
 		{transcript.ModeFull, touch, "full", true},
 	} {
-		if !slices.ContainsFunc(s.claims.Modes, func(m session.ModeInfo) bool { return m.Mode == c.mode }) {
-			h.Refused(s.ed, command.Configure, command.ConfigureArgs{Settings: transcript.Settings{Mode: c.mode}}, fault.Unsupported, "mode")
+		if _, ok := s.enters(c.mode); !ok {
 			continue
 		}
-		s.setMode(c.mode)
 		s.Model.Script(model.Reply{c.step(c.name)})
 		s.ed.Prompt("Try")
 		s.ends()
 		equal(s.T, "whether it made the file "+c.name, s.Exists(c.name), c.makes)
 	}
 	contains(s.T, "what it was told since the revert", s.Model.Last().Body, "rejected these changes")
+}
+
+func (s subject) hasItsOwnMode() {
+	// Pi and OpenCode ask nothing unless told to. Gemini CLI keeps its default, which is to ask.
+	s.ConfigureCodex("model = \"gpt-5.5\"\napproval_policy = \"never\"\nsandbox_mode = \"workspace-write\"", s.Model.URL)
+	s.Write("~/.claude/settings.json", `{"permissions": {"allow": ["Bash(touch:*)"]}}`)
+	asks := s.claims.Name == "gemini"
+	enforcement, ok := s.enters(transcript.ModeNative)
+	if !ok {
+		return
+	}
+	want := map[bool]string{true: "asked", false: "done"}[asks]
+	equal(s.T, "a command in native mode", attempt(s.World, s.ed, touch("native"), "native"), want)
+
+	want = map[bool]string{true: "blocked", false: "done"}[asks || strings.Contains(enforcement, "Deny rules see every call")]
+	equal(s.T, "a forbidden command in native mode", attempt(s.World, s.ed, touch("forbidden"), "forbidden"), want)
+
+	setMode(s.ed, transcript.ModeAsk)
+	equal(s.T, "a command after native mode", attempt(s.World, s.ed, touch("after-native"), "after-native"), "asked")
+	setMode(s.ed, transcript.ModeFull)
 }
 
 func (s subject) create(name string) model.Step { return model.Create(s.Path(name), "made") }
@@ -216,6 +242,30 @@ func (s subject) isRewound() {
 	onceEach(s.T, s.World, "first-prompt", "first-answer", "after-the-crash", "after-the-rewind")
 	lacks(s.T, "the request after a rewind", s.Model.Last().Body, "rewound-prompt")
 	equal(s.T, "the sessions", synced(s.ed).Sessions, 1)
+}
+
+func (s subject) isOpened() {
+	if !s.claims.Terminal {
+		h.Refused(s.ed, command.Release, command.Target{}, fault.Unsupported, "no terminal program")
+		return
+	}
+	s.Model.Script(model.Reply{model.Say("answer-before-open")})
+	s.ed.Turn("before-open")
+	h.Do(s.ed, command.Stop, command.Target{}) // It would write over what follows.
+	skipOnboarding(s.World)
+	s.Model.Script(model.Reply{model.Say("terminal-answer")})
+	term := s.Terminal(h.Binary(), "open", s.ed.Get().ID)
+	term.Expect("answer-before-open")
+	term.Paste("terminal-prompt")
+	term.Expect("terminal-answer")
+	bound := h.All[transcript.AgentBound](s.ed)
+	s.Eventually("the agent has saved its turn", func() bool { return strings.Contains(s.Read(bound[len(bound)-1].Path), "terminal-answer") })
+	term.Paste(map[bool]string{true: "/quit", false: "/exit"}[s.claims.Name == "pi"])
+	term.Expect("with 1 turn added")
+	equal(s.T, "the exit status of open", term.Wait(), 0)
+	s.ed.AwaitEnd(transcript.TurnDone)
+	s.ed.Turn("after-open")
+	onceEach(s.T, s.World, "first-prompt", "terminal-prompt", "terminal-answer", "after-open")
 }
 
 func (s subject) compacts() {
