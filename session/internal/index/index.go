@@ -23,7 +23,7 @@ import (
 
 // version changes with the schema, the splitting of words, or the way in which
 // files are read as events. An index of another version is built anew.
-const version = 2
+const version = 3
 
 const schema = `
 PRAGMA page_size = 16384;
@@ -34,11 +34,23 @@ CREATE TABLE places (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, offset INTEGER
 CREATE TABLE touched (key INTEGER, path TEXT, PRIMARY KEY (key, path)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE events USING fts5(words, content='', contentless_delete=1, tokenize="ascii tokenchars '+#'");
 INSERT INTO events(events, rank) VALUES ('hashsize', 10485760), ('automerge', 0), ('usermerge', 4), ('crisismerge', 256), ('pgsz', 16300);
+CREATE VIRTUAL TABLE parts USING fts5(words, content='', contentless_delete=1, tokenize="ascii tokenchars '+#'");
+INSERT INTO parts(parts, rank) VALUES ('hashsize', 1), ('automerge', 0), ('usermerge', 4), ('crisismerge', 256), ('pgsz', 16300);
 `
 
 const (
 	seqBits = 24
 	maxSeq  = 1<<seqBits - 1 // Later events of a session are not indexed.
+)
+
+// FTS5 takes 256 bytes for each different word until it writes them out, which
+// it does only between rows. So the words of a long event are not a row of events
+// but several of parts, each written out at once. A part's row id is the event's,
+// followed by its number.
+const (
+	partSize = 64 << 10
+	partBits = 14               // Enough for the words of the longest line.
+	overlap  = 3 * longestQuery // A part repeats this much of the one before, so that some part has all of any phrase.
 )
 
 // Shards is the number of files in an index. SQLite lets a file have one
@@ -52,9 +64,9 @@ func ShardOf(key int64) int { return int(key % Shards) }
 type Index struct{ shards []*shard }
 
 type shard struct {
-	db                *sql.DB
-	matching, placing *sql.Stmt
-	untidy            bool // It may have segments to merge. Only its writer uses this.
+	db                               *sql.DB
+	matching, matchingParts, placing *sql.Stmt
+	untidy                           bool // It may have segments to merge. Only its writer uses this.
 }
 
 // Open opens the index in a folder of its own. One that is damaged is replaced by an empty one.
@@ -97,7 +109,8 @@ func openShard(path string) (*shard, error) {
 		return nil, err
 	}
 	_ = f.Close()
-	pragmas := url.Values{"_pragma": {"synchronous(NORMAL)", "busy_timeout(5000)", "journal_size_limit(1048576)", "cache_size(-2000)"}}
+	// The cache is given in pages: in bytes, a new file would count it by the default page size, and take four times as much.
+	pragmas := url.Values{"_pragma": {"synchronous(NORMAL)", "busy_timeout(5000)", "journal_size_limit(1048576)", "cache_size(128)"}}
 	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+"?"+pragmas.Encode())
 	if err != nil {
 		return nil, err
@@ -112,6 +125,11 @@ func openShard(path string) (*shard, error) {
 	s := &shard{db: db, untidy: true}
 	if err == nil {
 		s.matching, err = db.Prepare("SELECT json_group_array(rowid) FROM (SELECT rowid FROM events WHERE events MATCH ? AND rowid BETWEEN ? AND ? LIMIT ?)")
+	}
+	if err == nil {
+		s.matchingParts, err = db.Prepare(`SELECT json_group_array(event) FROM (
+			SELECT parts.rowid >> ?2 AS event FROM json_each(?1) AS term CROSS JOIN parts WHERE parts MATCH term.value
+			GROUP BY event HAVING count(DISTINCT term.key) = json_array_length(?1))`)
 	}
 	if err == nil {
 		s.placing, err = db.Prepare("SELECT at, offset, path FROM places WHERE id = ?")

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,6 +71,55 @@ func TestQueriesAsProgrammersTypeThem(t *testing.T) {
 	}
 }
 
+func TestALongEventIsFoundLikeAShortOne(t *testing.T) {
+	const wordSize = len("w00000 ")
+	words := make([]string, 3*partSize/wordSize)
+	for i := range words {
+		words[i] = fmt.Sprintf("w%05d", i)
+	}
+	long := strings.Join(words, " ")
+	x := filled(t, t.TempDir(), "short", "first "+long+" last", "short first", long+" short")
+	finds := func(typed string, want ...int64) {
+		t.Helper()
+		q, err := ParseQuery(typed)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := seqs(t, x, q, time.Time{}, 0, 9); !slices.Equal(got, want) {
+			t.Errorf("%.40s finds %v, want %v", typed, got, want)
+		}
+	}
+	finds("first", 3, 2)
+	finds("short", 4, 3, 1)
+	finds("last first first", 2)
+	finds("w0000* las*", 2)
+	finds("last short")
+	finds(`"first last"`)
+	const longestPhrase, firstCut = longestQuery / wordSize, partSize / wordSize
+	for i := firstCut - longestPhrase; i < firstCut+longestPhrase/4; i += longestPhrase / 8 {
+		finds(strings.Join(words[i:i+longestPhrase], "_"), 4, 2)
+	}
+
+	q, _ := ParseQuery("last")
+	search, err := x.Search(t.Context(), q, time.Time{}, time.Time{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if keys, _ := search.Keys(); !slices.Equal(slices.Collect(keys), []int64{1}) {
+		t.Errorf("the sessions that match are %v", slices.Collect(keys))
+	}
+
+	w := x.Begin(ShardOf(1))
+	w.Remove(1)
+	w.Add(1, transcript.Entry{Seq: 2, At: time.Unix(2, 0), Payload: transcript.ToolCompleted{Output: "rewritten " + long[:partSize]}}, Place{})
+	if err := w.Commit(); err != nil {
+		t.Fatal(err)
+	}
+	finds("rewritten w00001", 2)
+	finds("first")
+	finds("last")
+}
+
 func TestRareAndCommonWordsPageAlike(t *testing.T) {
 	for _, count := range []int64{10, 1500} {
 		x := filled(t, t.TempDir(), slices.Repeat([]string{"word"}, int(count))...)
@@ -127,11 +177,16 @@ func TestAWordIsRareUnlessMostSessionsHaveIt(t *testing.T) {
 }
 
 func TestTidyingMergesSegmentsAndEnds(t *testing.T) {
+	t.Run("short events", func(t *testing.T) { testTidying(t, "events", "word") })
+	t.Run("long events", func(t *testing.T) { testTidying(t, "parts", strings.Repeat("word ", partSize/4)) })
+}
+
+func testTidying(t *testing.T, table, text string) {
 	const commits = 20
 	x := filled(t, t.TempDir())
 	for seq := range int64(commits) {
 		w := x.Begin(ShardOf(1))
-		w.Add(1, transcript.Entry{Seq: seq + 1, Payload: transcript.ToolCompleted{Output: "word"}}, Place{})
+		w.Add(1, transcript.Entry{Seq: seq + 1, Payload: transcript.ToolCompleted{Output: text}}, Place{})
 		if err := w.Commit(); err != nil {
 			t.Fatal(err)
 		}
@@ -142,7 +197,7 @@ func TestTidyingMergesSegmentsAndEnds(t *testing.T) {
 		}
 	}
 	var segments int
-	if err := x.shards[ShardOf(1)].db.QueryRow("SELECT count(DISTINCT segid) FROM events_idx").Scan(&segments); err != nil || segments != 1 {
+	if err := x.shards[ShardOf(1)].db.QueryRow("SELECT count(DISTINCT segid) FROM " + table + "_idx").Scan(&segments); err != nil || segments != 1 {
 		t.Errorf("%d segments are left (%v)", segments, err)
 	}
 	q, _ := ParseQuery("word")

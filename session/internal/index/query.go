@@ -18,12 +18,13 @@ type term struct {
 	prefix bool
 }
 
+const longestQuery = 1000 // In bytes, as typed.
+
 // ParseQuery reads what a person typed: words, "phrases" and prefixes*. Nothing
 // else has a meaning, so no query is malformed.
 func ParseQuery(typed string) (q Query, err error) {
-	const longest = 1000
-	if len(typed) > longest {
-		return nil, fault.New(fault.TooLarge, "the query is longer than the limit of %d bytes", longest)
+	if len(typed) > longestQuery {
+		return nil, fault.New(fault.TooLarge, "the query is longer than the limit of %d bytes", longestQuery)
 	}
 	for rest := strings.TrimSpace(typed); rest != ""; rest = strings.TrimSpace(rest) {
 		end := strings.IndexFunc(rest+" ", unicode.IsSpace)
@@ -42,18 +43,19 @@ func ParseQuery(typed string) (q Query, err error) {
 	return q, nil
 }
 
-// match returns the query in the syntax of FTS5. Words hold no quotes.
-func (q Query) match() string {
-	var b strings.Builder
-	for _, t := range q {
-		b.WriteString(`"` + strings.Join(t.words, " ") + `"`)
-		if t.prefix {
-			b.WriteByte('*')
+// phrases returns the terms in the syntax of FTS5. Words hold no quotes.
+func (q Query) phrases() []string {
+	phrases := make([]string, len(q))
+	for i, t := range q {
+		if phrases[i] = `"` + strings.Join(t.words, " ") + `"`; t.prefix {
+			phrases[i] += "*"
 		}
-		b.WriteByte(' ')
 	}
-	return b.String()
+	return phrases
 }
+
+// match returns the query in the syntax of FTS5.
+func (q Query) match() string { return strings.Join(q.phrases(), " ") }
 
 func (q Query) hasPrefix() bool {
 	return slices.ContainsFunc(q, func(t term) bool { return t.prefix })

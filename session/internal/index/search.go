@@ -27,18 +27,24 @@ type Search struct {
 	since, until int64
 	// found has the sessions that are known to match, with all their row ids or with none.
 	found  map[int64][]int64
-	common bool // Others may match too.
+	common bool              // Others may match too.
+	long   map[int64][]int64 // The row ids of the events in parts that match, by session.
 }
 
 // Search begins a search among the events from since to until. Either may be zero.
 func (x *Index) Search(ctx context.Context, q Query, since, until time.Time) (*Search, error) {
-	s := &Search{index: x, match: q.match(), since: since.Unix(), until: math.MaxInt64, found: map[int64][]int64{}}
+	s := &Search{index: x, match: q.match(), since: since.Unix(), until: math.MaxInt64, found: map[int64][]int64{}, long: map[int64][]int64{}}
 	if !until.IsZero() {
 		s.until = until.Unix()
 	}
 	batch := 500
 	if q.hasPrefix() { // Expanding a prefix costs so much that it is done only once.
 		batch = math.MaxInt32
+	}
+	for _, shard := range x.shards {
+		if err := s.surveyParts(ctx, shard, q); err != nil {
+			return nil, err
+		}
 	}
 	for _, shard := range x.shards {
 		if err := s.survey(ctx, shard, batch); err != nil || s.common {
@@ -70,11 +76,25 @@ func (s *Search) survey(ctx context.Context, shard *shard, batch int) error {
 	return nil
 }
 
+// surveyParts finds the long events of a shard that match. Each term may be in another part.
+func (s *Search) surveyParts(ctx context.Context, shard *shard, q Query) error {
+	ids, err := queryIDs(ctx, shard.matchingParts, string(jsonx.MustMarshal(q.phrases())), partBits)
+	for _, id := range ids {
+		s.long[id>>seqBits] = append(s.long[id>>seqBits], id)
+	}
+	return err
+}
+
 // ids returns the first row ids in a range that match. It asks for them in
 // ascending order and as one value, since either other way is several times slower.
-func (s *Search) ids(ctx context.Context, shard *shard, first, last int64, limit int) (ids []int64, err error) {
+func (s *Search) ids(ctx context.Context, shard *shard, first, last int64, limit int) ([]int64, error) {
+	return queryIDs(ctx, shard.matching, s.match, first, last, limit)
+}
+
+// queryIDs runs a query whose result is one JSON array.
+func queryIDs(ctx context.Context, query *sql.Stmt, args ...any) (ids []int64, err error) {
 	var list []byte
-	if err := shard.matching.QueryRowContext(ctx, s.match, first, last, limit).Scan(&list); err != nil {
+	if err := query.QueryRowContext(ctx, args...).Scan(&list); err != nil {
 		return nil, err
 	}
 	err = jsonx.Unmarshal(list, &ids)
@@ -89,6 +109,10 @@ func (s *Search) In(ctx context.Context, key, before int64, limit int) (matches 
 		if ids, err = s.ids(ctx, shard, key<<seqBits, key<<seqBits|maxSeq, -1); err != nil {
 			return nil, err
 		}
+	}
+	if long := s.long[key]; long != nil {
+		ids = slices.Concat(ids, long)
+		slices.Sort(ids)
 	}
 	for _, id := range slices.Backward(ids) {
 		m := Match{Seq: id & maxSeq}
@@ -108,7 +132,11 @@ func (s *Search) In(ctx context.Context, key, before int64, limit int) (matches 
 }
 
 // Keys returns the sessions that match, or false if they are too many to be worth knowing.
-func (s *Search) Keys() (iter.Seq[int64], bool) { return maps.Keys(s.found), !s.common }
+func (s *Search) Keys() (iter.Seq[int64], bool) {
+	keys := maps.Clone(s.found)
+	maps.Copy(keys, s.long)
+	return maps.Keys(keys), !s.common
+}
 
 // Touching returns the keys of the sessions that read or changed a file whose
 // path is the given one, ends with it, or lies in a folder that does.

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"bytes"
 	"database/sql"
 	"path/filepath"
 
@@ -52,17 +53,39 @@ func (w *Writer) Add(key int64, e transcript.Entry, place Place) {
 			w.exec("INSERT OR IGNORE INTO touched VALUES (?, ?)", key, filepath.ToSlash(filepath.Clean(l.Path)))
 		}
 	}
-	w.words = w.words[:0]
-	for _, text := range Texts(e.Payload) {
-		w.words = appendWords(w.words, text)
+	if id := key<<seqBits | e.Seq; e.Seq <= maxSeq && w.addWords(id, Texts(e.Payload)) {
+		w.exec("INSERT OR REPLACE INTO places VALUES (?, ?, ?, ?)", id, e.At.Unix(), place.Offset, place.Path)
 	}
-	if len(w.words) == 0 || e.Seq > maxSeq {
-		return
+}
+
+// addWords indexes the texts of an event, and reports whether they have any word.
+func (w *Writer) addWords(id int64, texts []string) bool {
+	words := w.words[:0]
+	var parts int64
+	addPart := func(words []byte) {
+		w.exec("INSERT INTO parts (rowid, words) VALUES (?, ?)", id<<partBits|parts, words)
+		parts++
 	}
-	id := key<<seqBits | e.Seq
-	w.exec("INSERT INTO events (rowid, words) VALUES (?, ?)", id, w.words)
-	w.exec("INSERT OR REPLACE INTO places VALUES (?, ?, ?, ?)", id, e.At.Unix(), place.Offset, place.Path)
-	w.size += len(w.words) + 64
+	for _, text := range texts {
+		for i := 0; i < len(text); {
+			if words, _, i = appendWord(words, text, i); len(words) >= partSize {
+				addPart(words)
+				repeated := bytes.LastIndexByte(words[:len(words)-overlap], ' ') + 1
+				w.size += repeated
+				words = append(words[:0], words[repeated:]...)
+			}
+		}
+	}
+	switch w.words = words; {
+	case len(words) == 0:
+		return false
+	case parts > 0:
+		addPart(words)
+	default:
+		w.exec("INSERT INTO events (rowid, words) VALUES (?, ?)", id, words)
+	}
+	w.size += len(words) + 64
+	return true
 }
 
 // Save stores what the caller needs to know of a session, and to read on in it.
@@ -74,6 +97,7 @@ func (w *Writer) Save(key int64, record, checkpoint []byte) {
 func (w *Writer) Remove(key int64) {
 	first, last := key<<seqBits, key<<seqBits|maxSeq
 	w.exec("DELETE FROM events WHERE rowid IN (SELECT id FROM places WHERE id BETWEEN ? AND ?)", first, last)
+	w.exec("DELETE FROM parts WHERE rowid >= ? AND rowid < ?", first<<partBits, (last+1)<<partBits)
 	w.exec("DELETE FROM places WHERE id BETWEEN ? AND ?", first, last)
 	w.exec("DELETE FROM touched WHERE key = ?", key)
 	w.exec("DELETE FROM sessions WHERE key = ?", key)
@@ -118,7 +142,7 @@ func (s *shard) merge() (merged bool, err error) {
 	var before, after int64
 	err = tx.QueryRow("SELECT total_changes()").Scan(&before)
 	if err == nil {
-		_, err = tx.Exec("INSERT INTO events (events, rank) VALUES ('merge', ?)", pages)
+		_, err = tx.Exec("INSERT INTO events (events, rank) VALUES ('merge', ?1); INSERT INTO parts (parts, rank) VALUES ('merge', ?1)", pages)
 	}
 	if err == nil {
 		err = tx.QueryRow("SELECT total_changes()").Scan(&after)
@@ -127,5 +151,5 @@ func (s *shard) merge() (merged bool, err error) {
 		_ = tx.Rollback()
 		return false, err
 	}
-	return after-before > 1, tx.Commit() // The command itself counts as one change.
+	return after-before > 2, tx.Commit() // Each command itself counts as one change.
 }
