@@ -43,6 +43,7 @@ type program struct {
 type purpose struct{ trusted, gated, inspecting bool }
 
 func programs() []program {
+	claudeHooks := []string{".claude/settings.json", ".claude/settings.local.json"} // Others run them too.
 	return []program{
 		{
 			name: "gemini", title: "Gemini CLI", command: []string{"gemini", "--acp"},
@@ -78,27 +79,29 @@ func programs() []program {
 			// Its other name, agent, is also that of unrelated programs.
 			name: "cursor", title: "Cursor", command: []string{"cursor-agent", "acp"},
 			install: "curl https://cursor.com/install -fsS | bash", login: "cursor-agent login",
-			loginEnv: []string{"CURSOR_"}, settings: []string{".cursor/cli.json", ".cursor/hooks.json", ".cursor/mcp.json"},
+			loginEnv: []string{"CURSOR_"},
+			settings: append([]string{".cursor/cli.json", ".cursor/hooks.json", ".cursor/mcp.json"}, claudeHooks...),
 		},
 		{
 			name: "copilot", title: "Copilot CLI", command: []string{"copilot", "--acp", "--stdio"},
 			install: "npm install -g @github/copilot", login: "copilot login",
-			loginEnv: []string{"COPILOT_", "GH_TOKEN", "GITHUB_TOKEN"}, settings: []string{".mcp.json", ".github/mcp.json", ".github/hooks", ".github/copilot"},
+			loginEnv: []string{"COPILOT_", "GH_TOKEN", "GITHUB_TOKEN"},
+			settings: append([]string{".mcp.json", ".github/mcp.json", ".github/lsp.json", ".github/hooks", ".github/extensions", ".github/copilot"}, claudeHooks...),
 		},
 		{
 			name: "goose", title: "Goose", command: []string{"goose", "acp"},
 			install: "brew install block-goose-cli", login: "goose configure",
-			loginEnv: []string{"GOOSE_"}, settings: []string{".goose"}, askMode: "approve",
+			loginEnv: []string{"GOOSE_"}, settings: []string{".goose", ".agents/plugins"}, askMode: "approve",
 		},
 		{
 			name: "qwen", title: "Qwen Code", command: []string{"qwen", "--acp"},
 			install: "npm install -g @qwen-code/qwen-code", login: "qwen",
-			loginEnv: []string{"QWEN_", "OPENAI_"}, settings: []string{".qwen"},
+			loginEnv: []string{"QWEN_", "OPENAI_"}, settings: []string{".qwen", ".mcp.json"},
 		},
 		{
-			name: "kimi", title: "Kimi CLI", command: []string{"kimi", "acp"},
-			install: "uv tool install kimi-cli", login: "kimi login",
-			loginEnv: []string{"KIMI_"}, settings: []string{".kimi"},
+			name: "kimi", title: "Kimi Code", command: []string{"kimi", "acp"},
+			install: "npm install -g @moonshot-ai/kimi-code", login: "kimi login",
+			loginEnv: []string{"KIMI_"}, settings: []string{".kimi-code", ".mcp.json", ".kimi"}, // The last is that of Kimi CLI, which it replaces.
 		},
 	}
 }
