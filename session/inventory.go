@@ -18,6 +18,7 @@ type Inventory struct {
 	Servers    []Part      `json:"servers"`           // Of MCP.
 	Workflows  []Part      `json:"workflows"`         // For the runWorkflow command.
 	Extensions []Extension `json:"extensions"`        // Enabled or not.
+	Delegates  []string    `json:"delegates"`         // The agents to which work may be delegated.
 	Problem    string      `json:"problem,omitempty"` // Why the files are not in force as they are. The rest is then the last set that was valid.
 }
 
@@ -63,7 +64,7 @@ func (s setup) inventory() (inv Inventory) {
 		p.settle(cause)
 		return p
 	}
-	if s.problem != nil {
+	if inv.Delegates = s.config.Delegation.Agents; s.problem != nil {
 		inv.Problem = s.problem.Error()
 	}
 	for _, hook := range s.config.Hooks.All() {

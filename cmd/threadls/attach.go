@@ -21,9 +21,10 @@ Ctrl-C interrupts the turn. Ctrl-D leaves, and the session goes on.
   :steer TEXT    add to the running turn      :mode MODE     change the mode
   :interrupt     end the running turn         :model NAME    change the model
   :status        totals, queue, background    :effort LEVEL  change the effort
-  :resume        run the held prompts         :compact       summarise the context
+  :resume        held prompts, or a workflow  :compact       summarise the context
   :withdraw ID   drop a queued prompt         :stop [ID]     end a background call, or the agent
-  :agent NAME    go on with another agent     :quit          leave`
+  :agent NAME    go on with another agent     :reload        take up the configuration
+  :quit          leave`
 
 func attachCommand() *cobra.Command {
 	var at int64
@@ -244,7 +245,11 @@ func (a *attachment) command(name, argument string) (err error) {
 			a.out.Work(got.Session)
 		}
 	case ":resume":
-		_, err = call(c, command.Resume, a.target)
+		err = a.resume()
+	case ":reload":
+		if _, err = call(c, command.Reload, command.Folder{Cwd: a.joined.Cwd}); err == nil {
+			a.out.Note("Reloaded.")
+		}
 	case ":withdraw":
 		_, err = call(c, command.Withdraw, command.WithdrawArgs{Target: a.target, TurnID: argument})
 	case ":mode":
@@ -267,6 +272,17 @@ func (a *attachment) command(name, argument string) (err error) {
 		a.out.Note("%s", attachHelp)
 	default:
 		err = fmt.Errorf("there is no command %s; :help lists them", name)
+	}
+	return err
+}
+
+// resume goes on with a workflow that has not finished, or else with the held prompts.
+func (a *attachment) resume() error {
+	got, err := call(a.console, command.Get, a.target)
+	if run := got.Session.Workflow; err == nil && run != nil && !run.Finished {
+		_, err = call(a.console, command.ResumeWorkflow, a.target)
+	} else if err == nil {
+		_, err = call(a.console, command.Resume, a.target)
 	}
 	return err
 }

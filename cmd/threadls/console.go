@@ -82,6 +82,8 @@ func (c *console) dispatch(h handler) error {
 				return errors.New("the agent was stopped: " + s.Error)
 			case c.epoch != 0 && s.Epoch > c.epoch:
 				return errors.New("the agent has rewritten the session's file; attach again")
+			default:
+				c.out.Labels(s.Labels)
 			}
 		}
 	}

@@ -90,7 +90,21 @@ func (d *doctor) examine(ctx context.Context) {
 	case len(trust.Untrusted) > 0:
 		d.warn("project", "its settings are left out until you run `threadls trust`: %s", text.Line(strings.Join(trust.Untrusted, ", "), 200))
 	}
+	d.examineInventory(capabilities.Inventory)
 	d.examineAgents(capabilities)
+}
+
+func (d *doctor) examineInventory(inv session.Inventory) {
+	if inv.Problem != "" {
+		d.fail("config", inv.Problem)
+	}
+	for _, s := range shelves(inv) {
+		for _, p := range s.parts {
+			if p.Status == session.PartFailed {
+				d.warn(p.Name, "%s", withTildes(p.Reason))
+			}
+		}
+	}
 }
 
 func (d *doctor) examineStore(ctx context.Context, c *client.Client, store string) {
@@ -118,6 +132,8 @@ func (d *doctor) examineAgents(capabilities session.Capabilities) {
 			d.warn(a.Name, "%s", a.Error)
 		case !a.LoggedIn:
 			d.warn(a.Name, "%s is %s", product, a.Login)
+		case len(a.Warnings) > 0:
+			d.warn(a.Name, "%s; paid by %s", product, a.Login)
 		default:
 			d.fine(a.Name, "%s; paid by %s", product, a.Login)
 		}

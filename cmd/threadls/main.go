@@ -48,10 +48,11 @@ func main() {
 			root.AddCommand(c)
 		}
 	}
-	group("Work with an agent", runCommand(), attachCommand(), switchCommand(), forkCommand(), openCommand(), stopCommand())
+	group("Work with an agent", runCommand(), attachCommand(), resumeCommand(), switchCommand(), forkCommand(), openCommand(), stopCommand())
 	group("Review its work", changesCommand(), keepCommand(), revertCommand(), rewindCommand(), undoCommand(), checkpointsCommand(), worktreeCommand())
 	group("Keep sessions", listCommand(), searchCommand(), exportCommand(), importCommand(), syncCommand(), renameCommand(), deleteCommand())
-	group("Set up", demoCommand(), doctorCommand(), trustCommand(), rulesCommand())
+	group("Set up", demoCommand(), doctorCommand(), trustCommand(), rulesCommand(), inventoryCommand(), extensionCommand(), reloadCommand())
+	group("For hooks and agents", askCommand(), steerCommand(), labelCommand(), mcpCommand())
 	group("For editors and scripts", serveCommand(), chatCommand(), callCommand(), daemonCommand())
 
 	root.InitDefaultCompletionCmd()
@@ -68,6 +69,9 @@ func main() {
 		os.Exit(2)
 	case !errors.Is(err, errReported):
 		fmt.Fprintf(os.Stderr, "threadls: %s%s\n", text.Printable(err.Error()), flagFor(err))
+	}
+	if isPaused(err) {
+		os.Exit(pausedStatus)
 	}
 	os.Exit(1)
 }

@@ -16,7 +16,7 @@ func trustCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "trust [FOLDER]",
 		Short: "Let a project's own settings and instructions count",
-		Long: "Let a project's own settings and instructions count: .threadls/config.toml, CLAUDE.md, AGENTS.md, and the\n" +
+		Long: "Let a project's own settings and instructions count: all in .threadls, CLAUDE.md, AGENTS.md, and the\n" +
 			"agents' hooks, skills and MCP servers. Trust covers the repository's worktrees, and lapses when a file changes\n" +
 			"that can run programs.",
 		Args: cobra.MaximumNArgs(1),

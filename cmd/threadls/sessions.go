@@ -36,7 +36,7 @@ func listCommand() *cobra.Command {
 			case asJSON:
 				return printJSON(list)
 			case len(list.Sessions) == 0 && args.ParentID != "":
-				say("That session has no subagents with files of their own.")
+				say("That session has no delegates, steps or subagents with files of their own.")
 			case len(list.Sessions) == 0 && args.Agent != "":
 				say("There are no sessions of an agent named %q here.", args.Agent)
 			case len(list.Sessions) == 0 && args.All:
@@ -54,7 +54,7 @@ func listCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&args.All, "all", false, "list the sessions of every folder")
 	cmd.Flags().StringVar(&args.Cwd, "project", "", "list the sessions of this folder's repository")
 	cmd.Flags().StringVar(&args.Agent, "agent", "", "list only this agent's sessions")
-	cmd.Flags().StringVar(&args.ParentID, "parent", "", "list the subagents of the session with this id")
+	cmd.Flags().StringVar(&args.ParentID, "parent", "", "list the subagents, delegates or steps of the session with this id")
 	cmd.Flags().IntVar(&args.Limit, "limit", 0, "list at most this many (default 100)")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the list command's result")
 	return cmd
@@ -91,7 +91,9 @@ func printSessions(list session.Listing, withFolder bool) {
 	lines[0] += "TITLE"
 	for i, s := range list.Sessions {
 		var subagents string
-		if s.Subagents > 0 {
+		if s.Workflow != nil {
+			subagents = progress(*s.Workflow)
+		} else if s.Subagents > 0 {
 			subagents = " (" + text.Count(s.Subagents, "subagent") + ")"
 		}
 		title := term.CutEnd(text.Line(s.Title, 60), max(leastTitle, room-len(subagents)))

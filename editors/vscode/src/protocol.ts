@@ -501,6 +501,8 @@ export interface Capabilities {
   workflows: Part[];
   /** Enabled or not. */
   extensions: Extension[];
+  /** The agents to which work may be delegated. */
+  delegates: string[];
   /** Why the files are not in force as they are. The rest is then the last set that was valid. */
   problem?: string;
 }
@@ -1069,6 +1071,8 @@ export interface Inventory {
   workflows: Part[];
   /** Enabled or not. */
   extensions: Extension[];
+  /** The agents to which work may be delegated. */
+  delegates: string[];
   /** Why the files are not in force as they are. The rest is then the last set that was valid. */
   problem?: string;
 }

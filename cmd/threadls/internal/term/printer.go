@@ -34,6 +34,7 @@ type Printer struct {
 	last    string           // The item that was printed last.
 	items   map[string]*item // Open ones, by id.
 	context transcript.Context
+	labels  []transcript.Label
 }
 
 type item struct {
@@ -102,8 +103,25 @@ func (p *Printer) Warn(format string, args ...any) {
 
 // Session prints where a session stands.
 func (p *Printer) Session(s transcript.Session) {
-	p.Note("session %s · %s", text.ShortID(s.ID), settings(s.Agent, s.Settings))
-	p.context = s.Context
+	about := settings(s.Agent, s.Settings)
+	if s.Workflow != nil {
+		about = "workflow " + s.Workflow.Name
+	} else if s.Preset != "" {
+		about += " · preset " + s.Preset
+	}
+	p.Note("session %s · %s", text.ShortID(s.ID), about)
+	p.context, p.labels = s.Context, nil
+	p.Labels(s.Labels)
+}
+
+// Labels prints the status texts that are new.
+func (p *Printer) Labels(labels []transcript.Label) {
+	for _, l := range labels {
+		if !slices.Contains(p.labels, l) {
+			p.Note("%s: %s", l.Name, l.Text)
+		}
+	}
+	p.labels = labels
 }
 
 func settings(agent string, s transcript.Settings) string {
@@ -183,6 +201,9 @@ func (p *Printer) Event(e transcript.Event, payload transcript.Payload) {
 		default:
 			p.prompt(e, d.Prompt)
 		}
+		if d.Sent != "" {
+			p.Note("Sent as: %s", text.Line(d.Sent, 70))
+		}
 		if p.Whole {
 			for _, a := range d.Attachments {
 				p.line(p.style.Dim("  Attached: " + a.String()))
@@ -229,7 +250,9 @@ func (p *Printer) Event(e transcript.Event, payload transcript.Payload) {
 func (p *Printer) remark(e transcript.Event, payload transcript.Payload) {
 	switch d := payload.(type) {
 	case transcript.PromptQueued:
-		p.Note("Queued as %s: %s", text.ShortID(e.TurnID), text.Line(d.Prompt, 60))
+		if !d.Starting {
+			p.Note("Queued as %s: %s", text.ShortID(e.TurnID), text.Line(d.Prompt, 60))
+		}
 	case transcript.PromptWithdrawn:
 		p.Note("Withdrawn: %s", text.ShortID(e.TurnID))
 	case transcript.QueueHeld:
