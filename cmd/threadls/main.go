@@ -52,7 +52,7 @@ func main() {
 	group("Review its work", changesCommand(), keepCommand(), revertCommand(), rewindCommand(), undoCommand(), checkpointsCommand(), worktreeCommand())
 	group("Keep sessions", listCommand(), searchCommand(), exportCommand(), importCommand(), syncCommand(), renameCommand(), deleteCommand())
 	group("Set up", demoCommand(), doctorCommand(), trustCommand(), rulesCommand())
-	group("For editors and scripts", serveCommand(), chatCommand(), callCommand(), daemonCommand())
+	group("For editors and scripts", serveCommand(), chatCommand(), callCommand(), httpCommand(), daemonCommand())
 
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
