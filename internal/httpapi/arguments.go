@@ -3,7 +3,6 @@ package httpapi
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -16,7 +15,10 @@ import (
 	"github.com/threadls/threadls/internal/text"
 )
 
-const maxBody = 2 << 20
+const (
+	maxBody      = 2 << 20
+	maxDiscarded = 64 << 20
+)
 
 var errTooLarge = fault.New(fault.TooLarge, "the body is over the limit of 2 MiB; attach large files by their path")
 
@@ -26,8 +28,8 @@ type arguments map[string]json.RawMessage
 func (a arguments) encode() json.RawMessage { return jsonx.MustMarshal(a) }
 
 // argumentsOf gathers a command's argument, of type t, from the body, the query and the path.
-func argumentsOf(w http.ResponseWriter, r *http.Request, t reflect.Type) (arguments, error) {
-	body, err := readBody(w, r)
+func argumentsOf(r *http.Request, t reflect.Type) (arguments, error) {
+	body, err := readBody(r)
 	if err != nil {
 		return nil, err
 	}
@@ -56,15 +58,18 @@ func argumentsOf(w http.ResponseWriter, r *http.Request, t reflect.Type) (argume
 }
 
 // readBody reads to the end, since only then does net/http watch for the client's going.
-func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	if r.ContentLength > maxBody {
+func readBody(r *http.Request) ([]byte, error) {
+	if r.ContentLength > maxBody && r.Header.Get("Expect") != "" { // It has yet to be sent.
 		return nil, errTooLarge
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
-	if errors.As(err, new(*http.MaxBytesError)) {
-		return nil, errTooLarge
-	} else if err != nil {
+	body, err := io.ReadAll(io.LimitReader(r.Body, maxBody+1))
+	if err != nil {
 		return nil, fault.New(fault.InvalidInput, "cannot read the body: %w", err)
+	}
+	if len(body) > maxBody {
+		// Many clients read only once they have sent all, and would see a broken pipe instead of the refusal.
+		_, _ = io.CopyN(io.Discard, r.Body, maxDiscarded)
+		return nil, errTooLarge
 	}
 	return body, nil
 }

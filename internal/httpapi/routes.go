@@ -55,7 +55,7 @@ func (m methods) handler(declared map[string]command.Declaration) http.HandlerFu
 			failWith(w, http.StatusMethodNotAllowed, fault.New(fault.InvalidInput, "this route takes only %s", allowed))
 			return
 		}
-		args, err := argumentsOf(w, r, declared[route.command].Args)
+		args, err := argumentsOf(r, declared[route.command].Args)
 		if err == nil {
 			err = route.act(w, r, route.command, args)
 		}

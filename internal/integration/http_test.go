@@ -10,10 +10,12 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"reflect"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	h "github.com/threadls/threadls/internal/harness"
 	"github.com/threadls/threadls/internal/jsonx"
@@ -60,7 +62,7 @@ func (s *httpServer) request(route string, body io.Reader, headers ...string) *h
 
 func (s *httpServer) do(r *http.Request) *http.Response {
 	s.world.T.Helper()
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(r)
+	response, err := (&http.Transport{DisableKeepAlives: true, ExpectContinueTimeout: h.Patience}).RoundTrip(r)
 	check(s.world.T, err)
 	s.world.T.Cleanup(func() { _ = response.Body.Close() })
 	return response
@@ -261,6 +263,7 @@ func TestHTTPRefusesWhatItShould(t *testing.T) {
 	equal(t, "the session that is left", only(t, jsonx.Peek[session.Listing](s.call("POST /commands/list", full)).Sessions).ID, id)
 	s.refused(s.request("POST /sessions", strings.NewReader(full+" "), "Expect", "100-continue"), 413, "TOO_LARGE", "2 MiB")
 	s.refused(s.request("POST /sessions", io.MultiReader(strings.NewReader(full+" "))), 413, "TOO_LARGE", "2 MiB") // Of no stated length.
+	s.refused(s.request("POST /sessions", strings.NewReader(strings.Repeat(full, 8))), 413, "TOO_LARGE", "2 MiB")
 
 	for _, address := range []string{"0.0.0.0:0", ":0", "[::]:0", "127.0.0.1"} {
 		got := w.CLI("http", "--listen", address)
@@ -441,7 +444,7 @@ func TestHTTPClientsThatStallOrVanishCostNobodyElse(t *testing.T) {
 	check(t, s.prompt(id, `{"text": "Flood"}`).body.Close())
 	contains(t, "the end of the turn whose caller has gone", string(reader.await("turn.completed").Data), `"status":"completed"`)
 	stalled.await("turn.completed")
-	equal(t, "the events of the one that stalled", stalled.events(), reader.events())
+	equal(t, "the one that stalled has the same events", reflect.DeepEqual(stalled.events(), reader.events()), true) // A diff of so much is slow.
 }
 
 func TestHTTPCancelsACommandWhoseCallerHasGone(t *testing.T) {
@@ -452,7 +455,7 @@ func TestHTTPCancelsACommandWhoseCallerHasGone(t *testing.T) {
 	s := startHTTP(w)
 	r := s.request("POST /commands/capabilities", strings.NewReader(`{"agent": "slow"}`))
 	ctx, hangUp := context.WithCancel(r.Context())
-	outcome := make(chan error)
+	outcome, asked := make(chan error), time.Now()
 	go func() {
 		_, err := new(http.Transport).RoundTrip(r.WithContext(ctx))
 		outcome <- err
@@ -461,4 +464,5 @@ func TestHTTPCancelsACommandWhoseCallerHasGone(t *testing.T) {
 	hangUp()
 	equal(t, "the request's outcome", fmt.Sprint(<-outcome), context.Canceled.Error())
 	w.Eventually("the agent has been ended", func() bool { return !latch.Waiting() })
+	equal(t, "that was before the command's own limit of 30 seconds", time.Since(asked) < 30*time.Second, true)
 }
