@@ -152,7 +152,9 @@ func (e *errand) relayWork(p transcript.Payload) {
 	case transcript.ToolCompleted:
 		s.completeCall(transcript.ToolCompleted{CallID: e.under + "/" + p.CallID, Status: p.Status, ExitCode: p.ExitCode})
 	case transcript.UsageUpdated:
-		s.record(s.scopeUnder(e.under), transcript.UsageUpdated{Usage: p.Usage})
+		if p.Usage != (transcript.Usage{}) {
+			s.record(s.scopeUnder(e.under), transcript.UsageUpdated{Usage: p.Usage})
+		}
 	case transcript.Notice:
 		s.notify(p.Text)
 	}

@@ -162,7 +162,7 @@ func (s *Session) advance() {
 		return
 	}
 	s.takeInExternalTurns(true)
-	s.runTurn(next.TurnID, queued.Input, s.envs[next.TurnID]).unopened = &transcript.TurnStarted{Input: queued.Input, Origin: transcript.OriginUser}
+	s.runTurn(next.TurnID, queued.Input, s.envs[next.TurnID]).putOff(transcript.TurnStarted{Input: queued.Input, Origin: transcript.OriginUser})
 	delete(s.envs, next.TurnID)
 }
 

@@ -27,6 +27,12 @@ func (s setup) checkPrompt(p Prompt, traits agent.Traits) (checkedPrompt, error)
 	return checked, err
 }
 
+// putOff keeps a turn's first event until skills and hooks have had its prompt.
+func (t *turn) putOff(started transcript.TurnStarted) {
+	started.Withheld = true
+	t.unopened = &started
+}
+
 // rewrite returns a prompt as skills and hooks leave it, and records the start of its turn.
 func (s *Session) rewrite(t *turn, current setup, traits agent.Traits, typed string) (string, error) {
 	s.mu.Lock()
@@ -47,7 +53,7 @@ func (s *Session) rewrite(t *turn, current setup, traits agent.Traits, typed str
 	if t.unopened == nil { // It was cut short meanwhile.
 		return "", t.ctx.Err()
 	}
-	if sent != typed {
+	if t.unopened.Withheld = false; sent != typed {
 		t.unopened.Sent, t.rewritten = sent, sent
 	}
 	return sent, s.openTurn()

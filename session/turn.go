@@ -94,7 +94,7 @@ func (s *Session) startTurn(id string, started transcript.TurnStarted, p checked
 		return err
 	}
 	if t := s.runTurn(id, started.Input, p.setup.env); p.mayChange {
-		t.unopened = &started
+		t.putOff(started)
 	}
 	return nil
 }

@@ -74,13 +74,13 @@ func (w *walker) entry(e Entry) {
 func (w *walker) turn(e Entry, p TurnStarted) {
 	w.turns++
 	w.skipping = true
-	switch strings.TrimSpace(p.Prompt) {
-	case "/clear":
+	switch prompt := strings.TrimSpace(p.Prompt); {
+	case p.Withheld, prompt == "/compact":
+		w.report.DroppedTurns++
+	case prompt == "/clear":
 		w.report = Report{DroppedTurns: w.turns}
 		clear(w.calls)
 		w.to.clear()
-	case "/compact":
-		w.report.DroppedTurns++
 	default:
 		if w.skipping = false; p.Origin != OriginAgent {
 			p.Prompt = cmp.Or(p.Sent, p.Prompt)

@@ -102,7 +102,8 @@ func (h Hooks) All() []Hook { return slices.Concat(h.BeforePrompt, h.BeforeTool,
 
 // String names the hook for people.
 func (h Hook) String() string {
-	name := fmt.Sprintf("the %s hook %s", h.Point, filepath.Base(h.Command[0]))
+	words := slices.Concat([]string{filepath.Base(h.Command[0])}, h.Command[1:])
+	name := fmt.Sprintf("the %s hook `%s`", h.Point, text.Line(strings.ReplaceAll(strings.Join(words, " "), filepath.Dir(h.File), "."), 32))
 	if h.Extension != "" {
 		name += " of the extension " + h.Extension
 	}

@@ -2050,6 +2050,8 @@ export interface TurnStarted {
   sent?: string;
   /** Who began it. */
   origin: Origin;
+  /** It ended before its hooks had let the prompt pass, so no agent is ever given that. */
+  withheld?: boolean;
   /** It ran in another program, and was read from the agent's own file. */
   external?: boolean;
   /** The whole of a field that was cut. */
