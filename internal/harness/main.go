@@ -46,6 +46,8 @@ func Main(m *testing.M) {
 		os.Exit(beInit())
 	case "puppet":
 		os.Exit(bePuppet())
+	case "mcp":
+		os.Exit(beMCPServer())
 	case "test":
 		os.Exit(m.Run())
 	}

@@ -86,6 +86,20 @@ func Edit(path, oldLine, newLine string) Step {
 	})
 }
 
+// MCP calls a tool of an MCP server, by the name that each agent gives it.
+func MCP(server, tool string, args map[string]any) Step {
+	if args == nil {
+		args = object{}
+	}
+	name, plain := "mcp__"+server+"__"+tool, strings.NewReplacer("-", "_").Replace
+	return Call(Tool{Name: plain(tool), Namespace: plain("mcp__" + server), Args: args}, Tool{Name: name, Args: args}).or(map[string]Tool{
+		"gemini":   {Name: "mcp_" + server + "_" + tool, Args: args},
+		"opencode": {Name: server + "_" + tool, Args: args},
+		"pi":       {Name: plain(name), Args: args},
+		"builtin":  {Name: name, Args: args},
+	})
+}
+
 // Todo adds a step to the agent's to-do list.
 func Todo(step string) Step {
 	return Call(

@@ -168,6 +168,7 @@ type Traits struct {
 
 	Steer          bool
 	Images         bool
+	MCP            bool                       // It uses [Launch.Servers].
 	CompactCommand string                     // The prompt that compacts the context, if any.
 	TerminalOnly   []string                   // Slash commands that work only in the agent's own terminal program.
 	MaxPromptChars int                        // A limit below ours, if any.

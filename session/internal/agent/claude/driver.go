@@ -37,6 +37,7 @@ func (Driver) Traits() agent.Traits {
 		InstallHint:    "npm install -g @anthropic-ai/claude-code",
 		Steer:          true,
 		Images:         true,
+		MCP:            true,
 		CompactCommand: "/compact",
 		TerminalOnly:   terminalOnly,
 		Modes: map[transcript.Mode]string{
@@ -88,6 +89,10 @@ func (Driver) Open(ctx context.Context, launch agent.Launch, options agent.Optio
 		if strings.Contains(err.Error(), "No conversation found") {
 			return nil, agent.ErrConversationLost
 		}
+		return nil, err
+	}
+	if err := c.addServers(ctx, launch.Servers); err != nil {
+		c.Close()
 		return nil, err
 	}
 	c.mu.Lock()

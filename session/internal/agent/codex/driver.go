@@ -22,13 +22,14 @@ type Driver struct{}
 func (Driver) Traits() agent.Traits {
 	const (
 		sandboxed = "Commands run unasked in Codex's read-only sandbox, and rules do not see them. "
-		gated     = "Every command and edit waits for threadls, then runs once, outside Codex's sandbox. Codex does not ask before it types into a command that is running, searches the web, or calls some MCP tools."
+		gated     = "Every command, edit and MCP call waits for threadls, then runs once, outside Codex's sandbox. Codex does not ask before it types into a command that is running, searches the web, or calls a tool of a plugin or one that its own settings approve by name."
 	)
 	return agent.Traits{
 		Title:          title,
 		InstallHint:    "npm install -g @openai/codex",
 		Steer:          true,
 		Images:         true,
+		MCP:            true,
 		CompactCommand: "/compact",
 		TerminalOnly: []string{
 			"agent", "approvals", "apps", "clear", "copy", "diff", "exit", "experimental", "feedback", "fork", "help", "init", "login", "logout", "mcp",
@@ -180,6 +181,7 @@ type userConfig struct {
 	Providers      map[string]struct {
 		Key string `json:"env_key"`
 	} `json:"model_providers"`
+	Servers      object `json:"mcp_servers"`
 	Features     object `json:"features"`
 	Agents       object `json:"agents"`
 	Sandbox      string `json:"sandbox_mode"`

@@ -22,6 +22,8 @@ type params struct {
 	ThreadID     string          `json:"threadId"`
 	ItemID       string          `json:"itemId"`
 	RequestID    json.RawMessage `json:"requestId"`
+	Name         string          `json:"name"`
+	Status       json.RawMessage `json:"status"`
 	Stdin        string          `json:"stdin"`
 	Delta        string          `json:"delta"`
 	SummaryIndex int             `json:"summaryIndex"`
@@ -107,7 +109,7 @@ func (t *thread) receive(m message, line []byte) {
 	case "model/rerouted":
 		t.notice("switched to the model " + p.ToModel)
 	case "mcpServer/startupStatus/updated":
-		t.notice(jsonx.Peek[string](p.Error))
+		t.serverNews(p.Name, jsonx.Peek[string](p.Status), jsonx.Peek[string](p.Error))
 	case "warning", "configWarning", "guardianWarning":
 		// The first is said at every start, of something that works. Trust is for the session to explain.
 		if !strings.Contains(p.Summary, "bundled bubblewrap") && !strings.Contains(p.Summary+p.Message, "until the project is trusted") {

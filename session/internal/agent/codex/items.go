@@ -71,6 +71,8 @@ type openCall struct {
 	diff       string
 	background bool // It has outlived a turn.
 	stopped    bool // We ended it, so its failure is an interruption.
+	asked      bool // For an MCP call, whose request does not name it.
+	denied     bool // For an MCP call, which then merely fails.
 }
 
 // item reports whether the item's type is known.
@@ -152,6 +154,8 @@ func (t *thread) toolItem(threadID string, it item, call transcript.ToolStarted,
 	result := transcript.ToolCompleted{CallID: it.ID, Status: codex.Status(it.Status), Output: it.output(), ExitCode: it.ExitCode}
 	if result.Status == transcript.ToolOK {
 		result.Diff, result.Attachments = codex.Diff(it.changes()), it.images()
+	} else if c.denied {
+		result.Status = transcript.ToolDenied
 	} else if c.stopped {
 		result.Status, result.ExitCode = transcript.ToolInterrupted, nil
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"strings"
 
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/vendors/codex"
@@ -31,7 +30,10 @@ type requestParams struct {
 	Server  string `json:"serverName"`
 	Message string `json:"message"`
 	URL     string `json:"url"`
-	Schema  struct {
+	Meta    struct {
+		Arguments json.RawMessage `json:"tool_params"`
+	} `json:"_meta"`
+	Schema struct {
 		Properties object `json:"properties"`
 	} `json:"requestedSchema"`
 }
@@ -79,12 +81,20 @@ func (t *thread) request(m message, line []byte) {
 			return object{"answers": answers}
 		}
 	case "mcpServer/elicitation/request": // Codex asks about an MCP tool with an empty form.
-		result = func(reply agent.Reply) object { return object{"action": verdict(reply), "content": object{}} }
-		r.Call, r.Reason = t.mcpCall(p.Server), p.Message
-		if len(p.Schema.Properties) > 0 || p.URL != "" || r.Call.CallID == "" {
+		c, sure := t.mcpCall(p)
+		if len(p.Schema.Properties) > 0 || p.URL != "" || c == nil {
 			t.notice("the MCP server " + p.Server + " asked for input that threadls cannot collect, and was declined: " + p.Message)
-			t.server.respond(m.ID, result(agent.Reply{}))
+			t.server.respond(m.ID, object{"action": "decline", "content": object{}})
 			return
+		}
+		if r.Call, r.Reason, c.asked = c.ToolStarted, p.Message, true; !sure { // No rule for one tool matches this name.
+			r.Call = codex.Other(c.CallID, "mcp__"+p.Server+"__", nil)
+		}
+		result = func(reply agent.Reply) object {
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			c.denied = !reply.Allow
+			return object{"action": verdict(reply), "content": object{}}
 		}
 	default:
 		t.host.Emit(r.ParentCallID, agent.Raw(m.Method, line))
@@ -113,22 +123,6 @@ func (t *thread) endAskingCall(r agent.Request, reply agent.Reply) {
 		result.Status = transcript.ToolOK
 	}
 	t.host.Emit(r.ParentCallID, result)
-}
-
-// mcpCall returns the call that an MCP server is working on. With several, we
-// cannot tell which one is meant, so it gets a name that no rule for one tool matches.
-func (t *thread) mcpCall(server string) (call transcript.ToolStarted) {
-	prefix := "mcp__" + server + "__"
-	for _, c := range t.calls {
-		if !strings.HasPrefix(c.Name, prefix) {
-			continue
-		}
-		if call.CallID != "" {
-			return codex.Other(call.CallID, prefix, nil)
-		}
-		call = c.ToolStarted
-	}
-	return call
 }
 
 // tell adds a note to what the model reads next. A refusal has no room for a reason.

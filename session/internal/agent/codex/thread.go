@@ -30,11 +30,13 @@ type thread struct {
 	model    string // The one in use, which plan mode must name.
 	planning bool   // Codex may be in its plan mode.
 
-	turn      *turn                 // Nil between turns.
-	calls     map[string]*openCall  // By item id.
-	subagents map[string]*subagent  // By thread id.
-	totals    map[string]tokenCount // The latest of each thread.
-	requests  map[string]func()     // By request id, how to withdraw it.
+	turn       *turn                         // Nil between turns.
+	calls      map[string]*openCall          // By item id.
+	subagents  map[string]*subagent          // By thread id.
+	totals     map[string]tokenCount         // The latest of each thread.
+	requests   map[string]func()             // By request id, how to withdraw it.
+	starting   map[string]context.CancelFunc // By MCP server, how to end the wait for it.
+	hasServers bool                          // Ours or the user's.
 }
 
 // A turn is one of ours. With a plan to accept, it spans several of Codex's.
@@ -53,6 +55,7 @@ func newThread(launch agent.Launch, settings transcript.Settings, host agent.Hos
 	return &thread{
 		launch: launch, host: host, settings: settings,
 		calls: map[string]*openCall{}, subagents: map[string]*subagent{}, totals: map[string]tokenCount{}, requests: map[string]func(){},
+		starting: map[string]context.CancelFunc{},
 	}
 }
 
@@ -94,6 +97,7 @@ func (t *thread) open(ctx context.Context, options agent.Options) error {
 		} `json:"thread"`
 		Model string `json:"model"`
 	}
+	awaitServers := t.expectServers(ctx)
 	switch err := t.server.call(ctx, method, params, &reply); {
 	case err == nil:
 	case strings.Contains(err.Error(), "no rollout found"), strings.Contains(err.Error(), "failed to resolve rollout path"), strings.Contains(err.Error(), "is archived"):
@@ -103,8 +107,10 @@ func (t *thread) open(ctx context.Context, options agent.Options) error {
 	default:
 		return err
 	}
+	awaitServers()
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.hasServers = len(t.launch.Servers)+len(user.Servers) > 0
 	t.id, t.model, t.planning = reply.Thread.ID, reply.Model, options.NativeID != ""
 	t.host.Bind(reply.Thread.ID, reply.Thread.Path)
 	return nil
@@ -120,7 +126,8 @@ func (t *thread) threadParams(options agent.Options, user userConfig, untrusted 
 	for _, dir := range t.launch.ProjectDirs {
 		projects[dir] = trust
 	}
-	config := object{"projects": projects}
+	config := mcpConfig(t.launch, user, options.Settings.Mode != transcript.ModeNative)
+	config["projects"] = projects
 	if user.Tools["update_plan"] == nil {
 		config["tools.update_plan.enabled"] = true
 	}
@@ -329,7 +336,8 @@ func (t *thread) terminate(ctx context.Context, commands map[string]*openCall) e
 func (t *thread) Configure(_ context.Context, settings transcript.Settings) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if settings.Mode == transcript.ModeNative && t.settings.Mode != transcript.ModeNative {
+	// Whether it asks about MCP tools is settled at the start.
+	if is, was := settings.Mode == transcript.ModeNative, t.settings.Mode == transcript.ModeNative; is != was && (is || t.hasServers) {
 		return agent.ErrNeedsRestart
 	}
 	t.settings = settings
