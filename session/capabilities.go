@@ -33,6 +33,7 @@ type AgentInfo struct {
 	Warnings       []string   `json:"warnings"`                // Each says what to do.
 	Steer          bool       `json:"steer"`                   // It takes steering.
 	Images         bool       `json:"images"`                  // It takes images.
+	MCP            bool       `json:"mcp"`                     // It uses the configured MCP servers.
 	Compact        bool       `json:"compact"`                 // It compacts on request.
 	Terminal       bool       `json:"terminal"`                // It has a terminal program to release a session to.
 	MaxPromptChars int        `json:"maxPromptChars,omitzero"` // Its own limit for a prompt with its attached text.
@@ -122,7 +123,7 @@ func (s setup) inspect(ctx context.Context, name string) AgentInfo {
 	info := AgentInfo{
 		Name: name, Title: traits.Title, Protocol: launch.Config.Protocol, Available: err == nil,
 		Version: report.Version, LoggedIn: report.LoggedIn, Login: report.Login, Warnings: report.Warnings,
-		Steer: traits.Steer, Images: traits.Images && !report.NoImages, Compact: traits.CompactCommand != "", Terminal: traits.ResumeArgs != nil,
+		Steer: traits.Steer, Images: traits.Images && !report.NoImages, MCP: traits.MCP, Compact: traits.CompactCommand != "", Terminal: traits.ResumeArgs != nil,
 		MaxPromptChars: traits.MaxPromptChars, Tools: traits.Tools,
 	}
 	if err != nil {

@@ -25,7 +25,7 @@ func TestTheManualsTableOfAgents(t *testing.T) {
 	w.Configure(`agents.builtin = {protocol = "builtin", base_url = "http://127.0.0.1:1/v1", model = "none"}`)
 	w.Env = w.Env.With("PATH", w.Path("~/bin")) // The claims need no program.
 	ed := w.Editor()
-	table := "| Agent | Name | Protocol | Tested | Steering | Images | `compact` | `open` | Modes |\n" + strings.Repeat("| --- ", 9) + "|\n"
+	table := "| Agent | Name | Protocol | Tested | Steering | Images | MCP | `compact` | `open` | Modes |\n" + strings.Repeat("| --- ", 10) + "|\n"
 	mark := map[bool]string{true: "yes", false: "no"}
 	for _, name := range append(slices.Clone(h.Agents), "cursor", "copilot", "goose", "qwen", "kimi") {
 		a := only(t, h.Do(ed, command.Capabilities, command.CapabilitiesArgs{Agent: name}).Agents)
@@ -37,8 +37,8 @@ func TestTheManualsTableOfAgents(t *testing.T) {
 		if !tested {
 			images = "if it says so"
 		}
-		table += fmt.Sprintf("| %s | `%s` | %s | %s | %s | %s | %s | %s | %s |\n",
-			a.Title, name, a.Protocol, mark[tested], mark[a.Steer], images, mark[a.Compact], mark[a.Terminal], strings.Join(modes, ", "))
+		table += fmt.Sprintf("| %s | `%s` | %s | %s | %s | %s | %s | %s | %s | %s |\n",
+			a.Title, name, a.Protocol, mark[tested], mark[a.Steer], images, mark[a.MCP], mark[a.Compact], mark[a.Terminal], strings.Join(modes, ", "))
 	}
 	const path = "../../docs/agents.md"
 	page, err := os.ReadFile(path)

@@ -162,7 +162,9 @@ func (c *conversation) describe(k *call) transcript.ToolStarted {
 	if c.program.refine != nil {
 		c.program.refine(&started, k)
 	}
-	switch {
+	switch name := c.toolNames[started.Name]; {
+	case name != "" && started.Kind == transcript.KindOther:
+		started.Name, started.Title = name, text.Line(name, 120)
 	case started.Command != "":
 		if started.Title = vendors.Title("Run", started.Command); len(k.input) == 0 {
 			started.Input = jsonx.MustMarshal(object{"command": started.Command})

@@ -28,15 +28,17 @@ type conversation struct {
 
 	configuring sync.Mutex // Taken before mu.
 
-	mu       sync.Mutex
-	id       string
-	offer    offer
-	commands []agent.Command
-	preamble []agent.Block // What the first prompt is to carry.
-	denials  []string      // The protocol has no place for a reason, so these go with the next prompt.
-	cost     *float64      // Of the session so far. Nil until a resumed one has told.
-	context  transcript.Context
-	turn     *turn // Nil between turns.
+	mu        sync.Mutex
+	id        string
+	offer     offer
+	servers   []object          // Of MCP, as the protocol lists them.
+	toolNames map[string]string // Of their tools, by the agent's names.
+	commands  []agent.Command
+	preamble  []agent.Block // What the first prompt is to carry.
+	denials   []string      // The protocol has no place for a reason, so these go with the next prompt.
+	cost      *float64      // Of the session so far. Nil until a resumed one has told.
+	context   transcript.Context
+	turn      *turn // Nil between turns.
 }
 
 // A turn is a prompt that the agent has yet to answer.

@@ -58,7 +58,7 @@ func (d Driver) Traits() agent.Traits {
 	p := d.program
 	gated := cmp.Or(p.gated, "Not tested with this program. The mode and the rules decide only the calls that it asks about, and its own settings say which those are.")
 	traits := agent.Traits{
-		Title: p.title, InstallHint: p.install, Images: true, CompactCommand: p.compact, Tools: p.tools, LoginEnv: p.loginEnv,
+		Title: p.title, InstallHint: p.install, Images: true, MCP: true, CompactCommand: p.compact, Tools: p.tools, LoginEnv: p.loginEnv,
 		ProjectSettings: p.settings, ProjectInstructions: p.instructions,
 		Modes: map[transcript.Mode]string{
 			transcript.ModePlan:   gated + " It is in its own plan mode, and must have one.",
@@ -82,11 +82,11 @@ func (d Driver) Traits() agent.Traits {
 
 // Open implements [agent.Driver].
 func (d Driver) Open(ctx context.Context, launch agent.Launch, options agent.Options, host agent.Host) (agent.Agent, error) {
-	c, err := d.start(ctx, launch, purpose{trusted: launch.Trusted, gated: options.Settings.Mode != transcript.ModeNative}, host)
+	c, err := d.start(ctx, launch, purpose{trusted: launch.Trusted, gated: options.Settings.Mode != transcript.ModeNative, servers: launch.Servers}, host)
 	if err != nil {
 		return nil, err
 	}
-	if options.NativeID == "" {
+	if c.prepareServers(ctx); options.NativeID == "" {
 		c.preamble = preamble(options, c.takesImages())
 		err = c.create(ctx)
 	} else {
@@ -151,7 +151,7 @@ func (d Driver) start(ctx context.Context, launch agent.Launch, why purpose, hos
 	} else if path := p.settingsIn(launch.ProjectDirs); path != "" && !launch.Trusted {
 		return nil, fmt.Errorf("it would load %s, which counts only after `threadls trust`", path)
 	}
-	c := &conversation{program: p, launch: launch, gated: why.gated, host: host, announced: make(chan struct{})}
+	c := &conversation{program: p, launch: launch, gated: why.gated, host: host, announced: make(chan struct{}), servers: []object{}}
 	if err := c.conn.start(spec, c); err != nil {
 		return nil, err
 	}
@@ -178,7 +178,7 @@ func (p program) settingsIn(dirs []string) string {
 
 func (c *conversation) create(ctx context.Context) error {
 	var reply opened
-	if err := c.conn.call(ctx, sdk.AgentMethodSessionNew, object{"cwd": c.launch.Cwd, "mcpServers": []any{}}, &reply); err != nil {
+	if err := c.conn.call(ctx, sdk.AgentMethodSessionNew, object{"cwd": c.launch.Cwd, "mcpServers": c.servers}, &reply); err != nil {
 		return err
 	}
 	if reply.SessionID == "" {
@@ -199,7 +199,7 @@ func (c *conversation) resume(ctx context.Context, id string) error {
 		}
 	}
 	var reply opened
-	err := c.conn.call(ctx, method, object{"sessionId": id, "cwd": c.launch.Cwd, "mcpServers": []any{}}, &reply)
+	err := c.conn.call(ctx, method, object{"sessionId": id, "cwd": c.launch.Cwd, "mcpServers": c.servers}, &reply)
 	if errors.As(err, new(*refusal)) && !needsLogin(err) { // No code is agreed for an unknown session.
 		return agent.ErrConversationLost
 	} else if err != nil {

@@ -6,11 +6,13 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/jsonx/tape"
 	"github.com/threadls/threadls/internal/vendors"
+	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -33,6 +35,10 @@ type program struct {
 	env       func(purpose, environ.Env) map[string]string
 	gatedOnce bool // Only env decides whether it asks.
 
+	serversNeedTrust bool                             // It starts no MCP server in a project that is not trusted.
+	toolName         func(server, tool string) string // Its name for an MCP tool, if that is not ours.
+	quote            func(string) string              // Keeps it from expanding a server's variable or header.
+
 	// refine adds to a call what the program says in a way of its own.
 	refine func(*transcript.ToolStarted, *call)
 	// status handles a chunk of text that is no part of the answer, and reports whether this was one.
@@ -40,7 +46,10 @@ type program struct {
 }
 
 // A purpose is what a program is launched for.
-type purpose struct{ trusted, gated, inspecting bool }
+type purpose struct {
+	trusted, gated, inspecting bool
+	servers                    []agent.Server
+}
 
 func programs() []program {
 	claudeHooks := []string{".claude/settings.json", ".claude/settings.local.json"} // Others run them too.
@@ -54,11 +63,12 @@ func programs() []program {
 				".gemini/settings.json", ".gemini/.env", ".gemini/hooks", ".gemini/policies", ".gemini/commands", ".gemini/agents", ".gemini/skills", ".gemini/extensions",
 			},
 			instructions: []string{"GEMINI.md"},
-			gated:        "Commands, edits and fetches wait for threadls, unless Gemini CLI's own rules allow them. Reads and searches do not, and rules do not see them.",
+			gated:        "Commands, edits, fetches and MCP calls wait for threadls, unless Gemini CLI's own rules allow them. Reads and searches do not, and rules do not see them.",
 			env: func(why purpose, _ environ.Env) map[string]string {
 				return map[string]string{"GEMINI_CLI_TRUST_WORKSPACE": strconv.FormatBool(why.trusted), "GEMINI_CLI_NO_RELAUNCH": "true"}
 			},
 			refine: refineGemini, status: geminiStatus,
+			serversNeedTrust: true, toolName: geminiToolName, quote: strings.NewReplacer("$", `\$`).Replace,
 		},
 		{
 			name: "opencode", title: "OpenCode", command: []string{"opencode", "acp"},
@@ -70,10 +80,10 @@ func programs() []program {
 				".opencode/agent", ".opencode/agents", ".opencode/command", ".opencode/commands", ".opencode/mode", ".opencode/modes",
 				".opencode/plugin", ".opencode/plugins", ".opencode/skill", ".opencode/skills", ".opencode/tool", ".opencode/tools",
 			},
-			gated: "Commands, edits and fetches wait for threadls, in place of OpenCode's general permissions for them; those that you gave one of its agents still win. " +
-				"Reads, searches and MCP tools do not wait, and rules do not see them. Subagents are off.",
+			gated: "Commands, edits, fetches and the MCP servers that threadls passes wait for threadls, in place of OpenCode's general permissions for them; those that you gave one of its agents still win. " +
+				"Reads, searches and its own MCP servers do not wait, and rules do not see them. Subagents are off.",
 			compact: "/compact", nativeOnly: []string{"review"},
-			env: openCodeEnv, gatedOnce: true, refine: refineOpenCode,
+			env: openCodeEnv, gatedOnce: true, refine: refineOpenCode, toolName: openCodeToolName,
 		},
 		{
 			// Its other name, agent, is also that of unrelated programs.
@@ -109,8 +119,8 @@ func programs() []program {
 // refineGemini makes up for the arguments that Gemini CLI does not send. A
 // call's id begins with its tool, a command is its title, and its folder is in prose.
 func refineGemini(started *transcript.ToolStarted, k *call) {
-	if name, _, ok := strings.Cut(k.agentID, "__"); ok {
-		started.Name = name
+	if end := strings.LastIndex(k.agentID, "__"); end >= 0 {
+		started.Name = k.agentID[:end]
 	}
 	if started.Kind != transcript.KindExecute {
 		return
@@ -152,7 +162,17 @@ func openCodeEnv(why purpose, given environ.Env) map[string]string {
 		for name, value := range tape.Parse([]byte(given.Get("OPENCODE_PERMISSION"))).Members() {
 			fmt.Fprintf(&own, "%s:%s,", jsonx.MustMarshal(name), value.Raw())
 		}
+		for _, s := range why.servers {
+			fmt.Fprintf(&own, `"%s_*":"ask",`, s.Name)
+		}
 		env["OPENCODE_PERMISSION"] = "{" + own.String() + `"bash":"ask","edit":"ask","webfetch":"ask","task":"deny"}`
+	}
+	var longest time.Duration // It has one limit for all the servers that it is passed.
+	for _, s := range why.servers {
+		longest = max(longest, s.Timeout)
+	}
+	if longest > 0 && given.Get("OPENCODE_CONFIG_CONTENT") == "" {
+		env["OPENCODE_CONFIG_CONTENT"] = fmt.Sprintf(`{"experimental":{"mcp_timeout":%d}}`, longest.Milliseconds())
 	}
 	if why.inspecting { // It cannot delete the session that this takes.
 		env["OPENCODE_DB"] = ":memory:"

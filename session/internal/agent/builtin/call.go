@@ -17,7 +17,7 @@ import (
 
 // call makes a call, if the session lets it through. Whatever is wrong with it is in its result.
 func (c *conversation) call(ctx context.Context, wanted openai.FunctionCall) (transcript.ToolStarted, transcript.ToolCompleted) {
-	call, act, err := parse(wanted)
+	call, act, err := c.parse(wanted)
 	if err == nil {
 		err = act.describe(c.workspace, &call)
 	}
@@ -60,7 +60,7 @@ func (c *conversation) gate(ctx context.Context, call transcript.ToolStarted, ac
 }
 
 // parse returns a call that the log and any endpoint accept, however malformed the wanted one is.
-func parse(wanted openai.FunctionCall) (transcript.ToolStarted, action, error) {
+func (c *conversation) parse(wanted openai.FunctionCall) (transcript.ToolStarted, action, error) {
 	name := legalName(wanted.Name)
 	call := transcript.ToolStarted{CallID: newID(), Name: name, Kind: transcript.KindOther, Title: "Malformed call of " + name}
 	call.Input = []byte(cmp.Or(strings.TrimSpace(wanted.Arguments), "{}"))
@@ -70,13 +70,20 @@ func parse(wanted openai.FunctionCall) (transcript.ToolStarted, action, error) {
 		given, call.Input = nil, jsonx.MustMarshal(map[string]string{"input": wanted.Arguments})
 	}
 	i := slices.IndexFunc(tools, func(t tool) bool { return t.name == wanted.Name })
-	if i < 0 {
-		return call, nil, fmt.Errorf("there is no tool %q; the tools are: %s", text.Line(wanted.Name, 80), text.List(Driver{}.Traits().Tools))
+	served := slices.IndexFunc(c.serverTools, func(t serverTool) bool { return t.alias == wanted.Name })
+	switch {
+	case i < 0 && served < 0:
+		var names []string
+		for _, d := range c.definitions() {
+			names = append(names, d.Function.Name)
+		}
+		return call, nil, fmt.Errorf("there is no tool %q; the tools are: %s", text.Line(wanted.Name, 80), text.List(names))
+	case given == nil:
+		return call, nil, fmt.Errorf("the arguments are not one whole JSON object; call %s again", name)
+	case served >= 0:
+		return call, c.serverTools[served], nil
 	}
 	t := tools[i]
-	if given == nil {
-		return call, nil, fmt.Errorf("the arguments are not one whole JSON object; call %s again", name)
-	}
 	act := t.action()
 	if err := jsonx.UnmarshalStrict(call.Input, act); err != nil {
 		return call, nil, fmt.Errorf("the arguments do not fit %s: %w", name, err)

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/agent/mcpclient"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -16,10 +17,13 @@ type conversation struct {
 	launch       agent.Launch // Without the key.
 	endpoint     *endpoint
 	workspace    workspace
+	servers      []*mcpclient.Client
+	serverTools  []serverTool
 	instructions string
 	budget       int64 // For messages, in tokens.
 	maxSteps     int
 	working      sync.WaitGroup
+	hangUp       sync.Once
 
 	messages []message // The running turn owns them.
 
@@ -126,4 +130,9 @@ func (c *conversation) Close() {
 	_ = c.Interrupt(context.Background())
 	c.working.Wait()
 	c.endpoint.close()
+	c.hangUp.Do(func() {
+		for _, server := range c.servers {
+			server.Close()
+		}
+	})
 }

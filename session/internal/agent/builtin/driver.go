@@ -14,6 +14,7 @@ import (
 
 	"github.com/threadls/threadls/internal/version"
 	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/agent/mcpclient"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -29,9 +30,9 @@ type Driver struct{}
 
 // Traits implements [agent.Driver].
 func (Driver) Traits() agent.Traits {
-	const gated = "Every call waits for threadls. File tools cannot leave the workspace; commands have no sandbox."
+	const gated = "Every call waits for threadls. File tools cannot leave the workspace; commands and MCP servers have no sandbox."
 	traits := agent.Traits{
-		Title: title, Forgetful: true, Steer: true, Images: true, CompactCommand: compactCommand,
+		Title: title, Forgetful: true, Steer: true, Images: true, MCP: true, CompactCommand: compactCommand,
 		Modes: map[transcript.Mode]string{
 			transcript.ModeReadOnly: "Every call waits for threadls. With no sandbox, only the commands that are known to read are run.",
 			transcript.ModePlan:     gated, transcript.ModeAsk: gated, transcript.ModeEdits: gated, transcript.ModeFull: gated,
@@ -89,7 +90,7 @@ func (Driver) Inspect(ctx context.Context, launch agent.Launch) (agent.Report, e
 }
 
 // Open implements [agent.Driver].
-func (Driver) Open(_ context.Context, launch agent.Launch, options agent.Options, host agent.Host) (agent.Agent, error) {
+func (Driver) Open(ctx context.Context, launch agent.Launch, options agent.Options, host agent.Host) (agent.Agent, error) {
 	e := newEndpoint(launch)
 	if e.lacksKey() {
 		return nil, &transcript.Failure{Code: transcript.FailLoggedOut, Message: "The key for " + e.url + " is missing. Set " + e.keyName + " where the editor or the shell is started."}
@@ -100,7 +101,9 @@ func (Driver) Open(_ context.Context, launch agent.Launch, options agent.Options
 		return e.key != "" && value == e.key
 	})
 	budget := launch.Config.Handover().Budget
+	servers := mcpclient.Connect(ctx, launch, host)
 	return &conversation{
+		servers: servers, serverTools: serverTools(servers),
 		host: host, launch: launch, endpoint: e, instructions: options.Instructions,
 		workspace: workspace{host: host, launch: launch, maxOutput: outputLimit(budget)},
 		budget:    budget, maxSteps: cmp.Or(launch.Config.MaxSteps, defaultSteps),

@@ -8,13 +8,11 @@ import (
 	"io"
 	"math"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sashabaranov/go-openai"
-	"golang.org/x/net/http/httpproxy"
 
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/version"
@@ -31,24 +29,16 @@ const (
 // An endpoint is where the model is served. It makes one request at a time.
 type endpoint struct {
 	url, keyName, key string
-	http              http.Client
+	http              *http.Client
 	api               *openai.Client
 	retryAfter        string // The header of the latest response, which the library's errors lack.
 }
 
 func newEndpoint(launch agent.Launch) *endpoint {
-	e := &endpoint{url: launch.Config.BaseURL, keyName: launch.Config.APIKeyEnv}
+	e := &endpoint{url: launch.Config.BaseURL, keyName: launch.Config.APIKeyEnv, http: launch.HTTPClient()}
 	if e.keyName != "" {
 		e.key = launch.Env.Get(e.keyName)
 	}
-	variable := func(name string) string { return cmp.Or(launch.Env.Get(name), launch.Env.Get(strings.ToLower(name))) }
-	proxyFor := (&httpproxy.Config{HTTPProxy: variable("HTTP_PROXY"), HTTPSProxy: variable("HTTPS_PROXY"), NoProxy: variable("NO_PROXY")}).ProxyFunc()
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.Proxy = func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) } // The client's, not the daemon's.
-	e.http.Transport = transport
-	// The key and the conversation go only where the user has said.
-	e.http.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-
 	config := openai.DefaultConfig(strings.TrimSpace(e.key))
 	config.BaseURL, config.HTTPClient, config.EmptyMessagesLimit = e.url, e, math.MaxUint // Comments keep a slow stream alive.
 	e.api = openai.NewClientWithConfig(config)

@@ -54,7 +54,7 @@ func messagesOf(items []transcript.Item) (messages []message) {
 		switch {
 		case item.Type == transcript.ItemCall:
 			m := answer()
-			m.ToolCalls = append(m.ToolCalls, toolCall(item.CallID, item.Name, item.Arguments))
+			m.ToolCalls = append(m.ToolCalls, toolCall(item.CallID, alias(item.Name), item.Arguments))
 		case item.Type == transcript.ItemCallOutput:
 			messages = append(messages, toolResult(item.CallID, *item.Output))
 		case item.Role == transcript.RoleAssistant:

@@ -61,7 +61,7 @@ func (c *conversation) request(briefing string) openai.ChatCompletionRequest {
 	system := message{Role: openai.ChatMessageRoleSystem, Content: briefing + adviceFor(settings.Mode)}
 	return openai.ChatCompletionRequest{
 		Model: cmp.Or(settings.Model, c.launch.Config.Model), ReasoningEffort: settings.Effort,
-		Messages: append([]message{system}, c.messages...), Tools: definitions(),
+		Messages: append([]message{system}, c.messages...), Tools: c.definitions(),
 		StreamOptions: &openai.StreamOptions{IncludeUsage: true},
 	}
 }

@@ -74,7 +74,7 @@ var tools = []tool{
 }
 
 // definitions describes the tools to the model.
-func definitions() (all []openai.Tool) {
+func (c *conversation) definitions() (all []openai.Tool) {
 	type object = map[string]any
 	for _, t := range tools {
 		properties, required := object{}, []string{}
@@ -87,6 +87,9 @@ func definitions() (all []openai.Tool) {
 		all = append(all, openai.Tool{Type: openai.ToolTypeFunction, Function: &openai.FunctionDefinition{
 			Name: t.name, Description: t.description, Parameters: object{"type": "object", "properties": properties, "required": required},
 		}})
+	}
+	for _, t := range c.serverTools {
+		all = append(all, t.definition())
 	}
 	return all
 }

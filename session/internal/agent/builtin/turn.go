@@ -69,7 +69,7 @@ func (c *conversation) act(ctx context.Context, a answer) {
 			break
 		}
 		call, result := c.call(ctx, wanted)
-		said.ToolCalls = append(said.ToolCalls, toolCall(call.CallID, call.Name, string(call.Input)))
+		said.ToolCalls = append(said.ToolCalls, toolCall(call.CallID, alias(call.Name), string(call.Input)))
 		results = append(results, toolResult(call.CallID, forModel(result)))
 	}
 	if len(results) > 0 || strings.TrimSpace(a.text) != "" {

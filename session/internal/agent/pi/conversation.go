@@ -15,9 +15,10 @@ import (
 
 // A conversation is one session of Pi. It implements [agent.Agent].
 type conversation struct {
-	pi     process
-	host   agent.Host
-	launch agent.Launch
+	pi        process
+	host      agent.Host
+	launch    agent.Launch
+	toolNames map[string]string // Of MCP tools, by Pi's names.
 
 	mu       sync.Mutex
 	settings transcript.Settings

@@ -11,6 +11,7 @@ import (
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/rollout"
 	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/agent/mcpclient"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -32,6 +33,7 @@ func (Driver) Traits() agent.Traits {
 		InstallHint:    "npm install -g @earendil-works/pi-coding-agent",
 		Steer:          true,
 		Images:         true,
+		MCP:            true,
 		CompactCommand: "/compact",
 		TerminalOnly: []string{ // In RPC mode Pi would send these to the model.
 			"bug", "changelog", "clone", "copy", "export", "fork", "hotkeys", "import", "login", "logout", "model", "name", "new",
@@ -64,7 +66,9 @@ func (Driver) Open(ctx context.Context, launch agent.Launch, options agent.Optio
 		}
 		args = append(args, "--session", options.NativePath)
 	}
-	c := &conversation{host: host, launch: launch, settings: options.Settings, calls: map[string]*openCall{}, dialogs: map[string]bool{}}
+	var toolNames map[string]string
+	launch.Servers, toolNames = mcpclient.Try(ctx, launch, host, toolName)
+	c := &conversation{host: host, launch: launch, toolNames: toolNames, settings: options.Settings, calls: map[string]*openCall{}, dialogs: map[string]bool{}}
 	s, err := c.pi.start(ctx, launch, options.Instructions, args, c)
 	if err != nil {
 		return nil, err

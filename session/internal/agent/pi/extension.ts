@@ -14,6 +14,7 @@ interface Options {
   instructions: string;
   /** The folders whose AGENTS.md is not to count. Pi loads it whether or not it trusts them. */
   distrusted: string[];
+  servers: Record<string, Parameters<ExtensionAPI["registerMcpServer"]>[1]>;
 }
 
 function freeze(value: unknown): void {
@@ -27,6 +28,13 @@ export default function (pi: ExtensionAPI): void {
   let options: Options;
   pi.on("session_start", (_, ctx) => {
     options ??= JSON.parse(readFileSync(String(pi.getFlag(name)), "utf8"));
+    for (const [server, config] of Object.entries(options.servers)) {
+      try {
+        pi.registerMcpServer(server, config);
+      } catch (error) {
+        ctx.ui.notify(`The MCP server ${server} was not taken: ${error}`);
+      }
+    }
     ctx.ui.setStatus(name, VERSION); // Without this, the adapter stops Pi.
   });
 

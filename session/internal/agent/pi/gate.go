@@ -1,6 +1,7 @@
 package pi
 
 import (
+	"cmp"
 	"os"
 	"strings"
 
@@ -20,7 +21,8 @@ type openCall struct {
 }
 
 func (c *conversation) open(event, args tape.Value) *openCall {
-	call := &openCall{ToolStarted: pi.Call(event.Get("toolCallId").Str(), event.Get("toolName").Str(), args, c.launch.Cwd)}
+	name := event.Get("toolName").Str()
+	call := &openCall{ToolStarted: pi.Call(event.Get("toolCallId").Str(), cmp.Or(c.toolNames[name], name), args, c.launch.Cwd)}
 	c.calls[call.CallID] = call
 	return call
 }

@@ -47,9 +47,12 @@ func (p *process) start(ctx context.Context, launch agent.Launch, instructions s
 		return s, err
 	}
 	defer os.RemoveAll(dir)
+	if conv == nil { // It is only asked a question.
+		launch.Servers = nil
+	}
 	// The options are no argument, which any user could read, and whose length is limited.
 	path, optionsPath := filepath.Join(dir, "threadls.ts"), filepath.Join(dir, "options.json")
-	options := jsonx.MustMarshal(object{"instructions": instructions, "distrusted": distrusted(launch)})
+	options := jsonx.MustMarshal(object{"instructions": instructions, "distrusted": distrusted(launch), "servers": serverEntries(launch.Servers)})
 	if err := errors.Join(os.WriteFile(path, extension, 0o600), os.WriteFile(optionsPath, options, 0o600)); err != nil {
 		return s, err
 	}
