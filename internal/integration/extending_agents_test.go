@@ -122,3 +122,29 @@ func TestTheShippedWorkflowIsResumedAfterACrash(t *testing.T) {
 	equal(t, "the steps' sessions", children, []string{"codex read-only", "claude edits"})
 	equal(t, "what is left", w.Processes(), nil)
 }
+
+func TestClaudeDelegatesToCodexAndUsesTheAnswer(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.Install("codex")
+	w.Install("claude")
+	fromTheManual(w, "Delegation")
+	w.Model.Script(
+		model.Reply{model.MCP("threadls", "delegate", map[string]any{"task": "Count the beds"})},
+		model.Reply{model.Run("echo $((6*7)) | tee counted")}, model.Reply{model.Say("There are forty-two-beds.")},
+		model.Reply{model.MCP("threadls", "search_sessions", map[string]any{})}, model.Reply{model.Say("Codex has counted them.")},
+	)
+	ed := w.Editor()
+	parent := h.Do(ed, command.Start, command.StartArgs{Agent: "claude", Prompt: "private-words: have the beds counted"}).Session
+	contains(t, "the first question", ed.Decide(transcript.Allow).Detail, "Count the beds")
+	asked := ed.Decide(transcript.Allow)
+	ed.AwaitEnd(transcript.TurnDone)
+	contains(t, "the child's question", asked.Title, "tee counted", "(for codex)")
+	equal(t, "the questions, of which a search needs none", len(h.All[transcript.ApprovalRequested](ed)), 2)
+
+	child := only(t, h.Do(ed, command.List, command.ListArgs{ParentID: parent.ID}).Sessions)
+	equal(t, "the child", []string{child.ID, child.Agent, string(child.Mode), w.Read("counted")}, []string{asked.ChildID, "codex", "ask", "42\n"})
+	lacks(t, "what Codex got", w.Model.Requests()[2].Body, "private-words")
+	contains(t, "what Claude Code got", w.Model.Last().Body, "private-words", "codex, in session "+child.ID, "forty-two-beds", "(your own, ")
+	equal(t, "whether Codex still runs", w.Running("app-server"), false)
+}
