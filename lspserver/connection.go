@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"net"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -101,7 +102,7 @@ func (c *connection) hello(r rpc.Request) (socket.Welcome, error) {
 	if err := jsonx.Unmarshal(r.Params, &hello); err != nil || hello.Protocol < 1 {
 		return socket.Welcome{}, jsonrpc2.NewError(jsonrpc2.InvalidParams, "the hello is malformed")
 	}
-	welcome := socket.Welcome{Holder: socket.Self(), Protocol: socket.Protocol, Clients: len(d.connected()) - 1, Working: d.sessions.HasWork()}
+	welcome := socket.Welcome{Holder: socket.Self(), Protocol: socket.Protocol, Clients: len(d.connected()) - 1, Working: d.sessions.HasWork(), Goroutines: runtime.NumGoroutine()}
 	if hello.Upgrade && version.OlderThan(hello.Version) {
 		d.stopUnlessWorking(errors.New("a newer threadls connected"))
 	}

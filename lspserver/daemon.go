@@ -33,8 +33,10 @@ type DaemonOptions struct {
 // at once if the store has a daemon.
 func Daemon(ctx context.Context, options DaemonOptions) error {
 	unlock, err := socket.Lock(options.Store)
-	if err != nil {
+	if errors.Is(err, socket.ErrHeld) {
 		return err
+	} else if err != nil {
+		return fault.OfStore(err)
 	}
 	d := &daemon{store: options.Store, logger: options.Locked(), connections: map[*connection]struct{}{}, lastActive: time.Now()}
 	// Clients take the end of their connection to mean that the store is free.

@@ -141,7 +141,7 @@ func (c *connection) execute(ctx context.Context, r rpc.Request) (any, error) {
 	}
 	run, ok := handlers[id]
 	if !ok {
-		return nil, fault.New(fault.Unsupported, "the daemon (threadls %s) has no command %q; docs/protocol.md lists them", version.Current, text.Line(id, 80))
+		return nil, fault.New(fault.Unsupported, "the daemon (threadls %s) has no command %q; docs/protocol.md lists them. A newer threadls takes over when no session is working", version.Current, text.Line(id, 80))
 	}
 	c.daemon.commanding.RLock()
 	leave := c.daemon.commanding.RUnlock

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/google/uuid"
@@ -254,15 +253,7 @@ func (s *Session) notify(text string) {
 	s.record(scope{TurnID: s.state.Info.TurnID}, transcript.Notice{Text: text})
 }
 
-func storeFault(err error) error {
-	if fault.CodeOf(err) != "" {
-		return err
-	}
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		return fault.New(fault.StoreFailed, "the store's disk is full; free some space, then try again (%w)", err)
-	}
-	return fault.New(fault.StoreFailed, "the store failed: %w", err)
-}
+func storeFault(err error) error { return fault.OfStore(err) }
 
 // checkWrite stops the agent after a failed write: it must do nothing that is not recorded.
 func (s *Session) checkWrite(err error) {

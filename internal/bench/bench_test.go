@@ -82,15 +82,6 @@ func BenchmarkInitializeBesideCodex(b *testing.B) {
 	}, codex)
 }
 
-func megabytes(w *h.World, pid int, field string) float64 {
-	_, rest, _ := strings.Cut(w.Read(fmt.Sprintf("/proc/%d/status", pid)), field+":")
-	var kilobytes float64
-	if _, err := fmt.Sscan(rest, &kilobytes); err != nil {
-		w.T.Fatal(err)
-	}
-	return kilobytes * 1024 / 1e6
-}
-
 // The daemon has run a real turn, and has an editor attached. The baseline is the Codex that it keeps waiting.
 func BenchmarkIdleDaemonMemory(b *testing.B) {
 	w := h.NewWorld(b)
@@ -102,8 +93,8 @@ func BenchmarkIdleDaemonMemory(b *testing.B) {
 	}
 	time.Sleep(3 * time.Second) // Until it is idle.
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(megabytes(w, w.AgentPID(), "VmRSS"), "baseline-MB")
-	report(b, megabytes(w, w.DaemonPID(), "VmRSS"), 30, "MB")
+	b.ReportMetric(w.Megabytes(w.AgentPID(), "VmRSS"), "baseline-MB")
+	report(b, w.Megabytes(w.DaemonPID(), "VmRSS"), 30, "MB")
 }
 
 // sessionOf returns a session of about the given number of events.

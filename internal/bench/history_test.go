@@ -63,7 +63,7 @@ func startFirst(w *h.World, meanwhile func()) (s firstStart) {
 		meanwhile()
 		process(w, h.Binary(), "sync")()
 	})
-	s.peakMB = megabytes(w, w.DaemonPID(), "VmHWM")
+	s.peakMB = w.Megabytes(w.DaemonPID(), "VmHWM")
 	files, _ := filepath.Glob(filepath.Join(w.Store(), "index", "*"))
 	for _, file := range files {
 		info, _ := os.Stat(file)
@@ -167,7 +167,7 @@ func BenchmarkExport(b *testing.B) {
 			var peak float64
 			for n, _ := io.CopyN(io.Discard, out, 10e6); n > 0; n, _ = io.CopyN(io.Discard, out, 10e6) {
 				if n == 10e6 {
-					peak = megabytes(w, cmd.Process.Pid, "VmHWM")
+					peak = w.Megabytes(cmd.Process.Pid, "VmHWM")
 				}
 			}
 			if err := cmd.Wait(); err != nil || peak == 0 {

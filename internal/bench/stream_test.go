@@ -157,7 +157,7 @@ func BenchmarkStreamBurst(b *testing.B) {
 		}
 	}
 	compare(b, 1.3, burst(subject, &said), burst(baseline, new(int64)))
-	report(b, megabytes(w, w.DaemonPID(), "VmHWM"), 60, "MB")
+	report(b, w.Megabytes(w.DaemonPID(), "VmHWM"), 60, "MB")
 	err := filepath.Walk(filepath.Join(w.Store(), "sessions"), func(_ string, info fs.FileInfo, err error) error {
 		if err == nil && !info.IsDir() {
 			stored += info.Size()

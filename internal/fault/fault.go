@@ -5,7 +5,9 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
+	"syscall"
 )
 
 // Code is the kind of a failure.
@@ -57,4 +59,17 @@ func Question(err error) (loss string, ok bool) {
 		return "", false
 	}
 	return strings.CutSuffix(err.Error(), confirmEnding)
+}
+
+// OfStore words an error of the store's files, unless it has a code already.
+func OfStore(err error) error {
+	switch {
+	case err == nil || CodeOf(err) != "":
+		return err
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return New(StoreFailed, "the store's disk is full; free some space, then try again (%w)", err)
+	case errors.Is(err, syscall.EROFS), errors.Is(err, fs.ErrPermission):
+		return New(StoreFailed, "the store is read-only, or not yours; make it writable, or set THREADLS_HOME to another (%w)", err)
+	}
+	return New(StoreFailed, "the store failed: %w", err)
 }

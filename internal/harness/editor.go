@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -37,8 +38,15 @@ type Editor struct {
 	awaited int // Events before this index have been passed over by Await.
 	lastSeq map[string]int64
 	live    map[string][]uint16
+	arrived map[string][]arrival
 	ended   map[string]bool // Items and turns.
 	states  []transcript.Session
+}
+
+// An arrival is how long an item's live text was at some time.
+type arrival struct {
+	at    time.Time
+	units int
 }
 
 // Editor opens an editor on the workspace.
@@ -51,7 +59,7 @@ func (w *World) PlainEditor() *Editor {
 
 func (w *World) open(options editor.Options) *Editor {
 	w.T.Helper()
-	e := &Editor{world: w, changed: make(chan struct{}), lastSeq: map[string]int64{}, live: map[string][]uint16{}, ended: map[string]bool{}}
+	e := &Editor{world: w, changed: make(chan struct{}), lastSeq: map[string]int64{}, live: map[string][]uint16{}, arrived: map[string][]arrival{}, ended: map[string]bool{}}
 	options.Notify = e.notified
 	server := w.Command(Binary(), "serve")
 	server.Stderr = os.Stderr
@@ -87,6 +95,7 @@ func (e *Editor) notified(method string, params json.RawMessage) {
 		known := e.live[d.ItemID]
 		known = append(known, make([]uint16, max(0, d.Offset-len(known)))...)
 		e.live[d.ItemID] = append(known[:d.Offset], utf16.Encode([]rune(d.Text))...)
+		e.arrived[d.ItemID] = append(e.arrived[d.ItemID], arrival{time.Now(), len(e.live[d.ItemID])})
 	case command.NotifySessionChanged:
 		e.states = append(e.states, jsonx.Peek[command.SessionResult](params).Session)
 	}
@@ -216,6 +225,26 @@ func (e *Editor) Events() []transcript.Event {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return slices.Clone(e.events)
+}
+
+// LiveItems returns the ids of the items whose deltas have arrived.
+func (e *Editor) LiveItems() []string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Collect(maps.Keys(e.live))
+}
+
+// Live returns an item's live text: all of it, and as it was some time before its last delta.
+func (e *Editor) Live(itemID string, before time.Duration) (all, earlier string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	units, arrivals := e.live[itemID], e.arrived[itemID]
+	for _, a := range arrivals {
+		if arrivals[len(arrivals)-1].at.Sub(a.at) >= before {
+			earlier = string(utf16.Decode(units[:min(a.units, len(units))]))
+		}
+	}
+	return string(utf16.Decode(units)), earlier
 }
 
 // Methods returns the method of each notification that has arrived.

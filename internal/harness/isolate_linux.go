@@ -87,3 +87,14 @@ func mountSmallDisk(t testing.TB, dir string) error {
 	t.Cleanup(func() { _ = unix.Unmount(dir, unix.MNT_DETACH) })
 	return unix.Mount("tmpfs", dir, "tmpfs", 0, "size=2m,mode=0700")
 }
+
+// mountReadOnly makes dir read-only, even for root.
+func mountReadOnly(dir string) (unmount func(), err error) {
+	if !isolated {
+		return nil, errors.ErrUnsupported
+	}
+	if err := unix.Mount(dir, dir, "", unix.MS_BIND, ""); err != nil {
+		return nil, err
+	}
+	return func() { _ = unix.Unmount(dir, unix.MNT_DETACH) }, unix.MountSetattr(unix.AT_FDCWD, dir, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
+}

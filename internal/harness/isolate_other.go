@@ -10,3 +10,5 @@ import (
 func runIsolated() (int, error)               { return 0, errors.New("only Linux has namespaces") }
 func beInit() int                             { return 1 }
 func mountSmallDisk(testing.TB, string) error { return errors.ErrUnsupported }
+
+func mountReadOnly(string) (func(), error) { return nil, errors.ErrUnsupported }

@@ -63,6 +63,16 @@ func (w *World) DaemonPID() int {
 	return holder.PID
 }
 
+// Megabytes returns a figure of a process's memory, such as VmRSS or its peak, VmHWM.
+func (w *World) Megabytes(pid int, field string) float64 {
+	w.T.Helper()
+	_, rest, _ := strings.Cut(w.Read(fmt.Sprintf("/proc/%d/status", pid)), field+":")
+	var kilobytes float64
+	_, err := fmt.Sscan(rest, &kilobytes)
+	w.must(err)
+	return kilobytes * 1024 / 1e6
+}
+
 // AgentPID returns the id of the process of the one running agent.
 func (w *World) AgentPID() int {
 	w.T.Helper()

@@ -143,6 +143,17 @@ func (w *World) UseSmallDisk() {
 	w.T.Cleanup(w.StopDaemon)
 }
 
+// MakeReadOnly keeps every process from writing to a folder, until undo is called.
+func (w *World) MakeReadOnly(dir string) (undo func()) {
+	unmount, err := mountReadOnly(dir)
+	if err != nil {
+		Unavailable(w.T, "cannot make a folder read-only: "+err.Error())
+	}
+	undo = sync.OnceFunc(unmount)
+	w.T.Cleanup(undo)
+	return undo
+}
+
 // StopDaemon stops the daemon, if there is one.
 func (w *World) StopDaemon() {
 	w.T.Helper()

@@ -8,6 +8,7 @@
 package integration
 
 import (
+	"flag"
 	"strings"
 	"testing"
 
@@ -18,6 +19,8 @@ import (
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/transcript"
 )
+
+var soak = flag.Bool("soak", false, "run the tests of crashes, load and limits at their full size")
 
 func TestMain(m *testing.M) { harness.Main(m) }
 

@@ -52,10 +52,11 @@ type Position struct {
 // Welcome answers a Hello.
 type Welcome struct {
 	Holder
-	Protocol int  `json:"protocol"`
-	Clients  int  `json:"clients"`  // Other than this one.
-	Working  bool `json:"working"`  // A turn or a background call is running.
-	Yielding bool `json:"yielding"` // It is older than the client, and is leaving to make way.
+	Protocol   int  `json:"protocol"`
+	Clients    int  `json:"clients"`    // Other than this one.
+	Working    bool `json:"working"`    // A turn or a background call is running.
+	Goroutines int  `json:"goroutines"` // A count that only grows is a leak.
+	Yielding   bool `json:"yielding"`   // It is older than the client, and is leaving to make way.
 }
 
 // A Buffer is a file that a client's editor has open.

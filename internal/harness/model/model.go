@@ -61,6 +61,7 @@ type Server struct {
 	subagent []Reply
 	always   Reply
 	rejects  func(Request) bool
+	decides  func(Request) Reply
 	requests []Request
 }
 
@@ -97,6 +98,13 @@ func (s *Server) Always(steps ...Step) {
 	s.always = steps
 }
 
+// Improvise has decide answer every request, in place of the script. Requests are then not kept.
+func (s *Server) Improvise(decide func(Request) Reply) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.decides = decide
+}
+
 // RejectIf answers every request for which rejects holds with [Reject], without using up the script.
 func (s *Server) RejectIf(rejects func(Request) bool) {
 	s.mu.Lock()
@@ -124,6 +132,9 @@ func (s *Server) Last() Request {
 func (s *Server) next(r Request, subagent bool) Reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.decides != nil {
+		return s.decides(r)
+	}
 	script := &s.subagent
 	if !subagent {
 		script, s.requests = &s.main, append(s.requests, r)
