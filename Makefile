@@ -1,4 +1,4 @@
-.PHONY: build vsix test test-vscode tools lint lint-lua lint-vscode lint-pi cross bench
+.PHONY: build vsix dist soak test test-vscode tools lint lint-lua lint-vscode lint-pi cross bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath ./cmd/threadls
@@ -10,6 +10,10 @@ NPM = PATH="$(CURDIR)/.tools/conda/bin:$$PATH" npm --prefix editors/vscode
 vsix:
 	test -d editors/vscode/node_modules || $(NPM) ci --ignore-scripts
 	$(NPM) run package
+
+# Archives and VSIX packages for every platform, with checksums. It needs Go, Node 24, GNU tar and zip.
+dist:
+	tools/dist
 
 # Every check. `go test ./...` is the quick part, which needs only Go and git.
 test: tools lint cross test-vscode
@@ -51,3 +55,8 @@ bench: SLOW = NeovimDuring|VSCode
 bench: tools
 	CGO_ENABLED=0 go test -tags agents -run '^$$' -bench . -skip '$(SLOW)' -benchtime 31x -timeout 60m ./internal/bench
 	CGO_ENABLED=0 go test -tags agents -run '^$$' -bench '$(SLOW)' -benchtime 7x -timeout 60m ./internal/bench
+
+# The tests of crashes, load and limits at their full size. Another SEED gives other kills.
+SEED = 1
+soak: tools
+	CGO_ENABLED=0 go test -tags agents -count=1 -timeout 120m -v -run 'KillsAtRandom|UnderLoad|Limit' ./internal/integration -soak -seed $(SEED)

@@ -79,13 +79,13 @@ func raiseLoopback() error {
 	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
 }
 
-// mountSmallDisk puts a file system of 2 MB on dir.
-func mountSmallDisk(t testing.TB, dir string) error {
+// mountDisk puts an empty file system on dir.
+func mountDisk(t testing.TB, dir, size string) error {
 	if !isolated {
 		return errors.ErrUnsupported
 	}
 	t.Cleanup(func() { _ = unix.Unmount(dir, unix.MNT_DETACH) })
-	return unix.Mount("tmpfs", dir, "tmpfs", 0, "size=2m,mode=0700")
+	return unix.Mount("tmpfs", dir, "tmpfs", 0, "mode=0700,size="+size)
 }
 
 // mountReadOnly makes dir read-only, even for root.

@@ -80,11 +80,16 @@ func prepareAndRun(m *testing.M) (code int, err error) {
 	return m.Run(), nil
 }
 
-func build(output string, flags ...string) error {
+// BuildFlags returns the flags with which the go command finds what was compiled for this test.
+func BuildFlags() []string {
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		flags = append(flags, "-race")
+		return []string{"-race"}
 	}
-	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", output}, flags, []string{"./cmd/threadls"})...)
+	return nil
+}
+
+func build(output string, flags ...string) error {
+	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", output}, flags, BuildFlags(), []string{"./cmd/threadls"})...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = moduleRoot(), os.Stderr, os.Stderr
 	return cmd.Run()
 }

@@ -3,6 +3,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -37,11 +38,24 @@ type World struct {
 // stops the daemon and checks that no process is left.
 func NewWorld(t testing.TB) *World {
 	t.Helper()
-	noteSources()
 	home, err := os.MkdirTemp(scratch, "")
 	if err != nil {
 		t.Fatal(err)
 	}
+	return newWorld(t, home)
+}
+
+// NewWorldAt is NewWorld with its home at a fixed path, for a store that was written there. What it holds is seen by no other run.
+func NewWorldAt(t testing.TB, home string) *World {
+	t.Helper()
+	if err := cmp.Or(os.MkdirAll(home, 0o755), mountDisk(t, home, "64m")); err != nil {
+		Unavailable(t, "cannot mount a home: "+err.Error())
+	}
+	return newWorld(t, home)
+}
+
+func newWorld(t testing.TB, home string) *World {
+	noteSources()
 	w := &World{T: t, Home: home, Workspace: filepath.Join(home, "project")}
 	w.Env = environ.Env{
 		"HOME=" + home, "TMPDIR=" + w.mkdir("tmp"), "PATH=" + w.mkdir("bin") + ":/usr/bin:/bin", "LANG=C.UTF-8", "TERM=xterm-256color",
@@ -136,7 +150,7 @@ func (w *World) LogFile(sessionID string) string {
 // UseSmallDisk moves the store to a file system that a test can fill.
 func (w *World) UseSmallDisk() {
 	dir := w.mkdir("disk")
-	if err := mountSmallDisk(w.T, dir); err != nil {
+	if err := mountDisk(w.T, dir, "2m"); err != nil {
 		Unavailable(w.T, "cannot mount a small disk: "+err.Error())
 	}
 	w.Env = w.Env.With("THREADLS_HOME", dir)
