@@ -201,3 +201,54 @@ func TestBuiltinGivesItsKeyOnlyToTheEndpoint(t *testing.T) {
 	keyless := w.CLI("run", "--continue", "Again")
 	contains(t, "a prompt from a shell without the key", keyless.Stdout+keyless.Stderr, "is missing. Set MODEL_KEY")
 }
+
+func TestBuiltinSoonGivesUpOnALocalEndpointThatIsNotRunning(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.Configure(`agent = "local"
+agents.local = {protocol = "builtin", base_url = "http://127.0.0.1:1/v1", model = "any"}`)
+	ed := w.Editor()
+	ed.Start("", "Hello")
+	contains(t, "the failure", ed.AwaitEnd(transcript.TurnFailed).Error.Message, "cannot be reached")
+	equal(t, "the retries", len(h.All[transcript.AgentRetrying](ed)), 2)
+}
+
+// callsMCP has the model call a tool of the server "garden", and returns the result.
+func callsMCP(w *h.World, ed *h.Editor, tool string, args map[string]any) transcript.ToolCompleted {
+	w.Model.Script(model.Reply{model.MCP("garden", tool, args)})
+	ed.Prompt("Call")
+	result, _ := h.Await[transcript.ToolCompleted](ed)
+	ed.AwaitEnd(transcript.TurnDone)
+	return result
+}
+
+func TestBuiltinOutlastsAnMCPServerThatMisbehaves(t *testing.T) {
+	w := withBuiltin(t, "")
+	w.Configure(fmt.Sprintf("mcp.garden.command = [%q]", w.InstallMCP()))
+	ed := w.Editor()
+	ed.Start(transcript.ModeFull, "")
+	if size := len(callsMCP(w, ed, "flood", nil).Output); size == 0 || size > 32<<10 {
+		t.Errorf("a flood came through as %d bytes", size)
+	}
+	equal(t, "a call with wrong arguments", callsMCP(w, ed, "look-up", nil).Status, transcript.ToolError)
+
+	w.Model.Script(model.Reply{model.MCP("garden", "hang", nil)})
+	ed.Prompt("Wait")
+	w.Eventually("the server has the call", func() bool { return w.Read(h.MCPLog) == "hanging\n" })
+	h.Do(ed, command.Interrupt, command.Target{})
+	ed.AwaitEnd(transcript.TurnInterrupted)
+	w.Eventually("the server has been told", func() bool { return w.Read(h.MCPLog) == "hanging\ncancelled\n" })
+	equal(t, "the notices so far", notices(ed), "")
+
+	contains(t, "the call that killed it", callsMCP(w, ed, "die", nil).Output, "may or may not have taken effect")
+	contains(t, "the notices", notices(ed), "garden", "out of compost")
+	contains(t, "the next call", callsMCP(w, ed, "look-up", map[string]any{"word": "rose"}).Output, "rose means")
+}
+
+func TestBuiltinCancelsAnMCPCallAtItsTimeLimit(t *testing.T) {
+	w := withBuiltin(t, "")
+	w.Configure(fmt.Sprintf(`mcp.garden = {url = %q, timeout = "100ms"}`, w.ServeMCP()))
+	ed := w.Editor()
+	ed.Start(transcript.ModeFull, "")
+	contains(t, "the result", callsMCP(w, ed, "hang", nil).Output, "time limit of 100ms")
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"slices"
 	"strconv"
@@ -20,6 +21,7 @@ import (
 type setback struct {
 	transcript.Failure
 	passing    bool          // The same request may succeed later.
+	local      bool          // Nothing listens at an address of this machine, which waiting seldom mends.
 	retryAfter time.Duration // The pause that the endpoint asks for, if any.
 }
 
@@ -38,7 +40,11 @@ func (e *endpoint) explain(err error) *setback {
 	}
 	s := &setback{retryAfter: parseRetryAfter(e.retryAfter)}
 	var advice string
-	switch {
+	switch dial := failedDial(err); {
+	case dial != nil:
+		address, _ := dial.Addr.(*net.TCPAddr)
+		s.Code, s.passing, advice = transcript.FailUnreachable, true, "cannot be reached. Check that it runs, and base_url."
+		s.local = address != nil && address.IP.IsLoopback()
 	case status == 0:
 		s.Code, s.passing, advice = transcript.FailUnreachable, true, "gave no whole answer. Check that it runs, and base_url."
 	case status == http.StatusUnauthorized && e.keyName == "":
@@ -61,6 +67,15 @@ func (e *endpoint) explain(err error) *setback {
 	}
 	s.Message = fmt.Sprintf("The endpoint %s %s The cause: %s", e.url, advice, text.Line(said, 1000))
 	return s
+}
+
+// failedDial returns the error with which no connection was made at all, or nil.
+func failedDial(err error) *net.OpError {
+	op, ok := errors.AsType[*net.OpError](err)
+	if ok && op.Op != "dial" { // That of a proxy wraps it.
+		return failedDial(op.Err)
+	}
+	return op
 }
 
 // parseRetryAfter takes seconds or a date. It returns 0 for anything else.

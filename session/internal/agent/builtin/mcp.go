@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -54,7 +53,7 @@ func (t serverTool) describe(_ workspace, call *transcript.ToolStarted) error {
 }
 
 func (t serverTool) run(ctx context.Context, _ workspace, call transcript.ToolStarted) transcript.ToolCompleted {
-	answer, err := t.client.Call(ctx, t.tool.Name, json.RawMessage(call.Input))
+	answer, err := t.client.Call(ctx, t.tool.Name, call.Input)
 	if err != nil && ctx.Err() != nil {
 		return transcript.ToolCompleted{Status: transcript.ToolInterrupted}
 	} else if err != nil {

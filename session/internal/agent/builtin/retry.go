@@ -14,10 +14,11 @@ import (
 
 // The session may give up sooner, at its retry_timeout.
 const (
-	maxAttempts  = 10
-	firstPause   = time.Second
-	longestPause = 30 * time.Second
-	longestWait  = 5 * time.Minute // For an endpoint that names its own pause.
+	maxAttempts      = 10
+	maxLocalAttempts = 3
+	firstPause       = time.Second
+	longestPause     = 30 * time.Second
+	longestWait      = 5 * time.Minute // For an endpoint that names its own pause.
 )
 
 // consult gets the model's next answer, through any failures that may pass.
@@ -33,7 +34,7 @@ func (c *conversation) consult(ctx context.Context, briefing string) (answer, *t
 		switch size := tokens(c.messages...); {
 		case s == nil, ctx.Err() != nil:
 			return a, nil
-		case attempt == maxAttempts:
+		case attempt == maxAttempts, s.local && attempt >= maxLocalAttempts:
 			return a, &s.Failure
 		case s.Code == transcript.FailContextFull && size > 2*leastContext: // The budget is more than this model holds.
 			if failure := c.compact(size / 2); failure != nil {
