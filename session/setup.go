@@ -205,11 +205,13 @@ func (s setup) launch(name string) (agent.Driver, agent.Launch, error) {
 		Config: entry, Wrapper: s.config.Wrapper, Cwd: s.project.Dir, Env: s.env, Owner: s.manager.owner,
 		Trusted: s.trusted, ProjectDirs: append(s.project.Folders(), s.project.Key),
 	}
-	if traits.InstallHint == "" {
+	if _, isProgram := s.manager.drivers[entry.Protocol].(agent.Family); !isProgram && traits.InstallHint == "" {
 		return driver, launch, nil
 	}
 	if _, err := s.env.LookPath(launch.Cwd, launch.Spec().Argv[0]); err != nil && len(launch.Wrapper) > 0 {
 		return driver, launch, fault.New(fault.AgentUnavailable, "the wrapper %w; install it, or change wrapper in the configuration", err)
+	} else if err != nil && traits.InstallHint == "" {
+		return driver, launch, fault.New(fault.AgentUnavailable, "%w; check agents.%s.command in the configuration", err, name)
 	} else if err != nil {
 		return driver, launch, fault.New(fault.AgentUnavailable, "%w; install %s with `%s`, or set agents.%s.command in the configuration", err, traits.Title, traits.InstallHint, name)
 	}

@@ -223,3 +223,46 @@ func TestACPHandsOverAgainIfThatTurnFailed(t *testing.T) {
 	ed.Turn("Go on")
 	contains(t, "what it heard", w.PuppetHeard(), "session/new", "first-prompt", "Go on")
 }
+
+func TestACPErrorThatNamesNoRequestFailsTheTurn(t *testing.T) {
+	_, ed := withPuppet(t, puppet.Script{})
+	ed.Turn(`print {"level":"warn","error":{"message":"a log line"}}`)
+	ed.Prompt(`print {"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"Parse error"}}`)
+	contains(t, "the failure", ed.AwaitEnd(transcript.TurnFailed).Error.Message, "Parse error")
+}
+
+func TestACPRulesSeeAPathThatIsOnlyAnArgument(t *testing.T) {
+	w, ed := withPuppet(t, puppet.Script{})
+	w.Configure(`deny = [{tool = "edit", path = "vault/**"}]`)
+	h.Do(ed, command.Configure, command.ConfigureArgs{Settings: transcript.Settings{Mode: transcript.ModeFull}})
+	ed.Turn(permission(`{"toolCallId":"1","kind":"edit","rawInput":{"file_path":"vault/key"}}`) + "\n" +
+		permission(`{"toolCallId":"2","kind":"move","rawInput":{"source":"key","destination":"vault/key"}}`))
+	equal(t, "the calls", statuses(ed), []transcript.ToolStatus{transcript.ToolDenied, transcript.ToolDenied})
+}
+
+func TestACPAgentThatGoesOnAfterItsTurnIsReported(t *testing.T) {
+	_, ed := withPuppet(t, puppet.Script{
+		Replies: members{"session/new": `"result":{"sessionId":"s","models":{"currentModelId":"a","availableModels":[{"modelId":"a","name":"A"}]}}`},
+		Updates: members{"session/set_model": chunk("an afterthought")},
+	})
+	ed.Turn("Hello")
+	h.Do(ed, command.Configure, command.ConfigureArgs{Settings: transcript.Settings{Model: "b"}})
+	notice, _ := h.Await[transcript.Notice](ed)
+	contains(t, "the notice", notice.Text, "after its turn had ended", "an afterthought")
+}
+
+func TestACPCommandThatIsMistypedIsRefusedAtOnce(t *testing.T) {
+	w, ed := withPuppet(t, puppet.Script{})
+	w.Configure(`agents.other = {protocol = "acp", command = ["pupet"]}`)
+	h.Refused(ed, command.Start, command.StartArgs{Agent: "other"}, fault.AgentUnavailable, "check agents.other.command")
+}
+
+func TestACPAgentThatTakesNoURLGetsTheOtherServers(t *testing.T) {
+	w, ed := withPuppet(t, puppet.Script{})
+	w.Configure(fmt.Sprintf("mcp.far.url = %q\nmcp.near.command = [%q]", w.ServeMCP(), w.InstallMCP()))
+	ed.Turn("Hello")
+	heard := w.PuppetHeard()
+	contains(t, "what it heard", heard, `"args":[]`, `"name":"near"`)
+	lacks(t, "what it heard", heard, `"far"`)
+	contains(t, "the notices", notices(ed), "far", "url")
+}

@@ -161,7 +161,7 @@ type Options struct {
 // Traits are what is known of a protocol without running anything.
 type Traits struct {
 	Title       string // The product's name.
-	InstallHint string // Empty if there is no program to install.
+	InstallHint string // Empty if there is no program to install, or for an unknown member of a [Family].
 
 	// Forgetful is set if it keeps no conversation. Each launch then gets the history, and it binds no id.
 	Forgetful bool

@@ -66,13 +66,24 @@ func (c *Calls) Reply(id int, result json.RawMessage, err error) {
 	}
 }
 
+// Fail fails the calls that are waiting.
+func (c *Calls) Fail(err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.fail(err)
+}
+
 // End fails all present and future calls, since the process has ended.
 func (c *Calls) End(cause error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ended = ExitError{cause}
+	c.fail(c.ended)
+}
+
+func (c *Calls) fail(err error) {
 	for _, reply := range c.waiting {
-		reply <- answer{err: c.ended}
+		reply <- answer{err: err}
 	}
 	c.waiting = nil
 }

@@ -130,6 +130,19 @@ func commandOf(command tape.Value) string {
 	return codex.Script(words)
 }
 
+// files adds to the call's locations the paths in its arguments, which an agent need not list.
+func (k *call) files(args tape.Value) []transcript.Location {
+	names := []string{"path", "file_path", "filePath", "filepath", "absolute_path", "dir_path"}
+	if k.kind == sdk.ToolKindMove {
+		names = append(names, "source", "source_path", "old_path", "oldPath", "from", "destination", "destination_path", "new_path", "newPath", "to")
+	}
+	all := slices.Clone(k.locations)
+	for _, name := range names {
+		all = locate(all, k.cwd, strings.TrimPrefix(args.Get(name).Str(), "./"), 0)
+	}
+	return all
+}
+
 // describe returns the call as the policy and the user are to see it.
 func (c *conversation) describe(k *call) transcript.ToolStarted {
 	input := jsonx.MustMarshal(k.input)
@@ -145,6 +158,11 @@ func (c *conversation) describe(k *call) transcript.ToolStarted {
 		started.Kind, verb = transcript.KindEdit, "Edit"
 	case sdk.ToolKindDelete:
 		started.Kind, verb = transcript.KindEdit, "Delete"
+	case sdk.ToolKindMove:
+		// With one end unknown, it must not pass for an edit inside the workspace.
+		if started.Locations = k.files(args); len(started.Locations) != 1 {
+			started.Kind = transcript.KindEdit
+		}
 	case sdk.ToolKindSearch:
 		started.Kind = transcript.KindSearch
 	case sdk.ToolKindFetch:
@@ -158,6 +176,9 @@ func (c *conversation) describe(k *call) transcript.ToolStarted {
 		}
 	default: // A rule made for one such tool must not fit them all.
 		started.Name = cmp.Or(k.name, k.firstTitle, started.Name)
+	}
+	if started.Kind == transcript.KindRead || started.Kind == transcript.KindEdit || started.Kind == transcript.KindSearch {
+		started.Locations = k.files(args)
 	}
 	if c.program.refine != nil {
 		c.program.refine(&started, k)

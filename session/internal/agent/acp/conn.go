@@ -53,6 +53,9 @@ func (c *conn) start(spec proc.Spec, conv *conversation) (err error) {
 				conv.receive(m)
 			case m.Get("id").IsString():
 				conv.answered(m.Get("id").Str(), m.Get("result").Raw(), errorOf(m))
+			case m.Get("jsonrpc").Exists() && m.Get("error").Exists() && (!m.Get("id").Exists() || string(m.Get("id").Raw()) == "null"):
+				c.calls.Fail(errorOf(m)) // It could not read a request, so it cannot say which.
+				conv.misunderstood(errorOf(m))
 			case m.Get("id").Exists():
 				c.calls.Reply(int(m.Get("id").Int()), clone(m.Get("result")), errorOf(m))
 			} // Anything else is a log line that has strayed.

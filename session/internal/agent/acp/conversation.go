@@ -39,6 +39,8 @@ type conversation struct {
 	cost      *float64      // Of the session so far. Nil until a resumed one has told.
 	context   transcript.Context
 	turn      *turn // Nil between turns.
+	prompted  bool  // Until then, what it sends may be a replay of its history.
+	strayed   bool  // The user knows that it has acted since the last turn.
 }
 
 // A turn is a prompt that the agent has yet to answer.
@@ -48,9 +50,12 @@ type turn struct {
 	compacts    bool
 	interrupted bool
 	text        liveText
-	calls       map[string]*call  // By the agent's id.
-	requests    map[string]func() // By their id as JSON, how to withdraw those that wait.
+	calls       map[string]*call    // By the agent's id.
+	requests    map[string]*request // Those that wait, by their id as JSON.
 }
+
+// A request is one for permission. Its id may be used again once it is withdrawn.
+type request struct{ withdraw func() }
 
 func (c *conversation) takesImages() bool {
 	return c.hello.AgentCapabilities.PromptCapabilities.Image
@@ -66,7 +71,7 @@ func (c *conversation) Prompt(_ context.Context, p agent.Prompt) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	t := &turn{id: p.TurnID, calls: map[string]*call{}, requests: map[string]func(){}}
+	t := &turn{id: p.TurnID, calls: map[string]*call{}, requests: map[string]*request{}}
 	var blocks []agent.Block
 	// A slash command is one only while it stands alone.
 	if isCommand {
@@ -84,7 +89,7 @@ func (c *conversation) Prompt(_ context.Context, p agent.Prompt) error {
 			content = append(content, object{"type": "text", "text": b.Text})
 		}
 	}
-	c.turn = t
+	c.turn, c.prompted, c.strayed = t, true, false
 	// With a string for its id, the answer is handled in order with the updates.
 	c.conn.send(object{"id": t.id, "method": sdk.AgentMethodSessionPrompt, "params": object{"sessionId": c.id, "prompt": content}})
 	if c.preamble == nil {
@@ -128,6 +133,21 @@ func (c *conversation) answered(turnID string, result []byte, err error) {
 	c.host.EndTurn(t.id, status, failure)
 }
 
+// misunderstood fails the running turn, whose prompt may be the request that the agent could not read.
+func (c *conversation) misunderstood(err error) {
+	c.mu.Lock()
+	t := c.turn
+	c.mu.Unlock()
+	if t != nil {
+		c.cancel() // In case it was another, and the agent is at work.
+		c.answered(t.id, nil, err)
+	}
+}
+
+func (c *conversation) cancel() {
+	c.conn.send(object{"method": sdk.AgentMethodSessionCancel, "params": object{"sessionId": c.id}})
+}
+
 // usageOf goes by the total to learn whether an agent counts cached tokens as input.
 func usageOf(u sdk.Usage) transcript.Usage {
 	count := func(n *int64) int64 {
@@ -148,7 +168,7 @@ func (c *conversation) Interrupt(context.Context) error {
 	defer c.mu.Unlock()
 	if c.turn != nil {
 		c.turn.interrupted = true
-		c.conn.send(object{"method": sdk.AgentMethodSessionCancel, "params": object{"sessionId": c.id}})
+		c.cancel()
 		c.cancelRequests() // The agent would wait for them for ever.
 	}
 	return nil

@@ -16,6 +16,9 @@ import (
 // ask puts a request for permission to the session. c.mu is held.
 func (c *conversation) ask(id json.RawMessage, params tape.Value) {
 	t := c.turn
+	if t == nil {
+		c.stray(params.Get("toolCall").Get("title").Str())
+	}
 	if t == nil || t.interrupted {
 		c.answer(id, "")
 		return
@@ -39,16 +42,18 @@ func (c *conversation) ask(id json.RawMessage, params tape.Value) {
 		c.answer(id, reject)
 		return
 	}
+	waiting := new(request)
 	request := agent.Request{Kind: transcript.ApprovalTool, Call: c.describe(k), Diff: k.diff}
 	if plan := c.offer.mode.find("plan"); k.kind == sdk.ToolKindSwitchMode && plan != "" && c.offer.mode.current == plan {
 		request.Kind, request.Plan = transcript.ApprovalPlan, cmp.Or(k.text, k.title)
 		c.host.Emit("", request.Call)
 	}
 	k.started, k.text = true, "" // That described the call, and is not its output.
-	t.requests[string(id)] = c.host.Ask(request, func(reply agent.Reply) {
+	t.requests[string(id)] = waiting
+	waiting.withdraw = c.host.Ask(request, func(reply agent.Reply) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if t.requests[string(id)] == nil {
+		if t.requests[string(id)] != waiting {
 			return
 		}
 		delete(t.requests, string(id))
@@ -77,7 +82,7 @@ func (c *conversation) answer(id json.RawMessage, option sdk.PermissionOptionId)
 
 func (c *conversation) cancelRequest(id string) {
 	if t := c.turn; t != nil && t.requests[id] != nil {
-		t.requests[id]()
+		t.requests[id].withdraw()
 		delete(t.requests, id)
 		c.answer(json.RawMessage(id), "")
 	}

@@ -2,6 +2,7 @@ package acp
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -50,6 +51,8 @@ func (c *conversation) update(u tape.Value) {
 	case "tool_call", "tool_call_update":
 		if c.turn != nil {
 			c.updateCall(decode[sdk.ToolCallUpdate](u), string(kind) == "tool_call")
+		} else if string(kind) == "tool_call" { // An update is the late end of a call that the turn has closed.
+			c.stray(u.Get("title").Str())
 		}
 	case "plan":
 		if c.turn != nil {
@@ -81,6 +84,15 @@ func (c *conversation) update(u tape.Value) {
 	}
 }
 
+// stray tells the user, once, that the agent acts between turns. That cannot be a turn, since the protocol would mark no end of it.
+func (c *conversation) stray(what string) {
+	if c.prompted && !c.strayed {
+		c.strayed = true
+		c.host.Emit("", transcript.Notice{Text: fmt.Sprintf(
+			"%s went on after its turn had ended, with %q. Until the next prompt, nothing more is recorded and its requests are refused.", c.program.title, text.Line(what, 300))})
+	}
+}
+
 // A liveText is the message or thought that is being streamed, if itemID is set.
 type liveText struct {
 	itemID    string
@@ -91,13 +103,15 @@ type liveText struct {
 
 // chunk is the hot path, so it reads the line in place rather than through the SDK's types.
 func (c *conversation) chunk(kind transcript.DeltaKind, u tape.Value) {
-	if c.turn == nil {
-		return
-	}
-	more, t := textOf(u.Get("content")), &c.turn.text
+	more := textOf(u.Get("content"))
 	if more == "" || c.program.status != nil && c.program.status(c, more) {
 		return
 	}
+	if c.turn == nil {
+		c.stray(more)
+		return
+	}
+	t := &c.turn.text
 	if id := u.Get("messageId"); t.kind != kind || id.Exists() && !id.Is(t.messageID) {
 		c.endText(false)
 		t.itemID, t.messageID, t.kind = uuid.NewString(), id.Str(), kind
