@@ -208,3 +208,15 @@ func TestPiWithoutOurExtensionIsRefused(t *testing.T) {
 	contains(t, "the failure", ed.AwaitEnd(transcript.TurnFailed).Error.Message, "did not load the extension")
 	equal(t, "the model calls", len(w.Model.Requests()), 0)
 }
+
+func TestPiReadsNoForbiddenFileByAnotherSpelling(t *testing.T) {
+	w := piWorld(t)
+	w.Write("Ann\u2019s diary", "dear-diary")
+	w.Configure("deny = [{tool = \"read\", path = \"Ann\u2019s diary\"}]")
+	w.Model.Script(model.Reply{model.Read("Ann's diary")})
+	ed := w.Editor()
+	ed.Start(transcript.ModeFull, "Read it")
+	ed.AwaitEnd(transcript.TurnDone)
+	equal(t, "the calls", statuses(ed), []transcript.ToolStatus{transcript.ToolDenied})
+	lacks(t, "what the model got", w.Model.Last().Body, "dear-diary")
+}

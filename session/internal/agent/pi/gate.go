@@ -23,6 +23,11 @@ type openCall struct {
 func (c *conversation) open(event, args tape.Value) *openCall {
 	name := event.Get("toolName").Str()
 	call := &openCall{ToolStarted: pi.Call(event.Get("toolCallId").Str(), cmp.Or(c.toolNames[name], name), args, c.launch.Cwd)}
+	if name == "read" && len(call.Locations) == 1 {
+		if other := respelled(c.launch.Env.Expand(c.launch.Cwd, call.Locations[0].Path)); other != "" {
+			call.Locations = append(call.Locations, transcript.Location{Path: other})
+		}
+	}
 	c.calls[call.CallID] = call
 	return call
 }

@@ -15,7 +15,7 @@ func serverEntries(servers []agent.Server) object {
 		if s.URL == "" {
 			entry = object{"command": s.Command[0], "args": s.Command[1:], "env": quoted(s.Env)}
 		}
-		entry["timeout"], entry["exposure"] = s.Timeout.Seconds(), "direct"
+		entry["timeout"], entry["exposure"] = max(s.Timeout, agent.ServerPatience).Seconds(), "direct" // The limit is also that of the start.
 		entries[s.Name] = entry
 	}
 	return entries
