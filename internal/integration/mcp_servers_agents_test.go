@@ -101,6 +101,34 @@ func TestMCPCallsAtOnceAreEachAskedAboutAsTheyAre(t *testing.T) {
 	})
 }
 
+func TestMCPCallsFollowTheMode(t *testing.T) {
+	h.EachAgent(t, func(t *testing.T, w *h.World, _ string) {
+		w.Configure(fmt.Sprintf("mcp.far = {url = %q, headers = {X-Secret = \"${SECRET}\"}}", w.ServeMCP()))
+		w.Env = w.Env.With("SECRET", serverSecret)
+		s := subject{World: w, ed: w.Editor()}
+		s.ed.Start(transcript.ModeNative, "")
+		s.ed.Turn("Hello")
+		setMode(s.ed, transcript.ModeAsk)
+		s.looksUp("far", "rose")
+		setMode(s.ed, transcript.ModeReadOnly)
+		w.Model.Script(model.Reply{model.MCP("far", "look-up", map[string]any{"word": "weed"})})
+		s.ed.Turn("Look up another")
+		equal(t, "the calls", statuses(s.ed), []transcript.ToolStatus{transcript.ToolOK, transcript.ToolDenied})
+	})
+}
+
+func TestClaudeKeepsTheMCPServersInItsArguments(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.Install("claude")
+	address := w.ServeMCP()
+	w.Write("~/own.json", fmt.Sprintf(`{"mcpServers": {"garden": {"type": "http", "url": %q}}}`, address))
+	w.Configure(fmt.Sprintf("agents.claude.args = [%q]\nmcp.far.url = %q", "--mcp-config="+w.Path("~/own.json"), address))
+	ed := w.Editor()
+	ed.Start(transcript.ModeFull, "")
+	contains(t, "the result", callsMCP(w, ed, "look-up", map[string]any{"word": "rose"}).Output, "rose means")
+}
+
 func (s subject) looksUp(server, word string) {
 	s.T.Helper()
 	s.Model.Script(model.Reply{model.MCP(server, "look-up", map[string]any{"word": word})})
@@ -114,4 +142,32 @@ func (s subject) looksUp(server, word string) {
 	s.ed.AwaitEnd(transcript.TurnDone)
 	equal(s.T, "the call's status", result.Status, transcript.ToolOK)
 	contains(s.T, "what the model got", s.Model.Last().Body, word+" means "+serverSecret)
+}
+
+func TestMCPCallEndsAtItsTimeLimit(t *testing.T) {
+	t.Parallel()
+	for _, agent := range []string{"codex", "claude", "opencode"} { // Gemini CLI and Pi take no limit as short.
+		t.Run(agent, func(t *testing.T) {
+			t.Parallel()
+			w := h.NewWorld(t)
+			w.Install(agent)
+			w.Configure(fmt.Sprintf(`mcp.garden = {command = [%q], timeout = "1s"}`, w.InstallMCP()))
+			ed := w.Editor()
+			h.Do(ed, command.Start, command.StartArgs{Agent: agent, Settings: transcript.Settings{Mode: transcript.ModeFull}})
+			equal(t, "the call", callsMCP(w, ed, "hang", nil).Status, transcript.ToolError)
+			contains(t, "what the server got", w.Read(h.MCPLog), "hanging")
+		})
+	}
+}
+
+func TestGeminiSaysThatMCPServersNeedTrust(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.Install("gemini")
+	w.Configure(fmt.Sprintf("mcp.far.url = %q", w.ServeMCP()))
+	ed := w.Editor()
+	h.Do(ed, command.Start, command.StartArgs{Agent: "gemini"})
+	ed.Turn("Hello")
+	contains(t, "the notices", notices(ed), "far", "threadls trust")
+	lacks(t, "the request", w.Model.Last().Body, mcpserver.Description)
 }

@@ -267,6 +267,8 @@ export interface AgentInfo {
   steer: boolean;
   /** It takes images. */
   images: boolean;
+  /** It uses the configured MCP servers. */
+  mcp: boolean;
   /** It compacts on request. */
   compact: boolean;
   /** It has a terminal program to release a session to. */

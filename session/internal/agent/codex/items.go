@@ -152,11 +152,12 @@ func (t *thread) toolItem(threadID string, it item, call transcript.ToolStarted,
 	}
 	delete(t.calls, it.ID)
 	result := transcript.ToolCompleted{CallID: it.ID, Status: codex.Status(it.Status), Output: it.output(), ExitCode: it.ExitCode}
-	if result.Status == transcript.ToolOK {
+	switch {
+	case result.Status == transcript.ToolOK:
 		result.Diff, result.Attachments = codex.Diff(it.changes()), it.images()
-	} else if c.denied {
+	case c.denied:
 		result.Status = transcript.ToolDenied
-	} else if c.stopped {
+	case c.stopped:
 		result.Status, result.ExitCode = transcript.ToolInterrupted, nil
 	}
 	t.host.Emit(c.parent, result)
