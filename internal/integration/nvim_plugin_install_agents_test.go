@@ -73,7 +73,7 @@ func TestNeovimPluginsHelpIsComplete(t *testing.T) {
 	w := h.NewWorld(t)
 	help := repositoryFile(w, "editors/nvim/doc/threadls.txt")
 	w.Write("doc/threadls.txt", help)
-	n := withPlugin(w, "-c", "helptags doc")
+	n := withPlugin(w, "-c", "helptags doc", "-c", `execute "normal \<Plug>(threadls-close)"`) // The first use makes the mappings.
 	list := func(expression string) []string {
 		return slices.Sorted(slices.Values(strings.Fields(n.Lua("table.concat(" + expression + ", ' ')"))))
 	}

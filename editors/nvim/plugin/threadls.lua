@@ -22,17 +22,10 @@ end, {
   end,
 })
 
-local actions = [[
-  agent approve ask buffer close compact delete deny diagnostics effort export fork interrupt jump locations
-  menu mode model new open quickfix rename resume search selection sessions steer stop toggle withdraw
-  changes checkpoint diff keep next preview previous revert rewind undo worktree
-  keep-file keep-all revert-file revert-all worktree-new worktree-fork worktree-apply worktree-discard
-]]
-for name in actions:gmatch('%S+') do
-  local plug, command = '<Plug>(threadls-' .. name .. ')', 'Threadls ' .. name:gsub('-', ' ')
-  api.nvim_set_keymap('n', plug, '<Cmd>' .. command .. '<CR>', { noremap = true })
-  api.nvim_set_keymap('x', plug, ':' .. command .. '<CR>', { noremap = true, silent = true })
-end
+-- The first <Plug> mapping to be used makes them all, and is then looked up again.
+local stand_in = "<Cmd>lua require('threadls.plugs').define()<CR><Plug>(threadls-"
+api.nvim_set_keymap('n', '<Plug>(threadls-', stand_in, {})
+api.nvim_set_keymap('x', '<Plug>(threadls-', stand_in, {})
 
 -- Scheduled, so that a session manager has laid out its windows first.
 local restore = vim.schedule_wrap(function()
