@@ -4,8 +4,11 @@ local async = require('threadls.async')
 local attention = require('threadls.attention')
 local chats = require('threadls.chats')
 local context = require('threadls.context')
+local extensions = require('threadls.extensions')
 local history = require('threadls.history')
 local hunks = require('threadls.review.hunks')
+local inventory = require('threadls.inventory')
+local launch = require('threadls.launch')
 local list = require('threadls.review.list')
 local navigate = require('threadls.navigate')
 local panel = require('threadls.panel')
@@ -198,9 +201,18 @@ M.withdraw = {
 }
 
 M.interrupt = simple('Interrupt the running turn', 'interrupt')
-M.resume = simple('Run the held prompts', 'resume')
 M.stop = simple('Stop the agent and all that it started', 'stop')
 M.compact = simple('Have the agent summarise its context', 'compact')
+
+M.resume = {
+  desc = 'Run the held prompts, or go on with the workflow',
+  --- @async
+  run = function()
+    local chat = current()
+    local session = chat:call('get').session
+    chat:call(sessions.resumable(session) and 'resumeWorkflow' or 'resume')
+  end,
+}
 
 M.approve = answer('Allow what the agent asks', 'yes')
 M.deny = answer('Deny what the agent asks', 'no', 'no_more')
@@ -286,6 +298,28 @@ M.worktree = {
     return worktree.verbs
   end,
 }
+
+--- An action on a part of the inventory.
+--- @param desc string
+--- @param run async fun(request: threadls.Request)
+--- @param section string
+--- @return threadls.Action
+local function on_part(desc, run, section)
+  return {
+    desc = desc,
+    run = run,
+    complete = function()
+      return inventory.names(section)
+    end,
+  }
+end
+
+M.preset = on_part('Begin a session from a preset', launch.preset, 'presets')
+M.workflow = on_part('Run a workflow', launch.workflow, 'workflows')
+M.enable = on_part('Enable an extension, after showing what it brings', extensions.enable, 'extensions')
+M.disable = on_part('Disable an extension', extensions.disable, 'extensions')
+M.inventory = { desc = 'List the hooks, skills, presets and other additions', run = inventory.show }
+M.reload = { desc = 'Apply the configuration and the extensions now', run = inventory.reload }
 
 M.menu = {
   desc = 'Choose an action',

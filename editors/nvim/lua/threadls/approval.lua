@@ -38,7 +38,8 @@ end
 local function body(approval, cwd)
   local lines, detail = {}, approval.detail
   if detail and approval.kind ~= 'plan' and not vim.endswith(approval.title, ' ' .. detail) then
-    lines = bounded(line.split(detail, 'ThreadlsCode'), { text = detail, blob = line.blob(approval, 'detail') })
+    local group = approval.kind ~= 'confirm' and 'ThreadlsCode' or nil
+    lines = bounded(line.split(detail, group), { text = detail, blob = line.blob(approval, 'detail') })
   end
   if approval.diff then
     local whole = { text = approval.diff, blob = line.blob(approval, 'diff'), filetype = 'diff' }
@@ -55,6 +56,10 @@ local function body(approval, cwd)
   for _, path in ipairs(approval.unsaved or {}) do
     local warning = text.fit(text.relative(path, cwd)) .. ' has unsaved changes'
     table.insert(lines, line.new({ { warning, 'ThreadlsWarning' } }, { location = { path = path } }))
+  end
+  if approval.childId then
+    local asker = 'From session ' .. text.fit(approval.childId:sub(-8))
+    table.insert(lines, line.new({ { asker, 'ThreadlsDim' } }, { session = approval.childId }))
   end
   return lines
 end
@@ -118,7 +123,7 @@ function M.card(session, approval)
 
   --- @async
   local function reason(words)
-    return { reason = words or ui.input('Tell the agent: ') }
+    return { reason = words or ui.input(approval.kind == 'confirm' and 'Reason: ' or 'Tell the agent: ') }
   end
 
   local choices = {
@@ -138,6 +143,8 @@ function M.card(session, approval)
     end
   elseif approval.kind == 'trust' then
     choices = { yes = choice('trust', 'allow'), no = choice('go on without', 'deny') }
+  elseif approval.kind == 'confirm' then
+    choices.yes.label = 'approve'
   elseif approval.kind == 'plan' then
     choices.yes.label, choices.no.label, choices.no_more.label = 'accept', 'reject', 'comment'
     --- @async

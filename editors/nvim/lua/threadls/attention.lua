@@ -10,6 +10,10 @@ local M = {}
 
 local PLUG = '<Plug>(threadls-jump)'
 
+--- A child's approval waits this long for its parent to repeat it, which it does only for a task of its own.
+local RELAY_MS = 1000
+
+local announced = {} --- @type table<string, true> Approvals that wait, and that the user has heard of.
 local unseen = {} --- @type table<string, true> Sessions whose turn ended out of sight.
 
 --- This editor looks after the sessions that it has open, and those of its folder.
@@ -43,23 +47,62 @@ local function tell(notify, message)
   end
 end
 
+--- @param session? threadls.Session
+--- @param approval threadls.Approval
+--- @return boolean
+local function has(session, approval)
+  return vim.iter(session and session.approvals or {}):any(function(each)
+    return each.approvalId == approval.approvalId
+  end)
+end
+
+--- Returns the parent of a session, if that is at work and may so repeat its approvals here.
+--- @param session threadls.Session
+--- @return threadls.Session?
+local function busy_parent(session)
+  local parent = sessions.known[session.parentId or '']
+  return parent and parent.turnId and is_ours(parent) and parent or nil
+end
+
+--- Returns the approvals that are put to the user in a session's name, and not in its parent's.
+--- @param session threadls.Session
+--- @return threadls.Approval[]
+local function own_approvals(session)
+  return vim.tbl_filter(function(approval)
+    return is_ours(session) and not has(busy_parent(session), approval)
+  end, session.approvals)
+end
+
+--- @param id string That of the session, which may have changed since.
+--- @param approval threadls.Approval
+local function announce(id, approval)
+  local session, chat = sessions.known[id], panel.chat()
+  if announced[approval.approvalId] or not has(session, approval) or has(busy_parent(session), approval) then
+    return
+  end
+  announced[approval.approvalId] = true
+  ui.emit('Approval', { session = session, approval = approval })
+  if not (chat and (chat.id == id or chat.id and chat.id == approval.childId) and panel.shows_end(chat)) then
+    local asker = approval.kind == 'confirm' and not session.workflow and 'a script' or sessions.actor(session)
+    tell(ui.warn, ('%s asks: %s'):format(asker, approval.title))
+  end
+end
+
 --- @param session threadls.Session
 --- @param before? threadls.Session
 function M.changed(session, before)
-  if not session.approvals[1] or not is_ours(session) then
-    return
-  end
-  local known = {}
   for _, approval in ipairs(before and before.approvals or {}) do
-    known[approval.approvalId] = true
+    if not has(session, approval) then
+      announced[approval.approvalId] = nil
+    end
   end
-  local chat = chats.find(session.id)
-  for _, approval in ipairs(session.approvals) do
-    if not known[approval.approvalId] then
-      ui.emit('Approval', { session = session, approval = approval })
-      if not chat or not panel.shows_end(chat) then
-        tell(ui.warn, ('%s asks: %s'):format(session.agent, approval.title))
-      end
+  for _, approval in ipairs(session.approvals[1] and is_ours(session) and session.approvals or {}) do
+    if not has(before, approval) and busy_parent(session) then
+      vim.defer_fn(function()
+        announce(session.id, approval)
+      end, RELAY_MS)
+    elseif not has(before, approval) then
+      announce(session.id, approval)
     end
   end
 end
@@ -74,7 +117,8 @@ function M.ended(chat, status, verification)
     unseen[session.id] = true
     local outcome = ({ completed = 'is done', failed = 'has failed' })[status] or 'was interrupted'
     outcome = verification == 'failed' and 'fails verification' or outcome
-    tell(outcome == 'is done' and ui.info or ui.warn, ('%s %s: %s'):format(session.agent, outcome, session.title))
+    local message = ('%s %s: %s'):format(sessions.actor(session), outcome, session.title)
+    tell(outcome == 'is done' and ui.info or ui.warn, message)
   end
 end
 
@@ -87,7 +131,7 @@ end
 function M.waiting()
   local count = 0
   for _, session in pairs(sessions.known) do
-    count = count + (session.approvals[1] and is_ours(session) and #session.approvals or 0)
+    count = count + #own_approvals(session)
   end
   return count
 end
@@ -96,7 +140,7 @@ end
 --- @async
 function M.jump()
   local due = vim.tbl_filter(function(session)
-    return unseen[session.id] or session.approvals[1] ~= nil and is_ours(session)
+    return unseen[session.id] or own_approvals(session)[1] ~= nil
   end, vim.tbl_values(sessions.known))
   table.sort(due, function(a, b)
     if (#a.approvals > 0) ~= (#b.approvals > 0) then

@@ -15,6 +15,7 @@ local text = require('threadls.text')
 --- @field data table The data of its events, merged.
 --- @field began? number
 --- @field ended? number
+--- @field of_run? boolean The plan is the steps of a workflow.
 --- @field asked? integer The event that last asked for a call's approval.
 --- @field answered? integer The event that last answered that.
 
@@ -25,6 +26,7 @@ local text = require('threadls.text')
 --- @field first_seq integer
 --- @field last_seq integer
 --- @field turns table<string, number> When each turn began.
+--- @field unstarted table<string, table> The data of prompts that were queued, by turn.
 --- @field gate? threadls.Event The latest start or end of a gate.
 --- @field rewinds? threadls.Rewind[] Those in force. Without them, every one in the events counts.
 --- @field private seen_rewinds threadls.Rewind[]
@@ -38,7 +40,7 @@ local KEPT_OUTPUT = 64 * 1024
 --- @return threadls.Conversation
 function Conversation.new(rewinds)
   local self = { blocks = {}, changed = {}, running = {}, turns = {}, named = {}, rewinds = rewinds, seen_rewinds = {} }
-  self.first_seq, self.last_seq = 1, 0
+  self.first_seq, self.last_seq, self.unstarted = 1, 0, {}
   return setmetatable(self, Conversation)
 end
 
@@ -122,8 +124,42 @@ local function end_prose(self, kind, event)
   end
 end
 
+--- The block is placed once both events of an approval are known, and only for a confirmation:
+--- any other approval shows in its call.
+--- @param self threadls.Conversation
+--- @param event threadls.Event
+local function note_confirmation(self, event)
+  local block = self:block('note', event.data.approvalId)
+  block.data[event.type] = { seq = event.seq, kind = event.data.kind }
+  if event.data.decision then
+    local verdict = ({ allow = 'Approved', deny = 'Denied' })[event.data.decision] or 'Not answered'
+    block.stream:finish(text.facts(verdict .. ': ' .. event.data.title, event.data.reason))
+  end
+  local requested, resolved = block.data['approval.requested'], block.data['approval.resolved']
+  if requested and resolved and requested.kind == 'confirm' then
+    self:place(block, resolved)
+  end
+end
+
+folds['session.created'] = function(self, event, data)
+  if data.parentId then
+    local words = ('%s session %s'):format(data.depth and 'Delegated by' or 'A step of', data.parentId:sub(-8))
+    self:place(new_block('note', words, { session = data.parentId }), event)
+  end
+end
+
+folds['prompt.queued'] = function(self, event, data)
+  self.unstarted[event.turnId] = not self.turns[event.turnId] and data or nil
+end
+
+folds['step.started'] = function(self, event)
+  local plan = self:block('plan', event.turnId)
+  plan.of_run = true
+  self:touch(plan)
+end
+
 folds['turn.started'] = function(self, event, data)
-  self.turns[event.turnId or ''] = text.seconds(event.at)
+  self.turns[event.turnId or ''], self.unstarted[event.turnId or ''] = text.seconds(event.at), nil
   if data.origin == 'agent' then
     self:place(new_block('note', 'The agent goes on by itself.'), event)
   elseif data.origin == 'repair' then
@@ -137,6 +173,9 @@ folds['turn.completed'] = function(self, event, data)
   local block = new_block('ending', nil, data)
   block.began, block.ended = self.turns[event.turnId or ''], text.seconds(event.at)
   self:place(block, event)
+  local plan = self:block('plan', event.turnId or '')
+  plan.ended = block.ended
+  self:touch(plan)
 end
 
 folds['message.completed'] = function(self, event, data)
@@ -162,6 +201,9 @@ end
 folds['tool.started'] = function(self, event, data)
   local block = self:block('call', data.callId)
   block.data.title, block.data.command, block.data.locations = data.title, data.command, data.locations
+  if data.kind == 'agent' and type(data.input) == 'table' and type(data.input.sessionId) == 'string' then
+    block.data.session = data.input.sessionId
+  end
   block.began = block.began or text.seconds(event.at)
   self.running[block] = not block.ended or nil
   self:place(block, event)
@@ -183,6 +225,7 @@ folds['tool.completed'] = function(self, event, data)
 end
 
 folds['approval.requested'] = function(self, event, data)
+  note_confirmation(self, event)
   if data.callId then
     local block = self:block('call', data.callId)
     block.asked = math.max(block.asked or 0, event.seq)
@@ -194,6 +237,7 @@ folds['approval.requested'] = function(self, event, data)
 end
 
 folds['approval.resolved'] = function(self, event, data)
+  note_confirmation(self, event)
   if data.callId then
     local block = self:block('call', data.callId)
     block.answered = math.max(block.answered or 0, event.seq)

@@ -2,6 +2,8 @@
 local api = vim.api
 local async = require('threadls.async')
 local blocks = require('threadls.draw.block')
+local chats = require('threadls.chats')
+local client = require('threadls.client')
 local diff = require('threadls.draw.diff')
 local panel = require('threadls.panel')
 local text = require('threadls.text')
@@ -10,11 +12,11 @@ local ui = require('threadls.ui')
 local M = {}
 
 --- Opens a file if it exists, and reports whether it does.
---- @param chat threadls.Chat
 --- @param location threadls.Location
+--- @param cwd? string Where a relative path starts.
 --- @return boolean
-local function edit(chat, location)
-  local path = text.absolute(location.path, chat:cwd())
+function M.edit(location, cwd)
+  local path = text.absolute(location.path, cwd or vim.fn.getcwd())
   if (vim.uv.fs_stat(path) or {}).type ~= 'file' then
     return false
   end
@@ -63,7 +65,7 @@ function M.fold(chat)
   end
 end
 
---- Opens the link, file or cut text under the cursor. With none there, it folds.
+--- Opens the link, file, session or cut text under the cursor. With none there, it folds.
 --- @async
 --- @param chat threadls.Chat
 function M.follow(chat)
@@ -73,6 +75,8 @@ function M.follow(chat)
     return
   elseif line.whole then
     return show_whole(chat, line.whole)
+  elseif line.session then
+    return chats.show(chats.get(client.call('get', { sessionId = line.session }).session.id), 'chat')
   end
   local span = vim.iter(line.spans):find(function(each)
     return each.link and each.from <= column and column < each.to
@@ -81,7 +85,7 @@ function M.follow(chat)
   if word:find('^https?://') then
     -- The label of a link may say anything, so its address is shown first.
     vim.ui.open(ui.select('Open in the browser', { word }))
-  elseif not (line.location and edit(chat, line.location) or edit(chat, parse(word))) then
+  elseif not (line.location and M.edit(line.location, chat:cwd()) or M.edit(parse(word), chat:cwd())) then
     M.fold(chat)
   end
 end

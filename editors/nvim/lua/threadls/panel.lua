@@ -43,7 +43,7 @@ local view_options = {
   breakindentopt = 'list:-1',
   fillchars = 'eob: ',
   winbar = " %<%{v:lua.require'threadls.status'.title()}%=%{b:threadls_state} ",
-  statusline = ' %{b:threadls_settings}%< %=%{b:threadls_usage} ',
+  statusline = ' %{b:threadls_settings}  %<%{b:threadls_labels} %=%{b:threadls_usage} ',
 }
 local input_options = { fillchars = 'eob: ', winbar = '', statusline = ' %<%{b:threadls_hints}' }
 

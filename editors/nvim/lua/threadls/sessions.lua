@@ -14,6 +14,20 @@ function M.watch(watcher)
   table.insert(watchers, watcher)
 end
 
+--- Names who is at work in a session. The run of a workflow has no agent of its own.
+--- @param session threadls.Session
+--- @return string
+function M.actor(session)
+  return session.workflow and 'workflow' or session.agent
+end
+
+--- Reports whether a session is a run that has stopped short, with no prompt waiting.
+--- @param session threadls.Session
+--- @return boolean
+function M.resumable(session)
+  return session.workflow ~= nil and not (session.workflow.finished or session.turnId or session.queue[1])
+end
+
 --- Takes in a state from a reply or a notification, either of which may be the older.
 --- @param session threadls.Session
 function M.update(session)

@@ -1,6 +1,7 @@
 --- What status lines show: the user's own, and those of a panel.
 local attention = require('threadls.attention')
 local chats = require('threadls.chats')
+local sessions = require('threadls.sessions')
 local text = require('threadls.text')
 
 --- @class threadls.Info
@@ -24,12 +25,25 @@ local function context(session)
   end
 end
 
+--- @param session threadls.Session
+--- @return string
+local function labels(session)
+  return vim
+    .iter(session.labels or {})
+    :map(function(label)
+      return text.fit(label.text)
+    end)
+    :join(' · ')
+end
+
+--- Some status lines read a "%" as the start of an item, so a look-alike takes its place.
 --- @param info threadls.Info
 --- @return string
 function M.format(info)
   local session = info.session
   local waiting = info.waiting > 0 and info.waiting .. ' to answer'
-  return (text.facts(text.fit(session.agent), session.status, context(session), waiting):gsub('%%', ''))
+  local actor, said = text.fit(sessions.actor(session)), text.fit(labels(session), 60)
+  return (text.facts(actor, session.status, context(session), waiting, said):gsub('%%', '％'))
 end
 
 --- Sets the variables that a panel's bars show.
@@ -38,11 +52,18 @@ function M.label(chat)
   local session, b = chat.session, vim.b[chat.view.buf]
   local settings = session or chat.settings
   local used = session and context(session)
+  local run, preset = session and session.workflow, session and session.preset
   local changed = false
   for name, value in pairs({
     threadls_title = session and session.title or chat.id and '' or 'New session',
-    threadls_state = text.facts(settings.agent, settings.mode, session and session.status),
-    threadls_settings = text.facts(settings.model or 'default model', settings.effort),
+    threadls_state = text.facts(
+      run and 'workflow' or settings.agent,
+      not run and settings.mode,
+      session and session.status
+    ),
+    threadls_settings = run and run.name
+      or text.facts(preset and preset .. ' preset', settings.model or 'default model', settings.effort),
+    threadls_labels = session and labels(session) or '',
     threadls_usage = session and text.facts(used and 'context ' .. used, text.cost(session.totals.usage)) or '',
   }) do
     value = text.fit(value)

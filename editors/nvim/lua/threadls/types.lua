@@ -27,6 +27,10 @@
 --- @field worktree? { path: string, origin: string }
 --- @field rewinds? threadls.Rewind[]
 --- @field reviewSeq? integer
+--- @field preset? string
+--- @field parentId? string
+--- @field labels? { name: string, text: string }[]
+--- @field workflow? { name: string, finished: boolean }
 --- @field error? string
 
 --- @class threadls.Usage
@@ -60,6 +64,7 @@
 --- @field reason? string
 --- @field rules? table<string, string>[]
 --- @field unsaved? string[]
+--- @field childId? string
 --- @field questions? threadls.Question[]
 --- @field blob? threadls.Blob
 --- @field moreBlobs? threadls.Blob[]
@@ -83,6 +88,29 @@
 --- @class threadls.Step
 --- @field text string
 --- @field status string
+
+--- @class threadls.Inventory
+--- @field hooks threadls.Part[]
+--- @field skills threadls.Part[]
+--- @field presets threadls.Part[]
+--- @field servers threadls.Part[]
+--- @field workflows threadls.Part[]
+--- @field extensions threadls.Extension[]
+--- @field problem? string
+
+--- @class threadls.Part
+--- @field name string
+--- @field description string
+--- @field status string
+--- @field reason? string
+--- @field file? string
+--- @field extension? string
+
+--- @class threadls.Extension : threadls.Part
+--- @field file string
+--- @field enabled boolean
+--- @field brings string[]
+--- @field digest string
 
 --- @class threadls.Rewind
 --- @field toSeq integer

@@ -40,16 +40,17 @@ function M.select(prompt, items, format)
   return choice or async.abort()
 end
 
---- Returns what the user types. Cancelling, or typing nothing, ends the run.
+--- Returns what the user types. Cancelling ends the run, and so does typing nothing unless that is `optional`.
 --- @async
 --- @param prompt string
---- @param options? { default?: string, completion?: string }
+--- @param options? { default?: string, completion?: string, optional?: boolean }
 --- @return string
 function M.input(prompt, options)
+  options = options or {}
   local typed = async.await(function(callback)
-    vim.ui.input(vim.tbl_extend('force', options or {}, { prompt = prompt }), callback)
+    vim.ui.input({ prompt = prompt, default = options.default, completion = options.completion }, callback)
   end)
-  if not typed or typed == '' then
+  if not typed or typed == '' and not options.optional then
     async.abort()
   end
   return typed

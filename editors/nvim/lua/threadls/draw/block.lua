@@ -20,17 +20,27 @@ local PROMPT_LINES, STEPS = 30, 100
 --- @type table<string, fun(block: threadls.Block, canvas: threadls.Canvas): threadls.Line[]>
 local kinds = {}
 
-function kinds.prompt(block)
-  local data = block.data
-  local whole = { text = block.stream:read(), blob = data.blob, filetype = 'markdown' }
-  local source = text.lines(whole.text)
-  local lines = {}
+--- @param whole threadls.Whole
+--- @param group string
+--- @return threadls.Line[]
+local function start_of(whole, group)
+  local source, lines = text.lines(whole.text), {}
   for i = 1, math.min(#source, PROMPT_LINES) do
-    lines[i] = line.new({ { source[i], 'ThreadlsPrompt' } })
+    lines[i] = line.new({ { source[i], group } })
   end
   if #source > PROMPT_LINES or whole.blob then
     table.insert(lines, line.more(#source - PROMPT_LINES, whole))
   end
+  return lines
+end
+
+--- Draws a prompt as it was typed.
+--- @param typed string
+--- @param data table That of its event.
+--- @return threadls.Line[]
+function M.prompt(typed, data)
+  local whole = { text = typed, blob = not data.sent and data.blob or line.blob(data, 'prompt'), filetype = 'markdown' }
+  local lines = start_of(whole, 'ThreadlsPrompt')
   for _, attached in ipairs(data.attachments or {}) do
     local name = text.fit(vim.fs.basename(attached.path or attached.type))
     if not whole.text:find(name, 1, true) then
@@ -40,6 +50,21 @@ function kinds.prompt(block)
   end
   for i, each in ipairs(lines) do
     each.background, each.sign = 'ThreadlsPromptBlock', i == 1 and { '❯', 'ThreadlsAccent' } or nil
+  end
+  return lines
+end
+
+function kinds.prompt(block, canvas)
+  local data, open = block.data, canvas.open[block]
+  local lines = M.prompt(block.stream:read(), data)
+  if data.sent then
+    local sign = { open and '▾' or '▸', 'ThreadlsDim' }
+    table.insert(lines, line.new({ { 'Sent as a skill or a hook changed it', 'ThreadlsDim' } }, { sign = sign }))
+    local whole = { text = data.sent, blob = line.blob(data, 'sent'), filetype = 'markdown' }
+    for _, each in ipairs(open and start_of(whole, 'ThreadlsDim') or {}) do
+      each.sign = { '│', 'ThreadlsDim' }
+      table.insert(lines, each)
+    end
   end
   return lines
 end
@@ -121,16 +146,21 @@ local step_styles = {
 }
 
 function kinds.plan(block)
-  local lines = { line.new({ { 'Plan', 'ThreadlsHeading' } }) }
+  local lines = { line.new({ { block.of_run and 'Steps' or 'Plan', 'ThreadlsHeading' } }) }
   for _, step in ipairs(block.data.steps) do
-    local style = step_styles[step.status] or step_styles.pending
+    local cut_off = block.of_run and block.ended and step.status == 'inProgress'
+    local style = not cut_off and step_styles[step.status] or step_styles.pending
     table.insert(lines, line.new({ { text.fit(step.text), style.group } }, { sign = style.sign }))
   end
   return lines
 end
 
 function kinds.note(block)
-  return line.split(block.stream:read(), 'ThreadlsDim', { '›', 'ThreadlsDim' })
+  local lines = line.split(block.stream:read(), 'ThreadlsDim', { '›', 'ThreadlsDim' })
+  for _, each in ipairs(lines) do
+    each.session = block.data.session
+  end
+  return lines
 end
 
 function kinds.warning(block)
@@ -157,10 +187,13 @@ function kinds.ending(block)
   return line.split(facts, data.verification == 'failed' and 'ThreadlsError' or 'ThreadlsDim')
 end
 
+--- The kinds that fold to one line, and so follow each other with no gap.
+local compact = { call = true, thinking = true, gate = true, repair = true }
+
 --- @param block threadls.Block
 --- @return boolean
 function M.folds(block)
-  return block.kind == 'call' or block.kind == 'thinking' or block.kind == 'gate' or block.kind == 'repair'
+  return compact[block.kind] or block.data.sent ~= nil
 end
 
 --- @param block threadls.Block
@@ -169,7 +202,8 @@ end
 --- @return threadls.Line[]
 function M.render(block, previous, canvas)
   local lines = kinds[block.kind](block, canvas)
-  local joined = previous and (M.folds(block) and M.folds(previous) or block.kind == 'note' and previous.kind == 'note')
+  local joined = previous
+    and (compact[block.kind] and compact[previous.kind] or block.kind == 'note' and previous.kind == 'note')
   if lines[1] and (not joined or block.kind == 'repair') then
     table.insert(lines, 1, line.blank)
   end

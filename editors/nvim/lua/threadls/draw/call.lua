@@ -99,7 +99,7 @@ function M.render(block, open, canvas)
     each.sign = BAR
   end
   local sign = signs[data.status or 'running'] or signs.denied
-  table.insert(body, 1, line.new(heading, { sign = sign, location = location }))
+  table.insert(body, 1, line.new(heading, { sign = sign, location = location, session = data.session }))
   return body
 end
 

@@ -1,6 +1,8 @@
 --- Draws what is above and below a chat's conversation. The last line is where a following cursor rests.
+local blocks = require('threadls.draw.block')
 local config = require('threadls.config')
 local line = require('threadls.draw.line')
+local sessions = require('threadls.sessions')
 local text = require('threadls.text')
 
 local M = {}
@@ -47,6 +49,7 @@ local function working(chat, session)
   for i, step in ipairs(steps) do
     doing = step.status == 'inProgress' and ('%d/%d %s'):format(i, #steps, text.fit(step.text, 40)) or doing
   end
+  doing = chat.conversation.unstarted[session.turnId] and 'Preparing the prompt' or doing
   local gate = chat.conversation.gate
   if gate and gate.type == 'verification.started' and gate.turnId == session.turnId then
     doing = 'Verifying ' .. text.fit(gate.data.name, 40)
@@ -93,6 +96,11 @@ local function pending(session)
   end
   if held then
     table.insert(lines, line.new({ { ':Threadls resume', 'ThreadlsKey' }, { ' runs them', 'ThreadlsDim' } }))
+  elseif sessions.resumable(session) then
+    table.insert(
+      lines,
+      line.new({ { ':Threadls resume', 'ThreadlsKey' }, { ' goes on with the workflow', 'ThreadlsDim' } })
+    )
   end
   return lines
 end
@@ -108,6 +116,9 @@ function M.footer(chat)
     table.insert(lines, line.blank)
     table.insert(lines, line.new(M.hints({ { 'send_insert', 'send' }, { 'menu', 'actions' }, { 'help', 'help' } })))
   elseif session then
+    -- While its hooks run, a prompt is neither in the queue nor in a turn that has started.
+    local starting = chat.conversation.unstarted[session.turnId or '']
+    vim.list_extend(lines, starting and blocks.prompt(starting.prompt, starting) or {})
     vim.list_extend(lines, pending(session))
   end
   local trouble = chat.trouble or session and session.error

@@ -19,6 +19,7 @@ local text = require('threadls.text')
 --- @field whole? threadls.Whole What the line stands in for.
 --- @field code? threadls.Code The code block that it is part of.
 --- @field index? integer Its place there, until it has been coloured.
+--- @field session? string The id of another session, to which it leads.
 --- @field queued? string The turn of a queued prompt.
 --- @field call? string The id of a background call.
 
