@@ -52,7 +52,7 @@ func (r *Renderer) resume(b *block) *call {
 	if r.last != nil && r.last.call != nil && !r.last.call.tall {
 		r.write("\n")
 	} else {
-		r.paragraph(r.agent)
+		r.paragraph(r.actor())
 	}
 	r.last, b.call.tall = b, false
 	r.write(b.call.indent[2:] + "- " + Code(b.call.title))
@@ -113,11 +113,7 @@ func (r *Renderer) endCall(e transcript.Event, result transcript.ToolCompleted) 
 		r.under(c, Fenced("text", cmp.Or(result.Output, result.Diff)))
 	case result.Status == transcript.ToolDenied:
 	case ok && result.Diff != "" && !c.asked:
-		lines := strings.SplitAfterN(result.Diff, "\n", diffLines+1)
-		if len(lines) > diffLines && lines[diffLines] != "" {
-			lines[diffLines] = "…"
-		}
-		r.under(c, r.diff(strings.Join(lines, "")))
+		r.under(c, r.diff(firstLines(result.Diff, diffLines)))
 	case !quiet:
 		r.restOfOutput(c, result)
 	}
@@ -133,6 +129,15 @@ func (r *Renderer) endCall(e transcript.Event, result transcript.ToolCompleted) 
 	} else {
 		r.write(" " + outcome)
 	}
+}
+
+// firstLines ends in an ellipsis if s has more.
+func firstLines(s string, n int) string {
+	lines := strings.SplitAfterN(s, "\n", n+1)
+	if len(lines) > n && lines[n] != "" {
+		lines[n] = "…"
+	}
+	return strings.Join(lines, "")
 }
 
 // diff names files from the workspace on.
@@ -196,7 +201,7 @@ func (r *Renderer) request(a transcript.ApprovalRequested) {
 	if c != nil && a.Kind == transcript.ApprovalTool {
 		r.under(c, body)
 	} else {
-		r.paragraph(r.agent)
+		r.paragraph(r.actor())
 		r.write(body[1:])
 	}
 }

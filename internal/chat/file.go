@@ -175,5 +175,19 @@ func Load(ctx context.Context, daemon client.Executor, s transcript.Session) (*R
 
 // Facts says on one line how a session is set up.
 func Facts(s transcript.Session) string {
-	return fmt.Sprintf("%s · %s · %s", settings(s.Agent, s.Settings), text.Line(filepath.Base(s.Cwd), 40), Code(text.ShortID(s.ID)))
+	setup := settings(s.Agent, s.Settings)
+	if s.Workflow != nil {
+		setup = workflow + " " + text.Line(s.Workflow.Name, 64)
+	} else if s.Preset != "" {
+		setup += " · " + text.Line(s.Preset, 64) + " preset"
+	}
+	return fmt.Sprintf("%s · %s · %s", setup, text.Line(filepath.Base(s.Cwd), 40), Code(text.ShortID(s.ID)))
+}
+
+// Actor names who is at work in a session. The run of a workflow has no agent of its own.
+func Actor(s transcript.Session) string {
+	if s.Workflow != nil {
+		return workflow
+	}
+	return s.Agent
 }

@@ -12,7 +12,10 @@ import (
 	"github.com/threadls/threadls/transcript"
 )
 
-const you = "You"
+const (
+	you      = "You"
+	workflow = "workflow"
+)
 
 // A Renderer turns events and live text into Markdown. It only ever appends, and
 // what it has written never ends in a line break, so that an editor can insert
@@ -33,6 +36,11 @@ type Renderer struct {
 	blocks  map[string]*block
 	began   time.Time // The running turn.
 	context transcript.Context
+
+	starting string // The turn whose prompt was written while its hooks ran.
+	isRun    bool   // The session is that of a workflow.
+	inRun    bool   // The running turn carries that out, and has no agent.
+	listed   bool   // Its steps have been written.
 }
 
 // A block is a message or a call that has not ended, and so may grow.
@@ -49,7 +57,15 @@ type block struct {
 
 // NewRenderer returns one for events of a session.
 func NewRenderer(s transcript.Session) *Renderer {
-	return &Renderer{agent: s.Agent, cwd: s.Cwd, rewinds: s.Rewinds, blocks: map[string]*block{}}
+	return &Renderer{agent: s.Agent, cwd: s.Cwd, rewinds: s.Rewinds, blocks: map[string]*block{}, isRun: s.Workflow != nil, inRun: s.Workflow != nil}
+}
+
+// actor returns who is at work.
+func (r *Renderer) actor() string {
+	if r.inRun {
+		return workflow
+	}
+	return r.agent
 }
 
 // Take returns what has been written since it was last called.
@@ -136,7 +152,7 @@ func (r *Renderer) prose(b *block, more string) {
 		return
 	}
 	if r.last != b {
-		r.paragraph(r.agent)
+		r.paragraph(r.actor())
 		r.last, b.from, words = b, start, strings.TrimLeft(words, "\r\n")
 		if b.quote {
 			r.write("> ")
@@ -180,14 +196,13 @@ func (r *Renderer) Event(e transcript.Event) {
 	}
 	main := e.ParentCallID == ""
 	switch p := e.Entry().Payload.(type) {
-	case transcript.TurnStarted:
-		if r.began = e.At; p.Origin == transcript.OriginAgent {
-			r.remark("The agent goes on by itself.")
-		} else if p.Origin == transcript.OriginRepair {
-			r.remark("The agent is asked to repair that.")
-		} else {
+	case transcript.PromptQueued:
+		if p.Starting {
+			r.starting = e.TurnID
 			r.prompt(p.Prompt, p.Attachments)
 		}
+	case transcript.TurnStarted:
+		r.startTurn(e, p)
 	case transcript.MessageCompleted:
 		if main && p.Role == transcript.RoleUser {
 			r.prompt(p.Text, nil)
@@ -241,6 +256,7 @@ func (r *Renderer) aside(payload transcript.Payload) {
 			r.noteOnCall(p.CallID, "Denied, because "+p.Reason)
 		}
 	case transcript.QueueHeld:
+		r.starting = ""
 		r.warn("Queued prompts are held", "because "+p.Reason+". A code action resumes them.")
 	case transcript.CheckpointTaken:
 		if words := p.String(); words != "" {
@@ -273,6 +289,28 @@ func settings(agent string, s transcript.Settings) string {
 	return text.Line(strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), " · "), 120)
 }
 
+func (r *Renderer) startTurn(e transcript.Event, p transcript.TurnStarted) {
+	const sentLines = 12
+	r.began, r.inRun, r.listed = e.At, r.isRun && p.Origin == transcript.OriginWorkflow, false
+	switch {
+	case p.Origin == transcript.OriginAgent:
+		r.remark("The agent goes on by itself.")
+	case p.Origin == transcript.OriginRepair:
+		r.remark("The agent is asked to repair that.")
+	case r.starting == "" || r.starting != e.TurnID:
+		r.prompt(p.Prompt, p.Attachments)
+	}
+	if p.Origin == transcript.OriginDelegate {
+		r.remark("Another session's agent sent that.")
+	} else if p.Origin == transcript.OriginWorkflow && !r.isRun {
+		r.remark("A workflow sent that.")
+	}
+	if p.Sent != "" {
+		r.remark("A skill or a hook changed that to:")
+		r.write(Fenced("text", firstLines(p.Sent, sentLines)))
+	}
+}
+
 func (r *Renderer) prompt(prompt string, attachments []transcript.Attachment) {
 	r.paragraph(you)
 	prompt = cmp.Or(strings.TrimSpace(text.Printable(prompt)), "(no text)")
@@ -286,10 +324,18 @@ func (r *Renderer) prompt(prompt string, attachments []transcript.Attachment) {
 	}
 }
 
+// plan lists a workflow's steps once, and from then on names the one that begins.
 func (r *Renderer) plan(steps []transcript.Step) {
+	if r.inRun && r.listed {
+		if i := slices.IndexFunc(steps, func(s transcript.Step) bool { return s.Status == transcript.StepInProgress }); i >= 0 {
+			r.remark("Step %d of %d: %s", i+1, len(steps), steps[i].Text)
+		}
+		return
+	}
+	r.listed = true
 	for i, step := range steps {
 		if i == 0 {
-			r.paragraph(r.agent)
+			r.paragraph(r.actor())
 			r.write("Plan:")
 		}
 		box := map[transcript.StepStatus]string{transcript.StepCompleted: "x", transcript.StepInProgress: "-"}[step.Status]

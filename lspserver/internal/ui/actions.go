@@ -109,8 +109,12 @@ func (u *UI) globalChoices() (choices []choice) {
 	u.mu.Lock()
 	sessions := slices.SortedFunc(maps.Values(u.sessions), func(a, b transcript.Session) int { return strings.Compare(a.ID, b.ID) })
 	u.mu.Unlock()
+	offered := map[string]bool{} // A child's approval is also its parent's.
 	for _, s := range sessions {
-		choices = append(choices, u.approvalChoices(s)...)
+		if len(s.Approvals) > 0 && !offered[s.Approvals[0].ApprovalID] {
+			offered[s.Approvals[0].ApprovalID] = true
+			choices = append(choices, u.approvalChoices(s)...)
+		}
 	}
 	return append(choices, choice{"Open the chat", func() error {
 		_, err := u.Chat(on(u.currentID()))
@@ -143,6 +147,8 @@ func (u *UI) chatChoices(b *chatBuffer) (choices []choice) {
 	choices = append(choices, u.approvalChoices(s)...)
 	add(busy, "Interrupt", run(u, command.Interrupt))
 	add(slices.ContainsFunc(s.Queue, func(q transcript.Queued) bool { return q.Held }), "Resume the held prompts", run(u, command.Resume))
+	add(s.Workflow != nil && !s.Workflow.Finished && !busy, "Resume the workflow", run(u, command.ResumeWorkflow))
+	choices = append(choices, u.relativeChoices(s)...)
 	add(len(s.Queue) > 0, "Withdraw a queued prompt…", u.withdraw)
 	add(len(s.Background) > 0, "Stop a background call…", u.stopCall)
 	add(s.ReviewSeq > 0, "Review the changes", u.showChangesOf)
@@ -160,6 +166,9 @@ func (u *UI) chatChoices(b *chatBuffer) (choices []choice) {
 	add((s.ReviewSeq > 0 || s.Rewinds != nil) && !busy, "Undo a revert or a rewind…", u.pickUndo)
 	add(true, "Open another session", func(transcript.Session) error { return u.listSessions(false) })
 	add(true, "New session", func(transcript.Session) error { return u.start(s.Agent) })
+	add(true, "New session from a preset…", func(transcript.Session) error { return u.pickPreset() })
+	add(true, "Run a workflow…", func(transcript.Session) error { return u.pickWorkflow(b) })
+	add(true, "List hooks, skills and extensions", func(transcript.Session) error { return tell(u, command.Inventory, u.here()) })
 	add(exists && s.Worktree == nil, "Fork into a worktree", func(s transcript.Session) error {
 		return tell(u, command.Fork, command.ForkArgs{Target: on(s.ID), ForkOptions: session.ForkOptions{Worktree: true}})
 	})

@@ -3,7 +3,6 @@ package ui
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"go.lsp.dev/protocol"
 
+	"github.com/threadls/threadls/internal/chat"
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/lspserver/command"
@@ -22,15 +22,24 @@ import (
 
 // An asking is an approval that has been put to the user.
 type asking struct {
-	sessionID string
-	withdraw  context.CancelFunc
-	answers   map[string][]string // To its questions so far.
+	withdraw context.CancelFunc
+	answers  map[string][]string // To its questions so far.
+}
+
+// waits reports whether any session has an approval: a child's is also its parent's. It needs the lock.
+func (u *UI) waits(approvalID string) bool {
+	for _, s := range u.sessions {
+		if slices.ContainsFunc(s.Approvals, func(a transcript.ApprovalRequested) bool { return a.ApprovalID == approvalID }) {
+			return true
+		}
+	}
+	return false
 }
 
 // trackApprovals needs the lock.
 func (u *UI) trackApprovals(s transcript.Session) {
 	maps.DeleteFunc(u.asked, func(id string, a *asking) bool {
-		gone := a.sessionID == s.ID && !slices.ContainsFunc(s.Approvals, func(a transcript.ApprovalRequested) bool { return a.ApprovalID == id })
+		gone := !u.waits(id)
 		if gone {
 			a.withdraw()
 		}
@@ -39,7 +48,7 @@ func (u *UI) trackApprovals(s transcript.Session) {
 	// One at a time, since the answer to one may decide the next.
 	if len(s.Approvals) > 0 && u.asked[s.Approvals[0].ApprovalID] == nil {
 		ctx, withdraw := context.WithCancel(u.ctx)
-		u.asked[s.Approvals[0].ApprovalID] = &asking{s.ID, withdraw, map[string][]string{}}
+		u.asked[s.Approvals[0].ApprovalID] = &asking{withdraw, map[string][]string{}}
 		go func() { u.complain(u.putApproval(ctx, s, s.Approvals[0])) }()
 	}
 }
@@ -95,8 +104,16 @@ func (u *UI) unanswered(a transcript.ApprovalRequested) (transcript.Question, bo
 	return transcript.Question{}, false
 }
 
+// asks says who asks what.
+func asks(s transcript.Session, a transcript.ApprovalRequested, what string) string {
+	if a.Kind == transcript.ApprovalConfirm && s.Workflow == nil {
+		return "A script asks: " + what
+	}
+	return chat.Actor(s) + " asks: " + what
+}
+
 func (u *UI) questionOf(s transcript.Session, a transcript.ApprovalRequested) question {
-	q := question{text: s.Agent + " asks: " + a.Title}
+	q := question{text: asks(s, a, a.Title)}
 	decide := func(title string, decision transcript.Decision, mode transcript.Mode) {
 		q.choices = append(q.choices, choice{title, func() error {
 			_, err := do(u, command.Approve, command.ApproveArgs{Target: on(s.ID), ApprovalID: a.ApprovalID, Decision: decision, Mode: mode})
@@ -106,7 +123,7 @@ func (u *UI) questionOf(s transcript.Session, a transcript.ApprovalRequested) qu
 	switch a.Kind {
 	case transcript.ApprovalQuestion:
 		asked, _ := u.unanswered(a)
-		q.text = s.Agent + " asks: " + asked.Text
+		q.text = asks(s, a, asked.Text)
 		for _, o := range asked.Options {
 			q.choices = append(q.choices, choice{"Answer: " + o.Label, func() error { return u.answer(s, a, asked, o.Label) }})
 		}
@@ -116,7 +133,7 @@ func (u *UI) questionOf(s transcript.Session, a transcript.ApprovalRequested) qu
 		decide("Accept the plan, and allow edits", transcript.Allow, transcript.ModeEdits)
 		decide("Reject the plan", transcript.Deny, "")
 	default:
-		if a.Kind == transcript.ApprovalTool && a.Detail != "" && !strings.HasSuffix(a.Title, " "+text.Line(a.Detail, 600)) {
+		if (a.Kind == transcript.ApprovalTool || a.Kind == transcript.ApprovalConfirm) && a.Detail != "" && !strings.HasSuffix(a.Title, " "+text.Line(a.Detail, 600)) {
 			q.text += " — " + text.Line(a.Detail, 600)
 		}
 		decide("Allow", transcript.Allow, "")
@@ -164,12 +181,15 @@ func (u *UI) approvalChoices(s transcript.Session) (choices []choice) {
 		}})
 	}
 	for _, c := range u.questionOf(s, a).choices {
-		if a.Kind == transcript.ApprovalTool || a.Kind == transcript.ApprovalTrust {
+		if a.Kind == transcript.ApprovalTool || a.Kind == transcript.ApprovalTrust || a.Kind == transcript.ApprovalConfirm {
 			c.title += ": " + text.Line(a.Title, 70)
 		}
 		choices = append(choices, c)
 	}
-	title := map[transcript.ApprovalKind]string{transcript.ApprovalTool: "Deny, and say what you typed", transcript.ApprovalPlan: "Have the plan reworked as you typed"}[a.Kind]
+	title := map[transcript.ApprovalKind]string{
+		transcript.ApprovalTool: "Deny, and say what you typed", transcript.ApprovalConfirm: "Deny, and say what you typed",
+		transcript.ApprovalPlan: "Have the plan reworked as you typed",
+	}[a.Kind]
 	if title != "" && b.draft() != "" {
 		choices = append(choices, choice{title, func() error {
 			return b.use("the reason", func(draft string) error {
@@ -203,16 +223,19 @@ type diagnostic struct {
 	Message  string                      `json:"message"`
 }
 
-// publishDiagnostics marks a chat's last heading while approvals wait. That is
-// where the cursor is, and it moves down as the transcript grows.
+// publishDiagnostics marks a chat's last heading with the approvals that wait, and the status
+// texts. That is where the cursor is, and it moves down as the transcript grows.
 func (u *UI) publishDiagnostics(b *chatBuffer) {
 	b.publishing.Lock()
 	defer b.publishing.Unlock()
 	var diagnostics []diagnostic
-	if s := u.sessionOf(b); b.ctx.Err() == nil && len(s.Approvals) > 0 {
+	if s := u.sessionOf(b); b.ctx.Err() == nil && len(s.Approvals)+len(s.Labels) > 0 {
 		heading, _ := b.places()
 		for _, a := range s.Approvals {
-			diagnostics = append(diagnostics, diagnostic{heading, protocol.DiagnosticSeverityWarning, "threadls", inert(fmt.Sprintf("%s asks: %s", s.Agent, a.Title))})
+			diagnostics = append(diagnostics, diagnostic{heading, protocol.DiagnosticSeverityWarning, "threadls", inert(asks(s, a, a.Title))})
+		}
+		for _, l := range s.Labels {
+			diagnostics = append(diagnostics, diagnostic{heading, protocol.DiagnosticSeverityInformation, "threadls", inert(l.Name + ": " + l.Text)})
 		}
 	}
 	if !slices.Equal(diagnostics, b.published) {

@@ -63,13 +63,16 @@ func (u *UI) Symbols(d document.Document) (symbols []map[string]any) {
 }
 
 // Definition answers textDocument/definition with the file that is named at a
-// position, or on a page with the session.
+// position, or on a page with the session or the file.
 func (u *UI) Definition(d document.Document, at protocol.Position) (*protocol.Location, error) {
 	line, column := document.Line(d.Text, at)
 	b := u.chatAt(d.Path)
 	if b == nil {
 		if found := u.locateHunk(d, at); found != nil {
 			return found, nil
+		}
+		if strings.HasPrefix(d.Text, inventoryTitle) && u.Owns(d.Path) {
+			return placeIn(line), nil
 		}
 		if e, ok := entryOn(line); ok && u.Owns(d.Path) {
 			return u.locate(e)

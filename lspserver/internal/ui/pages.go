@@ -81,7 +81,7 @@ func (u *UI) listSessions(all bool) error {
 func (u *UI) showSessions(_ command.ListArgs, list session.Listing) error {
 	var body strings.Builder
 	for _, s := range list.Sessions {
-		if body.WriteString(entryLine(s.ID, cmp.Or(s.Error, s.Title), s.Agent, s.UpdatedAt)); s.Status != transcript.StatusIdle {
+		if body.WriteString(entryLine(s.ID, cmp.Or(s.Error, s.Title), chat.Actor(s), s.UpdatedAt)); s.Status != transcript.StatusIdle {
 			fmt.Fprintf(&body, " · **%s**", s.Status)
 		}
 	}
@@ -171,6 +171,9 @@ func (u *UI) pageChoices(d document.Document, at protocol.Position) (choices []c
 	}
 	if choices = u.changesChoices(d, at); choices != nil {
 		return choices
+	}
+	if strings.HasPrefix(d.Text, inventoryTitle) {
+		return u.inventoryChoices()
 	}
 	line, _ := document.Line(d.Text, at)
 	if e, ok := entryOn(line); ok {

@@ -41,11 +41,17 @@ func (u *UI) Prompter(id string) func() {
 		command.Export.ID():          func(s transcript.Session) error { return u.export(s, command.Markdown) },
 		command.History.ID():         func(s transcript.Session) error { return u.open(s.ID) },
 	}[id]
+	sessionless := map[string]func() error{
+		command.Search.ID():           func() error { return u.showPage("search", sessionsPage("Search", "", ""), searchLineNumber) },
+		command.RunWorkflow.ID():      func() error { return u.pickWorkflow(u.chatOf(u.currentID())) },
+		command.EnableExtension.ID():  u.pickToEnable,
+		command.DisableExtension.ID(): u.pickToDisable,
+	}[id]
 	switch {
 	case !u.plain():
 		return nil
-	case id == command.Search.ID():
-		return func() { u.complain(u.showPage("search", sessionsPage("Search", "", ""), searchLineNumber)) }
+	case sessionless != nil:
+		return func() { u.complain(sessionless()) }
 	case with == nil:
 		return nil
 	}
@@ -63,6 +69,8 @@ func (u *UI) Prompter(id string) func() {
 func (u *UI) Show(id string, args, result json.RawMessage, err error) {
 	if u.plain() && err == nil {
 		err = u.present(id, args, result)
+	} else if u.plain() && id == command.Reload.ID() {
+		u.showFault(err)
 	}
 	if u.plain() {
 		u.complain(err)
@@ -104,13 +112,13 @@ var acknowledgements = map[string]string{
 func (u *UI) present(id string, args, result json.RawMessage) error {
 	s := jsonx.Peek[command.SessionResult](result).Session
 	switch id {
-	case command.Start.ID(), command.Fork.ID(), command.Subscribe.ID():
+	case command.Start.ID(), command.Fork.ID(), command.Subscribe.ID(), command.RunWorkflow.ID():
 		if b := u.chatOf(s.ID); b != nil { // The new subscription may have left a gap.
 			u.complain(b.load(s.ID))
 		}
 		_, err := u.openChat(s, "")
 		return err
-	case command.Prompt.ID(), command.Compact.ID():
+	case command.Prompt.ID(), command.Compact.ID(), command.ResumeWorkflow.ID():
 		return u.open(jsonx.Peek[session.Turn](result).SessionID)
 	case command.Get.ID(), command.Configure.ID(), command.Rename.ID(), command.Reclaim.ID():
 		u.say("%s", describe(s))
@@ -140,6 +148,16 @@ func (u *UI) present(id string, args, result json.RawMessage) error {
 		return decoded(u.showHits, args, result)
 	case command.Capabilities.ID():
 		return decoded(u.showCapabilities, args, result)
+	case command.Inventory.ID():
+		return decoded(u.showInventory, args, result)
+	case command.Reload.ID():
+		return u.showReloaded("Reloaded.", jsonx.Peek[session.Inventory](result))
+	case command.EnableExtension.ID():
+		return u.showReloaded("The extension is enabled.", jsonx.Peek[session.Inventory](result))
+	case command.DisableExtension.ID():
+		return u.showReloaded("The extension is disabled.", jsonx.Peek[session.Inventory](result))
+	case command.Problems.ID():
+		return decoded(u.showProblems, args, result)
 	case command.Rules.ID():
 		return decoded(u.showRules, args, result)
 	case command.Export.ID():

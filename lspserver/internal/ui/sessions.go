@@ -65,9 +65,9 @@ func (u *UI) work() status {
 	for _, s := range u.sessions {
 		switch s.Status {
 		case transcript.StatusRunning, transcript.StatusBackground:
-			busy = append(busy, s.Agent+" is working")
+			busy = append(busy, strings.Join(append([]string{chat.Actor(s) + " is working"}, labels(s)...), " · "))
 		case transcript.StatusWaiting:
-			busy = append(busy, s.Agent+" needs your answer")
+			busy = append(busy, chat.Actor(s)+" needs your answer")
 		}
 	}
 	slices.Sort(busy)
@@ -214,5 +214,9 @@ func describe(s transcript.Session) string {
 	if len(s.Queue) > 0 {
 		facts = append(facts, fmt.Sprintf("%d queued", len(s.Queue)))
 	}
-	return strings.Join(facts, " · ")
+	return strings.Join(append(facts, labels(s)...), " · ")
+}
+
+func labels(s transcript.Session) []string {
+	return each(s.Labels, func(l transcript.Label) string { return l.Text })
 }
