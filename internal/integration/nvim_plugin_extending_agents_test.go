@@ -63,10 +63,10 @@ func TestNeovimPluginEnablesAnExtensionAndReloads(t *testing.T) {
 	lacks(t, "the chat while the hook runs", n.Text(), "Queued")
 	equal(t, "the status", n.Lua(pluginStatus), "recording · running · moist 80％ ％{1+1}")
 	latch.Open()
-	n.Expect("❯ Sow", "Sent as a skill or a hook changed it", "Done")
+	n.Expect("❯ Sow", "What was sent", "Done")
 	equal(t, "the prompts", strings.Count(n.Text(), "❯ Sow"), 1)
 	lacks(t, "the folded prompt", n.Text(), "It is spring.")
-	n.Press("<C-w>k?Sent as<CR><Tab>")
+	n.Press("<C-w>k?What was<CR><Tab>")
 	n.Expect("│ It is spring.")
 
 	n.Press(":Threadls inventory<CR>")
@@ -76,7 +76,7 @@ func TestNeovimPluginEnablesAnExtensionAndReloads(t *testing.T) {
 	n.Press("/broken.toml<CR><CR>")
 	n.AwaitLua(place, "broken.toml:3")
 	n.Press(":Threadls disable almanac<CR>")
-	n.Expect("disabled almanac")
+	n.Expect("skipped  almanac", "disabled almanac")
 
 	line := spoilConfiguration(w)
 	n.Press(":Threadls reload<CR>")

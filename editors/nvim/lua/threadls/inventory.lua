@@ -39,6 +39,9 @@ local window_options = {
   wrap = true,
 }
 
+local buf = -1
+local shown = {} --- @type threadls.Line[] The lines of that buffer.
+
 --- The last that was fetched, for completion on the command line, which cannot wait.
 local latest = {} --- @type table<string, threadls.Part[]>
 
@@ -130,31 +133,45 @@ local function draw(inventory)
   return lines
 end
 
---- Opens the inventory under the user's files.
---- @async
-function M.show()
-  local lines = draw(M.fetch(M.folder()))
-  for _, other in ipairs(api.nvim_list_bufs()) do
-    if vim.bo[other].filetype == 'threadls_inventory' then
-      api.nvim_buf_delete(other, { force = true })
-    end
+--- Draws the inventory in its buffer, if that is open.
+--- @param inventory threadls.Inventory
+local function redraw(inventory)
+  if not api.nvim_buf_is_loaded(buf) then
+    return
   end
-  local buf = api.nvim_create_buf(false, true)
-  for row, each in ipairs(lines) do
-    api.nvim_buf_set_lines(buf, row - 1, -1, true, { each.text })
+  shown, vim.bo[buf].modifiable = draw(inventory), true
+  api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
+  local texts = vim.tbl_map(function(each)
+    return each.text
+  end, shown)
+  api.nvim_buf_set_lines(buf, 0, -1, true, texts)
+  for row, each in ipairs(shown) do
     for _, span in ipairs(each.spans) do
       api.nvim_buf_set_extmark(buf, namespace, row - 1, span.from, { end_col = span.to, hl_group = span.group })
     end
   end
-  vim.bo[buf].modeline, vim.bo[buf].modifiable, vim.bo[buf].bufhidden = false, false, 'wipe'
+  vim.bo[buf].modifiable = false
+end
+
+--- Opens the inventory under the user's files.
+--- @async
+function M.show()
+  local inventory = M.fetch(M.folder())
+  if api.nvim_buf_is_valid(buf) then
+    api.nvim_buf_delete(buf, { force = true })
+  end
+  buf = api.nvim_create_buf(false, true)
+  vim.bo[buf].modeline, vim.bo[buf].bufhidden = false, 'wipe'
+  redraw(inventory)
   local win = api.nvim_open_win(buf, true, { win = panel.file_window() or -1, split = 'below' })
   for name, value in pairs(window_options) do
     vim.wo[win][0][name] = value
   end
   api.nvim_win_set_height(win, math.min(api.nvim_win_text_height(win, {}).all, math.floor(vim.o.lines * 0.6)))
+  vim.wo[win].winfixheight = true
   for _, key in ipairs(config.keys('follow')) do
     vim.keymap.set('n', key, function()
-      local location = lines[vim.fn.line('.')].location
+      local location = shown[vim.fn.line('.')].location
       if not (location and navigate.edit(location)) then
         ui.info('that is in no file')
       end
@@ -170,6 +187,7 @@ end
 --- @param done string
 --- @param inventory threadls.Inventory
 function M.report(done, inventory)
+  redraw(inventory)
   local failed = 0
   for _, section in ipairs(sections) do
     for _, part in ipairs(inventory[section[1]]) do

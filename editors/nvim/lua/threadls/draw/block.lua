@@ -59,7 +59,7 @@ function kinds.prompt(block, canvas)
   local lines = M.prompt(block.stream:read(), data)
   if data.sent then
     local sign = { open and '▾' or '▸', 'ThreadlsDim' }
-    table.insert(lines, line.new({ { 'Sent as a skill or a hook changed it', 'ThreadlsDim' } }, { sign = sign }))
+    table.insert(lines, line.new({ { 'What was sent, after skills and hooks', 'ThreadlsDim' } }, { sign = sign }))
     local whole = { text = data.sent, blob = line.blob(data, 'sent'), filetype = 'markdown' }
     for _, each in ipairs(open and start_of(whole, 'ThreadlsDim') or {}) do
       each.sign = { '│', 'ThreadlsDim' }

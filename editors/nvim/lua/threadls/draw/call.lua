@@ -1,4 +1,5 @@
 --- Draws a tool call or a gate: one line with its status and duration, and under it what is worth seeing.
+local config = require('threadls.config')
 local diff = require('threadls.draw.diff')
 local line = require('threadls.draw.line')
 local text = require('threadls.text')
@@ -95,6 +96,8 @@ function M.render(block, open, canvas)
     body = open and output(block) or tail(block, canvas.width)
   end
   table.insert(heading, { '  ' .. outcome(block), 'ThreadlsDim' })
+  local key = data.session and config.keys('follow')[1]
+  vim.list_extend(heading, key and { { '  ' .. key, 'ThreadlsKey' }, { ' open', 'ThreadlsDim' } } or {})
   for _, each in ipairs(body) do
     each.sign = BAR
   end

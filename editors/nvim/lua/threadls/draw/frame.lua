@@ -36,7 +36,7 @@ end
 
 local welcome = {
   { '@file', 'attaches a file, or lines of it' },
-  { '/name', "runs one of the agent's commands" },
+  { '/name', "runs a skill or an agent's command" },
   { ':Threadls sessions', 'continues an earlier session' },
   { ':Threadls agent', 'chooses the agent' },
 }
