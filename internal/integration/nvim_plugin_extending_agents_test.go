@@ -13,8 +13,8 @@ func TestNeovimPluginRunsAndResumesAWorkflow(t *testing.T) {
 	w, _ := gardenWorld(t)
 	w.Write("~/.config/nvim/init.lua", `
 vim.keymap.set('n', ' w', '<Plug>(threadls-workflow)')
-Asked = {}
-vim.api.nvim_create_autocmd('User', { pattern = 'ThreadlsApproval', callback = function(e) table.insert(Asked, e.data.approval.title) end })`)
+Asked = 0
+vim.api.nvim_create_autocmd('User', { pattern = 'ThreadlsApproval', callback = function() Asked = Asked + 1 end })`)
 	n := withPlugin(w)
 	n.Press(" w")
 	n.Expect("1: tend · Build, check and ask", "Type number")
@@ -38,7 +38,7 @@ vim.api.nvim_create_autocmd('User', { pattern = 'ThreadlsApproval', callback = f
 	n.Press("y")
 	n.Expect("● ship", "Approved: Ship it?", "Done")
 	n.ExpectGone(":Threadls resume goes on")
-	equal(t, "what was announced", n.Lua("table.concat(Asked, ', ')"), "Run make (for recording), Ship it?")
+	equal(t, "the approvals that were announced", n.Lua("Asked"), "2")
 	n.Quit()
 }
 

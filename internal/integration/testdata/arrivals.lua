@@ -16,13 +16,15 @@ add('turn.started', { prompt = 'Sow', attachments = {} })
 call('taken back')
 add('session.rewound', { toSeq = 1 })
 call('outer')
-add('approval.requested', { callId = 'outer' })
-add('approval.resolved', { callId = 'outer' })
+add('approval.requested', { approvalId = 'a', callId = 'outer' })
+add('approval.resolved', { approvalId = 'a', callId = 'outer' })
 call('inner', 'outer')
 add('plan.updated', { steps = { { text = 'Dig', status = 'completed' } } })
 add('of.a.later.release', {})
 add('tool.completed', { callId = 'inner', status = 'ok', output = '' }, 'outer')
 add('tool.completed', { callId = 'outer', status = 'error', exitCode = 2, output = 'no seeds\r\n' })
+add('approval.requested', { approvalId = 'b', kind = 'confirm', title = 'Dig?' })
+add('approval.resolved', { approvalId = 'b', title = 'Dig?', decision = 'deny', reason = 'frost' })
 local ending =
   { seq = #events + 1, type = 'message.completed', data = { itemId = 'm', role = 'assistant', text = answer } }
 
@@ -46,7 +48,9 @@ local want = shown(function(conversation)
   conversation:add(events)
 end)
 assert(
-  want:find('Sow\n\nRun outer  exit 2 · 1 step · 5s\nno seeds\n\nPlan\nDig\n\nBeds 🌱\n\n• basil and mint\n'),
+  want:find(
+    'Sow\n\nRun outer  exit 2 · 1 step · 5s\nno seeds\n\nPlan\nDig\n\nDenied: Dig%? · frost\n\nBeds 🌱\n\n• basil and mint\n'
+  ),
   want
 )
 
