@@ -60,6 +60,11 @@ func (u *UI) pickWorkflow(b *chatBuffer) error {
 	})})
 }
 
+func (u *UI) pickWorkflowFromPalette() error {
+	got, _ := do(u, command.Get, on(u.currentID())) // With no session there is no draft.
+	return u.pickWorkflow(u.chatOf(got.Session.ID))
+}
+
 // relativeChoices open a session's parent and its children.
 func (u *UI) relativeChoices(s transcript.Session) (choices []choice) {
 	add := func(title, id string) {

@@ -43,7 +43,7 @@ func (u *UI) Prompter(id string) func() {
 	}[id]
 	sessionless := map[string]func() error{
 		command.Search.ID():           func() error { return u.showPage("search", sessionsPage("Search", "", ""), searchLineNumber) },
-		command.RunWorkflow.ID():      func() error { return u.pickWorkflow(u.chatOf(u.currentID())) },
+		command.RunWorkflow.ID():      u.pickWorkflowFromPalette,
 		command.EnableExtension.ID():  u.pickToEnable,
 		command.DisableExtension.ID(): u.pickToDisable,
 	}[id]
