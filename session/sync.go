@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -15,9 +16,10 @@ import (
 
 // Include has the manager follow the history that the caller's agents keep. It does not wait.
 func (m *Manager) Include(caller Caller) error {
-	c, err := m.config(caller.env())
-	if err != nil { // It may be the one that excludes a folder.
-		return err
+	c, err := m.config(caller.env().Without("PATH")) // Looking for agents would cost more than a search.
+	if err != nil {                                  // It may be the one that excludes a folder.
+		_, informed := m.config(caller.env())
+		return cmp.Or(informed, err)
 	}
 	settings := catalog.Settings{Roots: rollout.Roots(caller.Env), Keep: c.History.Keep == nil || *c.History.Keep}
 	for _, folder := range c.History.Exclude {

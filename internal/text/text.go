@@ -62,6 +62,9 @@ func Uncoloured(s string) string {
 		if !found && b.Len() == 0 {
 			return s
 		}
+		if b.Cap() == 0 {
+			b.Grow(len(s))
+		}
 		b.WriteString(before)
 		if !found {
 			return b.String()

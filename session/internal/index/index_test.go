@@ -251,3 +251,23 @@ func FuzzATextIsFoundByItself(f *testing.F) {
 		}
 	})
 }
+
+func FuzzSkippingAheadFindsWhatSplittingDoes(f *testing.F) {
+	for _, s := range []string{"a spot, a Sporadic one", "unsporadic spöradic", "\x1b[31msporadic", "s\u0301poradic", "sp", strings.Repeat("sp/", 100) + " x sporadic"} {
+		f.Add(s, "sporadic")
+	}
+	f.Add("in c++ or c#", "c#")
+	f.Fuzz(func(t *testing.T, s, word string) {
+		word, _, _ = strings.Cut(string(appendWords(nil, word)), " ")
+		want := len(s)
+		for i := 0; i < len(s) && want == len(s); {
+			found, start, end := appendWord(nil, s, i)
+			if i = end; string(found) == word+" " {
+				want = start
+			}
+		}
+		if got := (term{words: []string{word}}).find(s, 0); word != "" && got != want {
+			t.Errorf("%q is found at %d of %q, want %d", word, got, s, want)
+		}
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
@@ -118,7 +119,11 @@ func (q Query) densest(s string) (best, most int) {
 // find returns where the term first begins in s from a position on, or len(s).
 func (t term) find(s string, from int) int {
 	var word []byte
-	for from < len(s) {
+	for candidate := -1; from < len(s); {
+		if from > candidate {
+			candidate = from + mayBegin(s[from:], t.words[0])
+			from += strings.LastIndexAny(s[from:candidate], " \n") + 1
+		}
 		first, next := -1, from
 		for n, want := range t.words {
 			var start int
@@ -131,6 +136,20 @@ func (t term) find(s string, from int) int {
 			} else if last {
 				return first
 			}
+		}
+	}
+	return len(s)
+}
+
+// mayBegin returns a place in s before which a word does not begin. It is much
+// quicker than splitting s, and leaves all that is beyond ASCII to that.
+func mayBegin(s, word string) int {
+	if len(word) < 2 || lowered[word[0]] == 0 || lowered[word[1]] == 0 {
+		return 0
+	}
+	for i := range len(s) - 1 {
+		if s[i]|s[i+1] >= utf8.RuneSelf || lowered[s[i]] == word[0] && lowered[s[i+1]] == word[1] {
+			return i
 		}
 	}
 	return len(s)

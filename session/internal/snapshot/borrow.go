@@ -22,28 +22,27 @@ func (s *scan) borrow(repository string, files []file) []file {
 	if weight(files) < worthBorrowing {
 		return files
 	}
-	dir := s.abs(repository)
-	out, err := s.run(dir, nil, "rev-parse", "--path-format=absolute", "--git-path", "index", "--git-path", "objects")
-	index, objects, _ := strings.Cut(strings.TrimSuffix(out, "\n"), "\n")
-	written, statErr := os.Stat(index)
-	if err != nil || statErr != nil {
-		return files
+	if s.indexes[repository] == nil {
+		s.readIndexAhead(repository)
 	}
-	indexed := s.readIndex(dir)
+	dir, index := s.abs(repository), s.indexes[repository]()
 	ids := map[*item]ID{}
 	var candidates []file
 	var paths []byte
 	for _, f := range files {
 		p := strings.TrimPrefix(f.path, join(repository, ""))
 		// A file from the index's own moment may have changed since with no trace.
-		if e := indexed[p]; e.Stamp == f.stamp && f.stamp.Modified < written.ModTime().UnixNano() {
+		if e := index.files[p]; e.Stamp == f.stamp && f.stamp.Modified < index.written {
 			ids[f.item], candidates, paths = e.ID, append(candidates, f), append(append(paths, p...), 0)
 		}
+	}
+	if len(candidates) == 0 {
+		return files
 	}
 	var filtered map[string]bool
 	var checking sync.WaitGroup
 	checking.Go(func() { filtered = s.filtered(dir, paths) })
-	sizes := s.fetch(objects, candidates, ids)
+	sizes := s.fetch(index.objects, candidates, ids)
 	checking.Wait()
 	for _, f := range candidates {
 		// Converting line endings always changes the size.
@@ -52,6 +51,36 @@ func (s *scan) borrow(repository string, files []file) []file {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(files), func(f file) bool { return f.ID != ID{} })
+}
+
+// A gitIndex is what a repository knows of its files.
+type gitIndex struct {
+	files   map[string]knownFile
+	written int64
+	objects string // The folder.
+}
+
+// willBorrow reports whether a snapshot is sure enough to need the index that it can be read at once.
+func (s *scan) willBorrow() bool {
+	const bytesPerFile = 100
+	info, err := os.Stat(s.abs(".git/index"))
+	return len(s.known) == 0 && err == nil && info.Size()/bytesPerFile*blockSize >= worthBorrowing
+}
+
+// readIndexAhead begins to read a repository's index. One that cannot be read is empty.
+func (s *scan) readIndexAhead(repository string) {
+	dir := s.abs(repository)
+	read := sync.OnceValue(func() gitIndex {
+		out, err := s.run(dir, nil, "rev-parse", "--path-format=absolute", "--git-path", "index", "--git-path", "objects")
+		path, objects, _ := strings.Cut(strings.TrimSuffix(out, "\n"), "\n")
+		info, statErr := os.Stat(path)
+		if err != nil || statErr != nil {
+			return gitIndex{}
+		}
+		return gitIndex{s.readIndex(dir), info.ModTime().UnixNano(), objects}
+	})
+	s.indexes[repository] = read
+	s.reading.Go(func() { read() })
 }
 
 // readIndex returns what git knew of each file when it last looked. Git does not

@@ -22,7 +22,8 @@ import (
 )
 
 const (
-	maxFiles = 500_000
+	maxFiles  = 500_000
+	blockSize = 4 << 10
 	// A folder in which git lists nothing is left out as a whole, unless it is so
 	// small that a new file in it can be told from the ignored ones.
 	smallFolder = 100
@@ -44,10 +45,12 @@ type scan struct {
 	*Vault
 	*workspace
 	began    time.Time
-	folders  map[string][]item // Those that have been read.
-	late     map[string]bool   // Those of them that were not read ahead.
-	listed   map[string]bool   // Git's paths are true, and the folders above them false.
-	unknown  map[string][]file // By the repository that they are in.
+	folders  map[string][]item          // Those that have been read.
+	late     map[string]bool            // Those of them that were not read ahead.
+	listed   map[string]bool            // Git's paths are true, and the folders above them false.
+	unknown  map[string][]file          // By the repository that they are in.
+	indexes  map[string]func() gitIndex // Likewise.
+	reading  sync.WaitGroup             // Counts the reading of those.
 	visited  []string
 	readLate bool // A folder of the snapshot was read only after git had listed it.
 	relisted bool // Git is asked, rather than its last answer used.
@@ -64,13 +67,19 @@ func (v *Vault) Take(dir string) (ID, error) {
 	if home, _ := filepath.EvalSymlinks(v.env.Home()); dir == home || dir == filepath.Dir(dir) {
 		return ID{}, fmt.Errorf("the workspace is all of %s", dir)
 	}
-	s := &scan{Vault: v, workspace: v.workspace(dir), began: time.Now(), folders: map[string][]item{}, late: map[string]bool{}, unknown: map[string][]file{}, relisted: true}
-	s.readAhead()
+	s := &scan{Vault: v, workspace: v.workspace(dir), began: time.Now(), folders: map[string][]item{}, late: map[string]bool{}, unknown: map[string][]file{}, indexes: map[string]func() gitIndex{}, relisted: true}
+	defer s.reading.Wait()
+	if s.willBorrow() {
+		s.readIndexAhead("")
+	}
+	s.readFolders(s.knownFolders, false)
 	var err error
 	last := s.listing
 	if s.listing = (listing{}); last.at.IsZero() || time.Since(last.at) > listingLife || last.signature != s.signature(s.knownFolders) {
 		last.at, s.listed = s.began, make(map[string]bool, len(s.known)+len(s.knownFolders))
-		err = s.include("")
+		if err = s.include(""); err == nil && len(s.knownFolders) == 0 {
+			s.readFolders(s.listedFolders(), true)
+		}
 	} else {
 		s.listed, s.relisted = last.paths, false
 	}
@@ -118,18 +127,27 @@ func each(ctx context.Context, n int, f func(i int) error) error {
 	return context.Cause(ctx)
 }
 
-// readAhead reads the folders of the last snapshot, side by side.
-func (s *scan) readAhead() {
-	read := make([][]item, len(s.knownFolders))
+// readFolders reads side by side what a visit will need.
+func (s *scan) readFolders(dirs []string, late bool) {
+	read := make([][]item, len(dirs))
 	_ = each(s.ctx, len(read), func(i int) error { // A visit meets the same errors.
-		read[i], _ = readFolder(s.abs(s.knownFolders[i]))
+		read[i], _ = readFolder(s.abs(dirs[i]))
 		return nil
 	})
 	for i, items := range read {
 		if items != nil {
-			s.folders[s.knownFolders[i]] = items
+			s.folders[dirs[i]], s.late[dirs[i]] = items, late
 		}
 	}
+}
+
+func (s *scan) listedFolders() (dirs []string) {
+	for p, itself := range s.listed {
+		if !itself {
+			dirs = append(dirs, p)
+		}
+	}
+	return dirs
 }
 
 // signature changes with any name in some folders, and with the rules in them for what is ignored.
@@ -273,7 +291,7 @@ func (s *scan) storeUnknown() error {
 // weight is about how much of the disk files take.
 func weight(files []file) (bytes int64) {
 	for _, f := range files {
-		bytes += max(4<<10, f.stamp.Size)
+		bytes += max(blockSize, f.stamp.Size)
 	}
 	return bytes
 }
