@@ -9,7 +9,8 @@ import { itemsOf } from '../src/view/state/items.ts';
 import { transcriptOf } from '../src/view/state/transcript.ts';
 import { answer, event, usage } from './events.ts';
 
-const items = (events: SessionEvent[], rewinds?: Rewind[]) => itemsOf(transcriptOf({ events }, 0), undefined, rewinds);
+const items = (events: SessionEvent[], rewinds?: Rewind[]) =>
+  itemsOf(transcriptOf({ events }, 0), undefined, { rewinds });
 
 const texts = (events: SessionEvent[], rewinds?: Rewind[]) =>
   items(events, rewinds).map((item) => ('text' in item ? item.text : item.kind));

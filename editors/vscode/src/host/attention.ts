@@ -1,30 +1,47 @@
 import type * as vscode from 'vscode';
+import type { Session } from '../protocol.ts';
 import { titleOf } from '../shared/format.ts';
 import type { Chats } from './chat/chats.ts';
+import { approvalIds, showing } from './family.ts';
 import { complain, inform, warn } from './notify.ts';
 import type { Change, Sessions } from './sessions.ts';
 import { setting } from './settings.ts';
 
+const who = (session: Session) => `${session.workflow ? 'The workflow' : `${session.agent} in`} “${titleOf(session)}”`;
+
 /** Tells the user when a session that is out of sight needs an answer, or has finished. */
 export function watchHiddenSessions(sessions: Sessions, chats: Chats): vscode.Disposable {
-  return sessions.onDidChange((change) => {
-    const sessionId = change.session.id;
-    if (chats.isVisible(sessionId)) return;
-    void announce(change)?.then((choice) => choice && chats.show({ sessionId }).catch(complain));
-  });
-}
+  /** The pending approvals that have been dealt with, since a child and its parent report the same in either order. */
+  const told = new Set<string>();
 
-// An approval is not answered from here, where its command or diff cannot be read in full.
-function announce({ session, before }: Change): Thenable<'Show' | undefined> | undefined {
-  const wanted = setting('notifications');
-  const who = `${session.agent} in “${titleOf(session)}”`;
-  const [approval] = session.approvals;
-  if (before && approval && approval.approvalId !== before.approvals[0]?.approvalId && wanted !== 'none') {
-    return warn(`${who} asks: ${approval.title}`, 'Show');
+  // An approval is not answered from here, where its command or diff cannot be read in full.
+  async function announceApproval({ session, before }: Change): Promise<void> {
+    const [approval] = session.approvals;
+    if (!before || !approval || approval.approvalId === before.approvals[0]?.approvalId) return;
+    if (told.has(approval.approvalId)) return;
+    told.add(approval.approvalId);
+    const inSight = showing(session, (id) => sessions.get(id)).some((id) => chats.isVisible(id));
+    if (inSight || setting('notifications') === 'none') return;
+    if (await warn(`${who(session)} asks: ${approval.title}`, 'Show')) {
+      const asker = sessions.waiting.find((waiting) => approvalIds([waiting]).has(approval.approvalId));
+      await chats.show({ sessionId: (asker ?? session).id });
+    }
   }
-  if (before?.turnId && !session.turnId && wanted === 'all') {
-    if (session.lastTurn === 'failed') return warn(`${who} has failed.`, 'Show');
-    if (session.lastTurn === 'completed') return inform(`${who} has finished.`, 'Show');
+
+  // The end of a child is only a step of its parent.
+  async function announceEnd({ session, before }: Change): Promise<void> {
+    if (!before?.turnId || session.turnId || session.parentId) return;
+    if (chats.isVisible(session.id) || setting('notifications') !== 'all') return;
+    let choice;
+    if (session.lastTurn === 'failed') choice = warn(`${who(session)} has failed.`, 'Show');
+    if (session.lastTurn === 'completed') choice = inform(`${who(session)} has finished.`, 'Show');
+    if (await choice) await chats.show({ sessionId: session.id });
   }
-  return undefined;
+
+  return sessions.onDidChange((change) => {
+    const pending = approvalIds(sessions.waiting);
+    for (const id of told) if (!pending.has(id)) told.delete(id);
+    announceApproval(change).catch(complain);
+    announceEnd(change).catch(complain);
+  });
 }

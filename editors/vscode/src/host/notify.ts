@@ -2,6 +2,8 @@
 
 import * as vscode from 'vscode';
 import { messageOf, sentence } from '../shared/format.ts';
+import { faultIn } from './parts.ts';
+import { folderFor, openFile } from './workspace.ts';
 
 const inert = (text: string) => text.replaceAll('](', '] (');
 
@@ -13,8 +15,13 @@ export function warn<Choice extends string>(text: string, ...choices: Choice[]):
   return vscode.window.showWarningMessage(inert(text), ...choices);
 }
 
+/** An error that names a line of a file comes with a button that opens it. */
 export function complain(error: unknown): void {
-  void vscode.window.showErrorMessage(inert(sentence(messageOf(error))));
+  const message = messageOf(error);
+  const fault = faultIn(message);
+  void vscode.window
+    .showErrorMessage(inert(sentence(message)), ...(fault ? ['Open File'] : []))
+    .then((open) => (open && fault ? openFile(folderFor(), fault).catch(complain) : undefined));
 }
 
 export async function confirm(question: string, detail: string, action: string): Promise<boolean> {

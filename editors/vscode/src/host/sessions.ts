@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import type { ListArgs, Session } from '../protocol.ts';
+import { asking } from './family.ts';
 import { complain, inform } from './notify.ts';
 import type { Server } from './server.ts';
 import { folders } from './workspace.ts';
@@ -31,8 +32,7 @@ export class Sessions {
 
   /** Those that wait for an answer, the longest first. */
   get waiting(): Session[] {
-    const waiting = [...this.known.values()].filter((session) => session.approvals.length > 0);
-    return waiting.sort((a, b) => Date.parse(a.updatedAt) - Date.parse(b.updatedAt));
+    return asking([...this.known.values()]).sort((a, b) => Date.parse(a.updatedAt) - Date.parse(b.updatedAt));
   }
 
   get running(): Session[] {

@@ -1,7 +1,20 @@
 import * as vscode from 'vscode';
-import { contextPercent, describeStatus, facts, plural, titleOf } from '../shared/format.ts';
+import {
+  clip,
+  contextPercent,
+  describeStatus,
+  facts,
+  labelsOf,
+  literal,
+  plural,
+  titleOf,
+  workerOf,
+} from '../shared/format.ts';
 import type { Chats } from './chat/chats.ts';
 import type { Sessions } from './sessions.ts';
+
+/** The status bar is shared, so the rest of the status texts is in the tooltip. */
+const labelsWidth = 40;
 
 /** The status bar item: what waits for an answer, or else the active session. */
 export function showStatus(sessions: Sessions, chats: Chats): vscode.Disposable {
@@ -16,8 +29,9 @@ export function showStatus(sessions: Sessions, chats: Chats): vscode.Disposable 
       [text, label] = [`$(bell-dot) ${waiting.length} waiting`, `${plural(waiting.length, 'session')} waiting for you`];
     } else if (session) {
       const [status, percent] = [describeStatus(session), contextPercent(session)];
-      text = `$(${status.icon}) ${facts(session.agent, !!percent && `${percent}%`)}`;
-      label = facts(titleOf(session), session.agent, status.label, !!percent && `context ${percent}% full`);
+      const [worker, labels] = [workerOf(session), labelsOf(session)];
+      text = `$(${status.icon}) ${literal(facts(worker, !!percent && `${percent}%`, clip(labels, labelsWidth)))}`;
+      label = literal(facts(titleOf(session), worker, status.label, !!percent && `context ${percent}% full`, labels));
     }
     item.text = text;
     item.tooltip = label;

@@ -1,7 +1,21 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
 import type { Session } from '../protocol.ts';
-import { age, cost, describeStatus, facts, messageOf, plural, sentence, titleOf } from '../shared/format.ts';
+import {
+  age,
+  cost,
+  describeStatus,
+  facts,
+  isResumable,
+  labelsOf,
+  literal,
+  messageOf,
+  plural,
+  sentence,
+  titleOf,
+  workerOf,
+} from '../shared/format.ts';
+import { approvalIds } from './family.ts';
 import type { Services } from './services.ts';
 import { folders } from './workspace.ts';
 
@@ -86,17 +100,20 @@ export class SessionsTree implements vscode.TreeDataProvider<Node> {
     const { label: status, icon } = describeStatus(node);
     const colour = colours[icon];
     const elsewhere = folders().length > 1 || node.cwd !== folders()[0];
-    const description = facts(status, node.agent, elsewhere && path.basename(node.cwd), age(node.updatedAt));
+    const [worker, labels] = [workerOf(node), literal(labelsOf(node))];
+    const step = this.services.sessions.get(node.parentId)?.workflow?.steps.find((s) => s.sessionId === node.id);
+    const title = step?.name ?? titleOf(node);
+    const description = facts(status, labels, worker, elsewhere && path.basename(node.cwd), age(node.updatedAt));
     const spent = node.totals.usage.costUsd;
-    const totals = facts(node.agent, node.model, plural(node.totals.turns, 'turn'), !!spent && cost(spent));
-    return Object.assign(new vscode.TreeItem(titleOf(node)), {
+    const totals = facts(worker, node.preset, node.model, plural(node.totals.turns, 'turn'), !!spent && cost(spent));
+    return Object.assign(new vscode.TreeItem(title), {
       id: node.id,
       description,
-      tooltip: [titleOf(node), totals, node.cwd, node.error].filter(Boolean).join('\n'),
-      accessibilityInformation: { label: `${titleOf(node)}, ${description}` },
+      tooltip: [titleOf(node), totals, labels, node.cwd, node.error].filter(Boolean).join('\n'),
+      accessibilityInformation: { label: `${title}, ${description}` },
       iconPath: new vscode.ThemeIcon(icon, colour ? new vscode.ThemeColor(colour) : undefined),
       collapsibleState: vscode.TreeItemCollapsibleState[node.subagents ? 'Collapsed' : 'None'],
-      contextValue: node.turnId ? 'session.running' : 'session',
+      contextValue: node.turnId ? 'session.running' : isResumable(node) ? 'session.resumable' : 'session',
       command: { command: 'threadls.ui.openSession', title: 'Open', arguments: [node] },
     });
   }
@@ -127,7 +144,7 @@ export class SessionsTree implements vscode.TreeDataProvider<Node> {
   }
 
   private drawBadge(): void {
-    const value = this.services.sessions.waiting.reduce((sum, session) => sum + session.approvals.length, 0);
+    const value = approvalIds(this.services.sessions.waiting).size;
     if (value !== (this.view.badge?.value ?? 0)) {
       this.view.badge = value > 0 ? { value, tooltip: `${plural(value, 'approval')} waiting` } : undefined;
     }

@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import * as path from 'node:path';
 import * as vscode from 'vscode';
 import type { Location } from '../protocol.ts';
+import { setting } from './settings.ts';
 
 export function folders(): string[] {
   const local = vscode.workspace.workspaceFolders?.filter((folder) => folder.uri.scheme === 'file') ?? [];
@@ -44,4 +45,9 @@ export async function openFile(cwd: string, { path: name, line }: Location): Pro
     const selection = line ? new vscode.Range(line - 1, 0, line - 1, 0) : undefined;
     await vscode.commands.executeCommand('vscode.open', uri, { viewColumn: columnForFiles(), selection });
   }
+}
+
+/** Agents read files from the disk. */
+export async function saveBeforeTurn(): Promise<void> {
+  if (setting('saveBeforeTurn')) await vscode.workspace.saveAll(false);
 }

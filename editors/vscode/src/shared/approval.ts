@@ -17,6 +17,12 @@ export function answersTo({ kind, rules = [] }: ApprovalRequested): Answer[] {
       { label: 'Reject', decision: 'deny' },
     ];
   }
+  if (kind === 'confirm') {
+    return [
+      { label: 'Approve', decision: 'allow' },
+      { label: 'Decline', decision: 'deny' },
+    ];
+  }
   const hint = `From now on, allow ${rules.map(describeRule).join(', ')}`;
   const lasting: Answer[] = [
     { label: 'Allow for session', hint, decision: 'allowSession' },

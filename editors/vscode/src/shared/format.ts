@@ -37,6 +37,24 @@ export const sentence = (text: string) => text.charAt(0).toUpperCase() + text.sl
 
 export const titleOf = (session: Session) => session.title || 'New session';
 
+export const clip = (text: string, width: number) => (text.length > width ? `${text.slice(0, width - 1)}…` : text);
+
+/** Keeps the workbench from drawing a `$(name)` in someone else's text as an icon. */
+export const literal = (text: string) => text.replaceAll('$(', '$\u200b(');
+
+/** The status texts of hooks and extensions, which are untrusted. */
+export const labelsOf = ({ labels = [] }: Session) => facts(...labels.map((label) => label.text));
+
+/** Who does a session's work. The steps of a run have their own agents. */
+export function workerOf({ agent, workflow }: Session): string {
+  if (!workflow) return agent;
+  const done = workflow.steps.filter((step) => step.status === 'completed').length;
+  return workflow.finished ? 'workflow' : `workflow ${done}/${workflow.steps.length}`;
+}
+
+/** Whether it is a run of a workflow that failed or was cut off. */
+export const isResumable = ({ workflow, turnId }: Session) => workflow?.finished === false && !turnId;
+
 export function contextPercent({ context }: Session): number | undefined {
   return context?.window ? Math.round((100 * context.tokens) / context.window) : undefined;
 }
@@ -55,8 +73,11 @@ const statuses: Partial<Record<Status, { label: string; icon: string }>> = {
 
 /** Has no label for a session that is at rest. The icon is a codicon's name. */
 export function describeStatus(session: Session): { label?: string; icon: string } {
-  const failed = session.lastTurn === 'failed';
-  return statuses[session.status] ?? (failed ? { label: 'Failed', icon: 'warning' } : { icon: 'comment-discussion' });
+  const status = statuses[session.status];
+  if (status) return status;
+  if (session.lastTurn === 'failed') return { label: 'Failed', icon: 'warning' };
+  if (isResumable(session)) return { label: 'Stopped', icon: 'debug-pause' };
+  return { icon: session.workflow ? 'checklist' : 'comment-discussion' };
 }
 
 export const modes: Partial<Record<Mode, { label: string; icon: string; summary: string }>> = {

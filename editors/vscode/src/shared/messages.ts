@@ -32,6 +32,8 @@ export interface DiffSource {
 export type ViewCommand =
   | 'interrupt'
   | 'resumeQueue'
+  | 'resumeWorkflow'
+  | 'showInventory'
   | 'compact'
   | 'switchAgent'
   | 'continueElsewhere'
@@ -43,8 +45,8 @@ export type ViewCommand =
   | 'demo'
   | 'showLog';
 
-/** The commands that a view runs on one turn, or on one revert or rewind. */
-export type ItemCommand = 'reviewChanges' | 'rewind' | 'undo';
+/** The commands that a view runs on one turn, revert, rewind or related session. */
+export type ItemCommand = 'reviewChanges' | 'rewind' | 'undo' | 'openRelative';
 
 /** What a view may ask of the host. Each is about the session that the view shows. */
 export interface Requests {

@@ -11,7 +11,7 @@ import { codeOf } from '../server.ts';
 import type { Services } from '../services.ts';
 import type { Change } from '../sessions.ts';
 import { setting } from '../settings.ts';
-import { folderFor } from '../workspace.ts';
+import { folderFor, saveBeforeTurn } from '../workspace.ts';
 import { Channel } from './channel.ts';
 import { handlersFor } from './handlers.ts';
 
@@ -128,7 +128,7 @@ export class Chat {
   send({ text, images }: Draft, requestId: string = randomUUID()): Promise<void> {
     return this.inTurn(async () => {
       const { server } = this.services;
-      if (setting('saveBeforeTurn')) await vscode.workspace.saveAll(false);
+      await saveBeforeTurn();
       const attachments = images.map((url) => ({ data: url.slice(url.indexOf(',') + 1) }));
       const shown = this.follower?.sessionId;
       const sessionId = shown

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import * as vscode from 'vscode';
-import { titleOf } from '../../shared/format.ts';
+import { clip, titleOf } from '../../shared/format.ts';
 import { emptyDraft } from '../../shared/messages.ts';
 import type { Services } from '../services.ts';
 import { Chat, type Frame, type Subject } from './chat.ts';
@@ -98,8 +98,7 @@ export class Chats implements vscode.WebviewViewProvider, vscode.WebviewPanelSer
     const icon = (name: string) => vscode.Uri.joinPath(this.extensionUri, 'media', name);
     panel.iconPath = { light: icon('threadls-light.svg'), dark: icon('threadls-dark.svg') };
     chat.onDidChange(() => {
-      const title = chat.session ? titleOf(chat.session) : 'New session';
-      panel.title = title.length > 32 ? `${title.slice(0, 31)}…` : title;
+      panel.title = clip(chat.session ? titleOf(chat.session) : 'New session', 32);
     });
     panel.onDidChangeViewState(() => {
       if (panel.active) chat.noteFocus();

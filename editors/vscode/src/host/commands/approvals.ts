@@ -43,7 +43,7 @@ export const denyEdit = decideProposal('deny');
 export const withdrawRule: Command = async (context, arg) => {
   const { id: sessionId } = await sessionOf(context, arg);
   const remembered = (await context.server.run('rules', { sessionId })).rules.filter(
-    (rule) => rule.source !== 'config',
+    (rule) => rule.source === 'session' || rule.source === 'project',
   );
   if (remembered.length === 0) {
     void inform('Nothing has been allowed for this session or its project.');

@@ -1,7 +1,7 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
 import type { Session } from '../../protocol.ts';
-import { age, describeStatus, facts, titleOf } from '../../shared/format.ts';
+import { age, describeStatus, facts, literal, titleOf, workerOf } from '../../shared/format.ts';
 import type { Chats } from '../chat/chats.ts';
 import type { MultiDiff } from '../review/multidiff.ts';
 import type { Review } from '../review/review.ts';
@@ -43,9 +43,9 @@ export function isSession(arg: unknown): arg is Session {
 export function describeSession(session: Session): vscode.QuickPickItem {
   const { label, icon } = describeStatus(session);
   return {
-    label: titleOf(session),
+    label: literal(titleOf(session)),
     iconPath: new vscode.ThemeIcon(icon),
-    description: facts(label, session.agent, path.basename(session.cwd), age(session.updatedAt)),
+    description: facts(label, workerOf(session), path.basename(session.cwd), age(session.updatedAt)),
   };
 }
 

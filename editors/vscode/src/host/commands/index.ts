@@ -4,6 +4,7 @@ import * as approvals from './approvals.ts';
 import * as configure from './configure.ts';
 import type { Command, Context } from './context.ts';
 import * as editor from './editor.ts';
+import * as extending from './extending.ts';
 import * as history from './history.ts';
 import * as navigate from './navigate.ts';
 import * as review from './review.ts';
@@ -11,6 +12,7 @@ import * as rewind from './rewind.ts';
 import { search } from './search.ts';
 import * as setup from './setup.ts';
 import * as turns from './turns.ts';
+import * as workflows from './workflows.ts';
 import * as worktrees from './worktrees.ts';
 
 const commands: Record<string, Command> = {
@@ -22,6 +24,8 @@ const commands: Record<string, Command> = {
   ...review,
   ...rewind,
   ...worktrees,
+  ...workflows,
+  ...extending,
   ...editor.commands,
   ...setup,
   search,

@@ -1,6 +1,7 @@
 // Commands that choose what is shown.
 
 import * as vscode from 'vscode';
+import { isResumable } from '../../shared/format.ts';
 import { inform } from '../notify.ts';
 import { type Command, isSession, pick, pickSession, sessionOf } from './context.ts';
 import { pickSetup } from './pickers.ts';
@@ -16,6 +17,11 @@ export const newSessionInTab: Command = async (context) => context.chats.showInT
 export const openSession: Command = async (context, arg) =>
   context.chats.show({ sessionId: (isSession(arg) ? arg : await pickSession(context)).id });
 
+/** Follows a link in a chat, to a parent or a child. */
+export const openRelative: Command = async ({ chats }, _from, sessionId) => {
+  if (typeof sessionId === 'string') await chats.show({ sessionId });
+};
+
 export const openInTab: Command = async (context, arg) =>
   context.chats.showInTab({ sessionId: (await sessionOf(context, arg)).id });
 
@@ -28,6 +34,7 @@ export const showWaiting: Command = async ({ chats, sessions }) => {
 export const sessionActions: Command = async (context, arg) => {
   const session = await sessionOf(context, arg);
   const name = await pick('What to do with this session?', [
+    ...(isResumable(session) ? [{ label: '$(debug-continue) Resume the workflow', value: 'resumeWorkflow' }] : []),
     { label: '$(link-external) Open in an editor tab', value: 'openInTab' },
     { label: '$(diff-multiple) Review its changes', value: 'reviewChanges' },
     { label: '$(discard) Rewind…', value: 'rewind' },

@@ -2,9 +2,10 @@
 
 import * as path from 'node:path';
 import * as vscode from 'vscode';
-import type { AgentInfo } from '../../protocol.ts';
+import type { AgentInfo, Inventory, Part } from '../../protocol.ts';
 import { facts, sentence } from '../../shared/format.ts';
 import type { Setup } from '../../shared/messages.ts';
+import { describePart } from '../parts.ts';
 import { folderFor, folders } from '../workspace.ts';
 import { type Context, pick } from './context.ts';
 
@@ -47,4 +48,20 @@ export async function pickSetup(context: Context): Promise<Setup> {
     () => context.agents.in(cwd),
   );
   return { cwd, agent: agents.agents.filter(usable).length > 1 ? await pickAgent(context, cwd) : undefined };
+}
+
+export async function takeInventory({ server }: Context): Promise<Inventory & { cwd: string }> {
+  const cwd = await pickFolder(folderFor());
+  return { ...(await server.run('inventory', { cwd })), cwd };
+}
+
+/** Those that cannot be used come last, and choosing one gives the whole of its reason. */
+export async function pickLoaded(question: string, parts: Part[]): Promise<Part> {
+  const sorted = parts.toSorted((a, b) => Number(b.status === 'loaded') - Number(a.status === 'loaded'));
+  const part = await pick(
+    question,
+    sorted.map((value) => ({ ...describePart(value), value })),
+  );
+  if (part.status !== 'loaded') throw new Error(`“${part.name}” cannot be used: ${part.reason ?? part.status}`);
+  return part;
 }

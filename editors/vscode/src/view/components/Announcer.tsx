@@ -9,7 +9,7 @@ export function Announcer({ session, items }: { session: Session; items: Item[] 
   const answer = items.slice(0, -1).findLast(({ kind }) => kind !== 'remark' && kind !== 'gate');
   let text = session.turnId ? 'Working' : '';
   if (session.approvals[0]) {
-    text = `${session.agent} asks: ${session.approvals[0].title}`;
+    text = `${session.workflow ? 'The workflow' : session.agent} asks: ${session.approvals[0].title}`;
   } else if (!session.turnId && last?.kind === 'end' && last.key !== old) {
     const said = answer?.kind === 'answer' ? answer.text.slice(0, 2000) : '';
     text = `The turn has ${last.end.status === 'failed' ? 'failed' : 'ended'}. ${last.end.error?.message ?? said}`;

@@ -15,8 +15,11 @@ import { Welcome } from './Welcome.tsx';
 export function App({ chatId }: { chatId: string | undefined }) {
   const [state, dispatch] = useReducer(reduce, initialState);
   const { session, setup, transcript, foundSeq, problem } = state;
-  const rewinds = session?.rewinds;
-  const items = useMemo(() => itemsOf(transcript, foundSeq, rewinds), [transcript, foundSeq, rewinds]);
+  const { rewinds, turnId } = session ?? {};
+  const items = useMemo(
+    () => itemsOf(transcript, foundSeq, { rewinds, turnId }),
+    [transcript, foundSeq, rewinds, turnId],
+  );
 
   useLayoutEffect(() => connect(chatId, dispatch), [chatId, dispatch]);
   useEffect(() => {

@@ -1,11 +1,11 @@
 import { useContext, useState } from 'preact/hooks';
-import type { ApprovalRequested } from '../../protocol.ts';
+import type { ApprovalKind, ApprovalRequested } from '../../protocol.ts';
 import { type Answer, answersTo } from '../../shared/approval.ts';
 import { blobOf, diffOf } from '../../shared/blobs.ts';
 import { tell } from '../host.ts';
 import { baseName, visible } from '../text/plain.ts';
 import { Dispatch } from './context.ts';
-import { Icon, Rest } from './controls.tsx';
+import { Icon, IconButton, Rest } from './controls.tsx';
 import { DiffView } from './DiffView.tsx';
 import { Markdown } from './Markdown.tsx';
 import { Questions } from './Questions.tsx';
@@ -13,7 +13,7 @@ import { Questions } from './Questions.tsx';
 /** What the agent waits for. It never takes the focus, so that no key meant for a prompt can answer it. */
 export function Approval({ approval, more }: { approval: ApprovalRequested; more: number }) {
   const dispatch = useContext(Dispatch);
-  const { approvalId, kind, title, questions } = approval;
+  const { approvalId, kind, title, questions, childId } = approval;
   const decide = ({ decision, mode }: Pick<Answer, 'decision' | 'mode'>, reason?: string) => {
     tell('approve', { approvalId, decision, mode, reason });
     dispatch({ type: 'focus' });
@@ -23,11 +23,18 @@ export function Approval({ approval, more }: { approval: ApprovalRequested; more
     dispatch({ type: 'focus' });
   };
   return (
-    <section class="card approval" aria-label="Approval">
+    <section class="card approval" aria-label="Approval" data-kind={kind}>
       <header>
         <Icon name={kind === 'question' ? 'question' : 'bell-dot'} />
         <h2>{questions ? 'The agent asks' : visible(title)}</h2>
         {more > 0 && <span class="facts">{more} more</span>}
+        {childId && (
+          <IconButton
+            icon="type-hierarchy-sub"
+            label="Open the session that asks"
+            onClick={() => tell('act', 'openRelative', childId)}
+          />
+        )}
       </header>
       {questions ? (
         <Questions questions={questions} onAnswer={answer} onSkip={() => decide({ decision: 'deny' })} />
@@ -44,7 +51,7 @@ export function Approval({ approval, more }: { approval: ApprovalRequested; more
 function Subject({ approval }: { approval: ApprovalRequested }) {
   const { kind, title, reason, unsaved = [] } = approval;
   const diff = diffOf(approval);
-  const inTitle = title.length < 40 && title.endsWith(` ${approval.detail ?? ''}`);
+  const inTitle = kind !== 'confirm' && title.length < 40 && title.endsWith(` ${approval.detail ?? ''}`);
   const detail = inTitle ? undefined : approval.detail;
   if (!detail && !diff && !reason && unsaved.length === 0) return null;
   return (
@@ -62,6 +69,11 @@ function Subject({ approval }: { approval: ApprovalRequested }) {
   );
 }
 
+const invitations: Partial<Record<ApprovalKind, string>> = {
+  plan: 'Or say what to change',
+  confirm: 'A note to go with your answer',
+};
+
 interface DecisionsProps {
   approval: ApprovalRequested;
   decide: (answer: Pick<Answer, 'decision' | 'mode'>, reason?: string) => void;
@@ -69,14 +81,16 @@ interface DecisionsProps {
 
 function Decisions({ approval, decide }: DecisionsProps) {
   const [reason, setReason] = useState('');
-  const label = approval.kind === 'plan' ? 'Or say what to change' : 'Or deny, and say what to do instead';
+  const label = invitations[approval.kind] ?? 'Or deny, and say what to do instead';
+  // A hook or a workflow gets the words with either answer, so they do not choose one.
+  const withEither = approval.kind === 'confirm';
   const choose = (answer: Answer) => (click: MouseEvent) => {
     // The second half of a double click would answer the next approval, unread.
-    if (click.detail < 2) decide(answer, (answer.decision === 'deny' && reason.trim()) || undefined);
+    if (click.detail < 2) decide(answer, ((withEither || answer.decision === 'deny') && reason.trim()) || undefined);
   };
   const denyWithReason = (event: Event) => {
     event.preventDefault();
-    if (reason.trim()) decide({ decision: 'deny' }, reason.trim());
+    if (reason.trim() && !withEither) decide({ decision: 'deny' }, reason.trim());
   };
   return (
     <form class="decisions" onSubmit={denyWithReason}>

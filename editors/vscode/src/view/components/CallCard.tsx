@@ -3,9 +3,10 @@ import { useEffect, useState } from 'preact/hooks';
 import type { ToolKind, ToolStatus } from '../../protocol.ts';
 import { blobOf, diffOf } from '../../shared/blobs.ts';
 import { duration, facts, plural } from '../../shared/format.ts';
+import { tell } from '../host.ts';
 import type { Call, Item } from '../state/items.ts';
 import { cleanOutput, describeInput, visible } from '../text/plain.ts';
-import { FileLink, Icon, Rest } from './controls.tsx';
+import { FileLink, Icon, LinkButton, Rest } from './controls.tsx';
 import { DiffView } from './DiffView.tsx';
 
 /** How many lines of output a folded card shows while its call runs, or after it has failed. */
@@ -37,6 +38,7 @@ const hasFound = (item: Item): boolean => !!item.found || (item.kind === 'call' 
 export function CallCard({ call, children }: { call: Call; children: ComponentChildren }) {
   const [open, setOpen] = useState(() => hasFound(call));
   const { kind, title } = call.started.data;
+  const { childId } = call;
   const result = call.completed?.data;
   const status = result?.status ?? call.phase;
   const [icon, label] = looks[status] ?? ['question', 'Outcome unknown'];
@@ -57,16 +59,21 @@ export function CallCard({ call, children }: { call: Call; children: ComponentCh
         <Icon name={kindIcons[kind] ?? 'tools'} />
         <span class="title">{visible(title)}</span>
         <span class="facts">
-          {facts(!!steps && plural(steps, 'step'), !!result?.exitCode && `exit ${result.exitCode}`, ran ? took : label)}
+          {facts(
+            !!steps && plural(steps, childId ? 'call' : 'step'),
+            !!result?.exitCode && `exit ${result.exitCode}`,
+            ran ? took : label,
+          )}
         </span>
         <span class="status" role="img" aria-label={label}>
           <Icon name={icon} />
         </span>
       </button>
-      {open && <Input call={call} />}
+      {open && !childId && <Input call={call} />}
       {open && call.children && <div class="items nested">{children}</div>}
       {diff && <DiffView source={{ ...diff, approvalId: undefined }} lines={open ? 400 : 12} />}
       {open ? <Output call={call} /> : <Glimpse call={call} />}
+      {childId && <LinkButton onClick={() => tell('act', 'openRelative', childId)}>Open its session</LinkButton>}
       {status === 'unknown' && <p class="remark">A crash left this open. It may or may not have had its effect.</p>}
     </section>
   );

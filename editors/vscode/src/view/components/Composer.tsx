@@ -8,7 +8,7 @@ import { Completions } from './Completions.tsx';
 import { Dispatch } from './context.ts';
 import { IconButton, run } from './controls.tsx';
 import { DraftImages, takeImages } from './DraftImages.tsx';
-import { Chips, Totals } from './Footer.tsx';
+import { Chips, Labels, RunChip, Totals } from './Footer.tsx';
 import { useCompletion } from './useCompletion.ts';
 
 const modifier = navigator.userAgent.includes('Mac') ? '⌘' : 'Ctrl';
@@ -98,7 +98,11 @@ export function Composer({ state, settings }: { state: State; settings: Setup })
           onDrop={(event) => takeImages(event, event.dataTransfer, dispatch)}
         />
         <div class="toolbar">
-          <Chips settings={{ ...settings, agent }} />
+          {busy && session.workflow?.finished === false ? (
+            <RunChip name={session.workflow.name} />
+          ) : (
+            <Chips settings={{ ...settings, agent }} />
+          )}
           {busy && !empty && (
             <IconButton
               icon="reply"
@@ -119,6 +123,7 @@ export function Composer({ state, settings }: { state: State; settings: Setup })
         </div>
       </div>
       <Totals session={session} cwd={settings.cwd} />
+      {!!session?.labels?.length && <Labels labels={session.labels} />}
     </>
   );
 }

@@ -1,9 +1,9 @@
-// A session's settings, inside the prompt box, and its totals below that.
+// A session's settings, inside the prompt box, and its totals and status texts below that.
 
-import type { Session } from '../../protocol.ts';
+import type { Label, Session } from '../../protocol.ts';
 import { contextPercent, cost, facts, modes, tokens } from '../../shared/format.ts';
 import type { Setup, ViewCommand } from '../../shared/messages.ts';
-import { baseName } from '../text/plain.ts';
+import { baseName, visible } from '../text/plain.ts';
 import { Icon, IconButton, run } from './controls.tsx';
 
 interface ChipProps {
@@ -35,6 +35,30 @@ export function Chips({ settings: { agent, model, effort, mode } }: { settings: 
   );
 }
 
+/** Stands for the chips while a workflow runs, since its steps do not have the session's settings. */
+export function RunChip({ name }: { name: string }) {
+  return (
+    <div class="chips">
+      <span class="chip" title="Each step has its own agent and mode">
+        <Icon name="checklist" />
+        <span class="title">{name}</span>
+      </span>
+    </div>
+  );
+}
+
+export function Labels({ labels }: { labels: Label[] }) {
+  return (
+    <ul class="labels" aria-label="Status texts">
+      {labels.map(({ name, text }) => (
+        <li key={name} class="title" title={`${name}: ${text}`}>
+          {visible(text)}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
 export function Totals({ session, cwd }: { session: Session | undefined; cwd: string }) {
   if (!session) {
     return (
@@ -53,7 +77,7 @@ export function Totals({ session, cwd }: { session: Session | undefined; cwd: st
           .filter(Boolean)
           .join('\n')}
       >
-        {facts(baseName(cwd), context, !!spent && cost(spent))}
+        {facts(baseName(cwd), session.preset && `Preset ${session.preset}`, context, !!spent && cost(spent))}
       </span>
       <IconButton icon="ellipsis" label="More actions" onClick={run('sessionActions')} />
     </div>

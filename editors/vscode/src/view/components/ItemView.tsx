@@ -60,6 +60,8 @@ function Content({ item }: { item: Item }) {
   }
 }
 
+const links = { undo: 'Undo', reviewChanges: 'Review', openRelative: 'Open' };
+
 function RemarkView({ remark: { icon, text, command, id } }: { remark: Remark }) {
   return (
     <div class="remark">
@@ -69,7 +71,7 @@ function RemarkView({ remark: { icon, text, command, id } }: { remark: Remark })
         {command && id && (
           <>
             {' · '}
-            <LinkButton onClick={() => tell('act', command, id)}>{command === 'undo' ? 'Undo' : 'Review'}</LinkButton>
+            <LinkButton onClick={() => tell('act', command, id)}>{links[command]}</LinkButton>
           </>
         )}
       </span>
@@ -99,7 +101,14 @@ function Thinking({ thought: { text, live, blobId, found } }: { thought: Prose }
 
 function ExchangeView({ exchange: { asked, resolved } }: { exchange: Exchange }) {
   const agreed = resolved.decision.startsWith('allow');
-  const verdict = resolved.decision === 'cancelled' ? 'Not answered' : agreed ? 'Accepted' : 'Declined';
+  const verdict =
+    resolved.decision === 'cancelled'
+      ? 'Not answered'
+      : agreed
+        ? asked.kind === 'confirm'
+          ? 'Approved'
+          : 'Accepted'
+        : 'Declined';
   return (
     <div class="card padded">
       {asked.kind === 'plan' && <Markdown text={asked.detail ?? ''} />}
@@ -111,7 +120,7 @@ function ExchangeView({ exchange: { asked, resolved } }: { exchange: Exchange })
       {!(agreed && asked.questions) && (
         <div class="remark">
           <Icon name={agreed ? 'check' : 'circle-slash'} />{' '}
-          {facts(asked.kind === 'trust' && asked.title, verdict, resolved.reason)}
+          {facts((asked.kind === 'trust' || asked.kind === 'confirm') && asked.title, verdict, resolved.reason)}
         </div>
       )}
     </div>

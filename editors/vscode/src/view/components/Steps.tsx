@@ -4,9 +4,10 @@ import { Icon } from './controls.tsx';
 const looks: Partial<Record<StepStatus, [icon: string, label: string]>> = {
   completed: ['pass-filled', 'Done'],
   inProgress: ['record', 'In progress'],
+  failed: ['error', 'Failed'],
 };
 
-/** The agent's to-do list. */
+/** The agent's to-do list, or the steps of a workflow. */
 export function Steps({ steps }: { steps: Step[] }) {
   return (
     <ul class="card steps" aria-label="Plan">

@@ -35,7 +35,6 @@ export function TranscriptView({ session, transcript, items, following }: Props)
     onApproach: (end) => void extend(end),
   });
   const toEnd = () => (newer ? tell('load', 'newest') : dispatch({ type: 'following', following: true }));
-  const last = newer || session.turnId ? undefined : items.at(-1);
 
   return (
     <main>
@@ -45,7 +44,7 @@ export function TranscriptView({ session, transcript, items, following }: Props)
           {items.map((item) => (
             <ItemView key={item.key} item={item} />
           ))}
-          {last?.kind === 'end' && last.end.error && <Remedies failure={last.end.error} />}
+          {!newer && !session.turnId && <Remedies session={session} items={items} />}
           {newer && <LinkButton onClick={() => void extend('bottom')}>Show later</LinkButton>}
           {!newer && session.status === 'running' && (
             <div class="remark">

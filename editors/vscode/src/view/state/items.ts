@@ -4,7 +4,9 @@ import type {
   ApprovalRequested,
   ApprovalResolved,
   Attachment,
+  Origin,
   Rewind,
+  Session,
   Step,
   TurnCompleted,
   VerificationCompleted,
@@ -30,6 +32,10 @@ export interface Prompt extends Common {
   steering?: boolean;
   /** Of the turn that it began. */
   turnId?: string;
+  origin?: Origin;
+  /** What the agent was given instead, if a skill or a hook changed it. */
+  sent?: string;
+  sentBlobId?: string;
 }
 
 export interface Prose extends Common {
@@ -53,6 +59,8 @@ export interface Call extends Common {
   denial?: string;
   /** What a subagent did. */
   children?: Item[];
+  /** The session that does this step of a workflow. */
+  childId?: string;
 }
 
 export interface Plan extends Common {
@@ -60,7 +68,7 @@ export interface Plan extends Common {
   steps: Step[];
 }
 
-/** A plan, question or request for trust that has been answered. */
+/** A plan, a question, or a request for trust or approval that has been answered. */
 export interface Exchange extends Common {
   kind: 'exchange';
   asked: ApprovalRequested;
@@ -84,13 +92,18 @@ export interface End extends Common {
 
 export type Item = Prompt | Prose | Call | Plan | Exchange | Gate | End | (Common & Remark);
 
-export function itemsOf(transcript: Transcript, foundSeq?: number, rewinds: Rewind[] = []): Item[] {
+export function itemsOf(
+  transcript: Transcript,
+  foundSeq?: number,
+  { rewinds = [], turnId }: Pick<Session, 'rewinds' | 'turnId'> = {},
+): Item[] {
   const fold = new Fold(foundSeq);
   for (const event of standing(transcript.events, rewinds)) fold.take(event);
   if (hasNewer(transcript)) {
     for (const call of fold.calls.values()) if (!call.completed) call.phase = 'beyond';
     return fold.items;
   }
+  fold.showQueued(turnId);
   for (const [id, { kind, parentCallId, start, text }] of transcript.live) {
     const call = fold.calls.get(id);
     if (kind === 'toolOutput' && call) {
@@ -107,11 +120,26 @@ export function itemsOf(transcript: Transcript, foundSeq?: number, rewinds: Rewi
 function standing(events: SessionEvent[], rewinds: Rewind[]): SessionEvent[] {
   // A restore says more than the rewind that goes with it.
   const told = new Set(events.map(({ type, data }) => (type === 'restore.started' ? data.rewind : undefined)));
-  return events.filter(({ type, data, seq }) => {
+  const kept = events.filter(({ type, data, seq }) => {
     if (type === 'session.rewound' && (told.has(seq) || !rewinds.some((rewind) => rewind.seq === seq))) return false;
     const own = type === 'restore.started' ? data.rewind : undefined;
     return !rewinds.some((rewind) => rewind.toSeq < seq && seq < rewind.seq && rewind.seq !== own);
   });
+  if (kept.length === events.length) return kept;
+  // A prompt that was queued lies before the start of its turn.
+  const starts = (list: SessionEvent[]) => list.filter(({ type }) => type === 'turn.started').map((e) => e.turnId);
+  const [all, left] = [new Set(starts(events)), new Set(starts(kept))];
+  return kept.filter(({ type, turnId }) => type !== 'prompt.queued' || left.has(turnId) || !all.has(turnId));
+}
+
+function promptOf({ seq, data }: SessionEvent<'prompt.queued' | 'turn.started'>): Prompt {
+  const { prompt: text, attachments } = data;
+  return { kind: 'prompt', key: `#${seq}`, text, blobId: blobOf(data, 'prompt'), attachments };
+}
+
+function sessionIn(input: unknown): string | undefined {
+  const id = (input as { sessionId?: unknown } | null)?.sessionId;
+  return typeof id === 'string' ? id : undefined;
 }
 
 class Fold {
@@ -120,8 +148,12 @@ class Fold {
   readonly ended = new Set<string>();
   private readonly asked = new Map<string, ApprovalRequested>();
   private readonly plans = new Map<string, Plan>();
+  private readonly queued = new Map<string | undefined, SessionEvent<'prompt.queued'>>();
+  /** Those that were shown before their turns started. */
+  private readonly early = new Map<string | undefined, Prompt>();
   private readonly foundSeq: number | undefined;
   private gate: Gate | undefined;
+  private inStep = false;
   private began: string | undefined;
 
   constructor(foundSeq: number | undefined) {
@@ -139,6 +171,13 @@ class Fold {
     return item;
   }
 
+  /** A turn runs its hooks before its start is recorded. Meanwhile only the queue's event has its prompt. */
+  showQueued(turnId: string | undefined): void {
+    const event = this.queued.get(turnId);
+    if (event) this.early.set(turnId, this.add(promptOf(event), undefined));
+    this.queued.delete(turnId);
+  }
+
   private listOf(parentCallId: string | undefined): Item[] {
     const parent = this.calls.get(parentCallId ?? '');
     return parent ? (parent.children ??= []) : this.items;
@@ -150,22 +189,25 @@ class Fold {
     const key = `#${event.seq}`;
     const add = (item: Item) => this.add(item, parentCallId);
     switch (type) {
+      case 'prompt.queued':
+        this.queued.set(event.turnId, event);
+        return undefined;
       case 'turn.started':
         this.began = event.at;
         if (data.origin === 'agent' || data.origin === 'repair') break;
-        return add({
-          kind: 'prompt',
-          key,
-          text: data.prompt,
-          blobId: blobOf(data, 'prompt'),
-          attachments: data.attachments,
+        this.showQueued(event.turnId);
+        return Object.assign(this.early.get(event.turnId) ?? add(promptOf(event)), {
           turnId: event.turnId,
+          origin: data.origin,
+          sent: data.sent,
+          sentBlobId: blobOf(data, 'sent'),
         });
       case 'message.completed':
       case 'thinking.completed':
         return this.placeText(event);
       case 'tool.started': {
         const call: Call = { kind: 'call', key, started: event, phase: 'running', since: event.at };
+        if (data.kind === 'agent' && data.name === 'step') call.childId = sessionIn(data.input);
         add(call);
         this.calls.set(data.callId, call);
         return call;
@@ -177,6 +219,7 @@ class Fold {
       case 'policy.decided':
         return data.decision === 'deny' ? this.change(data.callId, { denial: data.reason }) : undefined;
       case 'approval.requested':
+        this.showQueued(event.turnId);
         this.asked.set(data.approvalId, data);
         if (data.kind !== 'tool') this.remove(data.callId); // The question or the plan says it better.
         return this.change(data.callId, { phase: 'waiting', asked: data });
@@ -188,6 +231,12 @@ class Fold {
       }
       case 'plan.updated':
         return this.placePlan(event);
+      case 'step.started':
+        this.inStep = true;
+        return undefined;
+      case 'step.completed':
+        if (data.status !== 'passed') this.leaveStep(event.turnId, 'failed');
+        return undefined;
       case 'verification.started':
         this.gate = { kind: 'gate', key, name: data.name, verdict: 'running' };
         return add(this.gate);
@@ -203,6 +252,7 @@ class Fold {
         }
         break;
       case 'turn.completed': {
+        this.leaveStep(event.turnId, 'pending');
         if (this.gate) this.gate.verdict = 'not finished';
         this.gate = undefined;
         if (data.repairId) return undefined; // The work goes on.
@@ -233,6 +283,13 @@ class Fold {
     plan.steps = data.steps;
     this.plans.set(owner, plan);
     return plan;
+  }
+
+  /** A run sends no last plan when one of its steps fails or is cut off. */
+  private leaveStep(turnId: string | undefined, status: Step['status']): void {
+    const plan = this.inStep ? this.plans.get(turnId ?? '') : undefined;
+    if (plan) plan.steps = plan.steps.map((step) => (step.status === 'inProgress' ? { ...step, status } : step));
+    this.inStep = false;
   }
 
   private remove(callId: string | undefined): void {

@@ -8,7 +8,7 @@ export interface Remark {
   kind: 'remark';
   icon: string;
   text: string;
-  /** What a link after the text runs, and on which turn or restore. */
+  /** What a link after the text runs, and on which turn, restore or session. */
   command?: Exclude<ItemCommand, 'rewind'>;
   id?: string;
 }
@@ -21,6 +21,9 @@ export function remarkOn({ type, data, turnId }: SessionEvent): Remark | undefin
     case 'turn.started':
       if (data.origin === 'repair') return remark('tools', 'threadls asks the agent for a repair');
       return remark('debug-continue', 'The agent goes on by itself');
+    case 'session.created':
+      if (!data.parentId) return undefined;
+      return { ...remark('type-hierarchy', 'Works for another session'), command: 'openRelative', id: data.parentId };
     case 'session.configured':
       return remark(
         'settings',

@@ -1,0 +1,123 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { approvalIds, asking, showing } from '../src/host/family.ts';
+import { describePart, faultIn, placeOf } from '../src/host/parts.ts';
+import type { ApprovalRequested, Part, Run, Session } from '../src/protocol.ts';
+import type { SessionEvent } from '../src/shared/events.ts';
+import { describeStatus, isResumable, literal, workerOf } from '../src/shared/format.ts';
+import { itemsOf } from '../src/view/state/items.ts';
+import { transcriptOf } from '../src/view/state/transcript.ts';
+import { answer, event, usage } from './events.ts';
+
+const items = (events: SessionEvent[], session: Pick<Session, 'rewinds' | 'turnId'> = {}) =>
+  itemsOf(transcriptOf({ events }, 0), undefined, session);
+const outline = (...args: Parameters<typeof items>) => items(...args).map((i) => ('text' in i ? i.text : i.kind));
+const inTurn = (turnId: string, ...events: SessionEvent[]) => events.map((e) => ({ ...e, turnId }));
+
+const input = { prompt: 'typed', attachments: [] };
+const queued = (seq: number, starting?: boolean) => event(seq, 'prompt.queued', { ...input, starting });
+const started = (seq: number) => event(seq, 'turn.started', { ...input, origin: 'user', sent: 'typed, and more' });
+const ended = (seq: number) => event(seq, 'turn.completed', { status: 'completed', usage });
+const confirmed = (seq: number) => [
+  event(seq, 'approval.requested', { approvalId: 'a', kind: 'confirm', title: 'Send it?' }),
+  event(seq + 1, 'approval.resolved', { approvalId: 'a', decision: 'allow', by: 'user' }),
+];
+
+test('a prompt is in sight while its hooks run, and becomes its turn’s in place', () => {
+  const [early] = items(inTurn('t', queued(1, true)), { turnId: 't' });
+  assert.partialDeepStrictEqual(early, { kind: 'prompt', text: 'typed' });
+  const later = inTurn('t', queued(1, true), ...confirmed(2), started(4));
+  assert.deepEqual(outline(later, { turnId: 't' }), ['typed', 'exchange']);
+  assert.partialDeepStrictEqual(items(later)[0], { key: early?.key, sent: 'typed, and more', turnId: 't' });
+});
+
+test('a queued prompt joins the transcript only when its turn comes, after the one before', () => {
+  const events = [...inTurn('next', queued(1)), ...inTurn('first', answer(2, 'said'), ended(3))];
+  assert.deepEqual(outline(events, { turnId: 'first' }), ['said', 'end']);
+  assert.deepEqual(outline(events, { turnId: 'next' }), ['said', 'end', 'typed']);
+});
+
+test('a prompt that a crash left held, or that was rewound, is not in the transcript', () => {
+  assert.deepEqual(outline(inTurn('t', queued(1, true))), []);
+  const events = inTurn('t', queued(1, true), ...confirmed(2), started(4), ended(5));
+  assert.deepEqual(outline(events, { rewinds: [{ seq: 6, toSeq: 3 }] }), ['exchange']);
+});
+
+test('a step that has failed or was cut off is no longer in progress, unlike an agent’s own', () => {
+  const plan = event(2, 'plan.updated', { steps: [{ text: 'test', status: 'inProgress' }] });
+  const step = event(1, 'step.started', { name: 'test' });
+  const failed = event(3, 'step.completed', { name: 'test', status: 'failed', output: '' });
+  const status = (...events: SessionEvent[]) =>
+    items(inTurn('t', ...events)).find((item) => item.kind === 'plan')?.steps[0]?.status;
+  assert.equal(status(step, plan), 'inProgress');
+  assert.equal(status(step, plan, failed, ended(4)), 'failed');
+  assert.equal(status(step, plan, ended(3)), 'pending');
+  assert.equal(status(plan, ended(3)), 'inProgress');
+});
+
+test('only the call of a step leads to a session', () => {
+  const childOf = (name: string) => {
+    const data = { callId: 'c', name, kind: 'agent', title: '', input: { sessionId: 'child' }, locations: [] };
+    return items([event(1, 'tool.started', data)]).find((item) => item.kind === 'call')?.childId;
+  };
+  assert.deepEqual([childOf('step'), childOf('Task')], ['child', undefined]);
+});
+
+const session = (id: string, fields: Partial<Session> = {}) =>
+  ({ id, agent: 'codex', status: 'idle', approvals: [], ...fields }) as Session;
+const asks = (approvalId: string, childId?: string) => ({ approvalId, childId }) as ApprovalRequested;
+
+test('an approval that is pending in a child and its parents waits once, at the top', () => {
+  const top = session('top', { turnId: 't', approvals: [asks('a', 'middle')] });
+  const middle = session('middle', { parentId: 'top', turnId: 't', approvals: [asks('a', 'leaf')] });
+  const leaf = session('leaf', { parentId: 'middle', approvals: [asks('a')] });
+  assert.deepEqual(asking([leaf, middle, top, session('idle')]), [top]);
+  assert.deepEqual(asking([leaf]), [leaf]);
+
+  const busy = { ...middle, approvals: [...middle.approvals, asks('b')] };
+  assert.deepEqual([...approvalIds(asking([top, busy, leaf]))], ['a', 'b']);
+
+  const among =
+    (...all: Session[]) =>
+    (id: string | undefined) =>
+      all.find((s) => s.id === id);
+  assert.deepEqual(showing(leaf, among(top, middle)), ['leaf', 'middle', 'top']);
+  assert.deepEqual(showing(top, among(middle, leaf)), ['top', 'middle']);
+  assert.deepEqual(showing(leaf, among(top, { ...middle, turnId: undefined })), ['leaf']);
+});
+
+test('a run can be resumed when it has stopped short of its end', () => {
+  const steps = [
+    { name: 'a', status: 'completed' },
+    { name: 'b', status: 'pending' },
+  ];
+  const workflow: Run = { name: 'ship', steps, finished: false };
+  const stopped = session('s', { workflow, lastTurn: 'interrupted' });
+  const others = [
+    { ...stopped, turnId: 't' },
+    session('s', { workflow: { ...workflow, finished: true } }),
+    session('s'),
+  ];
+  assert.deepEqual([stopped, ...others].map(isResumable), [true, false, false, false]);
+  assert.deepEqual([describeStatus(stopped).label, workerOf(stopped)], ['Stopped', 'workflow 1/2']);
+});
+
+test('a fault leads to its file and line', () => {
+  assert.deepEqual(faultIn('/my files/config.toml:3: unknown key "a.md:1:"'), {
+    path: '/my files/config.toml',
+    line: 3,
+  });
+  assert.deepEqual(faultIn('“a” cannot be used: C:\\me\\SKILL.md:12: no name'), { path: 'C:\\me\\SKILL.md', line: 12 });
+  assert.equal(faultIn('cannot read /me/config.toml: denied'), undefined);
+
+  const part: Part = { name: 'a', description: '', status: 'failed', file: '/me/a.toml' };
+  assert.deepEqual(placeOf({ ...part, reason: '/me/a.toml:4: a cycle' }), { path: '/me/a.toml', line: 4 });
+  assert.deepEqual(placeOf(part), { path: '/me/a.toml' });
+  assert.equal(describePart({ ...part, reason: '/me/a.toml:4: a cycle' }).detail, 'a.toml:4: a cycle');
+});
+
+test('other people’s words draw no icon', () => {
+  assert.equal(literal('$(check) $(x~spin)').replaceAll('\u200b', ''), '$(check) $(x~spin)');
+  const row = describePart({ name: '$(a)', description: '$(b)', status: 'skipped', reason: '$(c)' });
+  assert.deepEqual(JSON.stringify(row).match(/\$\(.*?\)/g), ['$(circle-slash)']);
+});
