@@ -114,6 +114,7 @@ test('a fault leads to its file and line', () => {
   assert.deepEqual(placeOf({ ...part, reason: '/me/a.toml:4: a cycle' }), { path: '/me/a.toml', line: 4 });
   assert.deepEqual(placeOf(part), { path: '/me/a.toml' });
   assert.equal(describePart({ ...part, reason: '/me/a.toml:4: a cycle' }).detail, 'a.toml:4: a cycle');
+  assert.equal(describePart({ ...part, file: undefined, reason: 'a.toml:4: no gate' }).detail, 'No gate');
 });
 
 test('other people’s words draw no icon', () => {

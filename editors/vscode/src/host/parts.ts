@@ -14,10 +14,12 @@ export function placeOf({ file, reason = '' }: Part): Location | undefined {
   return faultIn(reason) ?? (file ? { path: file } : undefined);
 }
 
-/** Leaves out the folders of a fault's file, which would fill a row. */
+/** Leaves out the folders of a fault's file, which would fill a row, and all of a file that is inside threadls. */
 export function brief(message: string): string {
   const path = faultIn(message)?.path;
-  return path ? message.replace(path, () => path.replace(/.*[\\/]/, '')) : sentence(message);
+  return path
+    ? message.replace(path, () => path.replace(/.*[\\/]/, ''))
+    : sentence(message.replace(/^[\w-]+\.toml:\d+: /, ''));
 }
 
 const icons: Partial<Record<PartStatus, string>> = { loaded: 'check', skipped: 'circle-slash', failed: 'error' };
@@ -26,7 +28,7 @@ const icons: Partial<Record<PartStatus, string>> = { loaded: 'check', skipped: '
 export function describePart({ name, description, status, reason, extension }: Part) {
   return {
     label: `$(${icons[status] ?? 'question'}) ${literal(name)}`,
-    description: literal(facts(status !== 'loaded' && status, description, extension && `from ${extension}`)),
+    description: literal(facts(status !== 'loaded' && status, extension && `from ${extension}`, description)),
     detail: reason && literal(brief(reason)),
   };
 }

@@ -21,6 +21,8 @@ export class Sessions {
   private readonly known = new Map<string, Session>();
   /** Whether a session's folder belongs to the workspace. Only the server knows its worktrees. */
   private readonly belongs = new Map<string, Promise<boolean>>();
+  /** The latest listing's. It is told once, however often the tree lists. */
+  private notice: string | undefined;
 
   constructor(private readonly server: Server) {
     server.on('threadls/sessionChanged', ({ session }) => void this.hear(session));
@@ -55,7 +57,9 @@ export class Sessions {
       scopes.map((scope) => this.server.run('list', { ...scope, limit: pages * pageSize })),
     );
     const byId = new Map(results.flatMap((result) => result.sessions).map((session) => [session.id, session]));
-    for (const { notice } of results) if (notice) void inform(notice);
+    const notice = results.find((result) => result.notice)?.notice;
+    if (notice && notice !== this.notice) void inform(notice);
+    this.notice = notice;
     if (here) for (const session of byId.values()) this.note(session);
     return {
       sessions: [...byId.values()].sort((a, b) => Date.parse(b.updatedAt) - Date.parse(a.updatedAt)),

@@ -19,6 +19,8 @@ export class Chats implements vscode.WebviewViewProvider, vscode.WebviewPanelSer
 
   /** The most recently focused first. */
   private all: Chat[] = [];
+  /** What is on its way into a chat. */
+  private readonly coming = new Set<Subject>();
   private sideBar = Promise.withResolvers<Chat>();
 
   constructor(
@@ -38,7 +40,9 @@ export class Chats implements vscode.WebviewViewProvider, vscode.WebviewPanelSer
     return this.all.find((chat) => chat.frame.visible) ?? this.all[0];
   }
 
+  /** Whether a session is in sight, or is about to be. */
   isVisible(sessionId: string): boolean {
+    if ([...this.coming].some((subject) => 'sessionId' in subject && subject.sessionId === sessionId)) return true;
     return this.all.some((chat) => chat.frame.visible && chat.session?.id === sessionId);
   }
 
@@ -53,11 +57,16 @@ export class Chats implements vscode.WebviewViewProvider, vscode.WebviewPanelSer
   async show(subject: Subject, { preserveFocus = false } = {}): Promise<Chat> {
     const existing =
       'sessionId' in subject ? this.all.find((chat) => chat.session?.id === subject.sessionId) : undefined;
-    const chat = existing ?? (await this.openSideBar());
-    if (preserveFocus) chat.frame.reveal(true);
-    else chat.focus();
-    if (!existing || 'atSeq' in subject) await chat.show(subject);
-    return chat;
+    this.coming.add(subject);
+    try {
+      const chat = existing ?? (await this.openSideBar());
+      if (preserveFocus) chat.frame.reveal(true);
+      else chat.focus();
+      if (!existing || 'atSeq' in subject) await chat.show(subject);
+      return chat;
+    } finally {
+      this.coming.delete(subject);
+    }
   }
 
   async showInTab(subject: Subject): Promise<void> {
