@@ -53,7 +53,7 @@ func main() {
 	group("Keep sessions", listCommand(), searchCommand(), exportCommand(), importCommand(), syncCommand(), renameCommand(), deleteCommand())
 	group("Set up", demoCommand(), doctorCommand(), trustCommand(), rulesCommand(), inventoryCommand(), extensionCommand(), reloadCommand())
 	group("For hooks and agents", askCommand(), steerCommand(), labelCommand(), mcpCommand())
-	group("For editors and scripts", serveCommand(), chatCommand(), callCommand(), daemonCommand())
+	group("For editors and scripts", serveCommand(), chatCommand(), callCommand(), httpCommand(), daemonCommand())
 
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
