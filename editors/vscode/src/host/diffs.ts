@@ -44,7 +44,9 @@ export class Diffs {
     const [before, after] = sidesOf(file, present, !approvalId).map((text) =>
       this.documents.add(location, { ...labels, text: digest(text) }, text),
     );
-    const title = `${path.basename(location)} (${approvalId ? 'proposed' : 'edited'} by ${session.agent})`;
+    const childId = session.approvals.find((approval) => approval.approvalId === approvalId)?.childId;
+    const { agent } = this.sessions.get(childId) ?? session;
+    const title = `${path.basename(location)} (${approvalId ? 'proposed' : 'edited'} by ${agent})`;
     await vscode.commands.executeCommand('vscode.diff', before, after, title, options);
     this.closeAnswered(session.id); // The answer may have come meanwhile.
   }

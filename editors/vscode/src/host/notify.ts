@@ -15,13 +15,21 @@ export function warn<Choice extends string>(text: string, ...choices: Choice[]):
   return vscode.window.showWarningMessage(inert(text), ...choices);
 }
 
-/** An error that names a line of a file comes with a button that opens it. */
+/** What a button can do about an error. A user of VS Code may have no `threadls` to type. */
+function remedyFor(message: string): { title: string; run: () => Thenable<unknown> } | undefined {
+  const fault = faultIn(message);
+  if (fault) return { title: 'Open File', run: () => openFile(folderFor(), fault) };
+  if (!message.includes('`threadls trust`')) return undefined;
+  return { title: 'Trust Project Settings…', run: () => vscode.commands.executeCommand('threadls.ui.trustProject') };
+}
+
 export function complain(error: unknown): void {
   const message = messageOf(error);
-  const fault = faultIn(message);
-  void vscode.window
-    .showErrorMessage(inert(sentence(message)), ...(fault ? ['Open File'] : []))
-    .then((open) => (open && fault ? openFile(folderFor(), fault).catch(complain) : undefined));
+  const remedy = remedyFor(message);
+  vscode.window
+    .showErrorMessage(inert(sentence(message)), ...(remedy ? [remedy.title] : []))
+    .then((chosen) => (chosen ? remedy?.run() : undefined))
+    .then(undefined, complain);
 }
 
 export async function confirm(question: string, detail: string, action: string): Promise<boolean> {

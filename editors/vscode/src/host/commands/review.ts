@@ -8,6 +8,8 @@ import { linesOf, pendingIn } from '../review/hunks.ts';
 import { type Command, type Context, isSession, pick, sessionOf } from './context.ts';
 import { report } from './restored.ts';
 
+const unchanged = 'Open a file that the session has changed. Review Changes lists them.';
+
 export const reviewChanges: Command = async (context, arg, turnId) => {
   const session = context.sessions.note(await sessionOf(context, arg));
   context.review.follow(session.id);
@@ -35,7 +37,7 @@ function hunkOf({ review }: Context, arg: unknown): KeepArgs {
   if (typeof arg === 'object' && arg !== null && 'hunkId' in arg) return arg as KeepArgs;
   const editor = vscode.window.activeTextEditor;
   const file = editor && review.fileAt(editor.document.uri);
-  if (!file) throw new Error('The session has not changed this file.');
+  if (!file) throw new Error(unchanged);
   if (editor.document.isDirty) throw new Error('Save the file first.');
   const { line } = editor.selection.active;
   const hunk = pendingIn(file).find((pending) => {
@@ -49,7 +51,7 @@ function hunkOf({ review }: Context, arg: unknown): KeepArgs {
 function fileOf({ review, multiDiff }: Context, arg: unknown): KeepArgs {
   const uri = arg instanceof vscode.Uri ? arg : vscode.window.activeTextEditor?.document.uri;
   const file = uri && review.fileAt(uri);
-  if (!file) throw new Error('The session has not changed this file.');
+  if (!file) throw new Error(unchanged);
   return { sessionId: review.sessionId, ...multiDiff.active, path: file.path };
 }
 

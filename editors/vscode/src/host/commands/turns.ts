@@ -12,7 +12,8 @@ export const send: Command = async ({ chats }) => {
 };
 
 export const steer: Command = async (context, arg) => {
-  const { id } = await sessionOf(context, arg);
+  const { id, turnId } = await sessionOf(context, arg);
+  if (!turnId) throw new Error('No turn is running. Send a prompt instead.'); // Before the user types in vain.
   await context.server.run('steer', { sessionId: id, text: await ask('A message for the running turn') });
 };
 
