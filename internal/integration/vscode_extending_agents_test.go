@@ -217,4 +217,8 @@ func TestVSCodeWithAnExtension(t *testing.T) {
 	send(code, chat, "Change the password")
 	chat.Expect("Change the password", "ok", "Done")
 	contains(t, "the request", w.Model.Last().Body, `Change the password"`)
+
+	t.Log("This agent has no terminal program, and the refusal stays to be read.")
+	code.Run("threadls: Continue in the Agent")
+	code.Find(".xterm-rows").Expect("terminal program")
 }

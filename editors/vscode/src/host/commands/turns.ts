@@ -1,7 +1,6 @@
 // Commands that start, steer and end an agent's work.
 
-import * as vscode from 'vscode';
-import { titleOf } from '../../shared/format.ts';
+import { runInTerminal } from '../terminal.ts';
 import { ask, type Command, sessionOf } from './context.ts';
 
 export const send: Command = async ({ chats }) => {
@@ -28,10 +27,5 @@ export const compact = plain('compact');
 export const stop = plain('stop');
 
 /** `threadls open` releases the session, and takes in the new turns when the program ends. */
-export const openInTerminal: Command = async (context, arg) => {
-  const session = await sessionOf(context, arg);
-  const options = { name: titleOf(session), cwd: session.cwd, isTransient: true };
-  vscode.window
-    .createTerminal({ ...options, shellPath: context.server.binary, shellArgs: ['open', session.id] })
-    .show();
-};
+export const openInTerminal: Command = async (context, arg) =>
+  runInTerminal(context.server, ['open', (await sessionOf(context, arg)).id], { focus: true });
