@@ -267,6 +267,8 @@ export interface AgentInfo {
   steer: boolean;
   /** It takes images. */
   images: boolean;
+  /** It uses the configured MCP servers. */
+  mcp: boolean;
   /** It compacts on request. */
   compact: boolean;
   /** It has a terminal program to release a session to. */
@@ -2050,6 +2052,8 @@ export interface TurnStarted {
   sent?: string;
   /** Who began it. */
   origin: Origin;
+  /** It ended before its hooks had let the prompt pass, so no agent is ever given that. */
+  withheld?: boolean;
   /** It ran in another program, and was read from the agent's own file. */
   external?: boolean;
   /** The whole of a field that was cut. */
