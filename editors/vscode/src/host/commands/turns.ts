@@ -1,5 +1,6 @@
 // Commands that start, steer and end an agent's work.
 
+import { titleOf } from '../../shared/format.ts';
 import { runInTerminal } from '../terminal.ts';
 import { ask, type Command, sessionOf } from './context.ts';
 
@@ -27,5 +28,7 @@ export const compact = plain('compact');
 export const stop = plain('stop');
 
 /** `threadls open` releases the session, and takes in the new turns when the program ends. */
-export const openInTerminal: Command = async (context, arg) =>
-  runInTerminal(context.server, ['open', (await sessionOf(context, arg)).id], { focus: true });
+export const openInTerminal: Command = async (context, arg) => {
+  const session = await sessionOf(context, arg);
+  await runInTerminal(context.server, ['open', session.id], { name: titleOf(session), focus: true });
+};
