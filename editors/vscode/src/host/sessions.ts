@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import type { ListArgs, Session } from '../protocol.ts';
+import { asking } from './family.ts';
 import { complain, inform } from './notify.ts';
 import type { Server } from './server.ts';
 import { folders } from './workspace.ts';
@@ -20,6 +21,8 @@ export class Sessions {
   private readonly known = new Map<string, Session>();
   /** Whether a session's folder belongs to the workspace. Only the server knows its worktrees. */
   private readonly belongs = new Map<string, Promise<boolean>>();
+  /** The latest listing's. It is told once, however often the tree lists. */
+  private notice: string | undefined;
 
   constructor(private readonly server: Server) {
     server.on('threadls/sessionChanged', ({ session }) => void this.hear(session));
@@ -31,8 +34,7 @@ export class Sessions {
 
   /** Those that wait for an answer, the longest first. */
   get waiting(): Session[] {
-    const waiting = [...this.known.values()].filter((session) => session.approvals.length > 0);
-    return waiting.sort((a, b) => Date.parse(a.updatedAt) - Date.parse(b.updatedAt));
+    return asking([...this.known.values()]).sort((a, b) => Date.parse(a.updatedAt) - Date.parse(b.updatedAt));
   }
 
   get running(): Session[] {
@@ -55,7 +57,9 @@ export class Sessions {
       scopes.map((scope) => this.server.run('list', { ...scope, limit: pages * pageSize })),
     );
     const byId = new Map(results.flatMap((result) => result.sessions).map((session) => [session.id, session]));
-    for (const { notice } of results) if (notice) void inform(notice);
+    const notice = results.find((result) => result.notice)?.notice;
+    if (notice && notice !== this.notice) void inform(notice);
+    this.notice = notice;
     if (here) for (const session of byId.values()) this.note(session);
     return {
       sessions: [...byId.values()].sort((a, b) => Date.parse(b.updatedAt) - Date.parse(a.updatedAt)),

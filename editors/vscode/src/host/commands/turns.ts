@@ -1,7 +1,7 @@
 // Commands that start, steer and end an agent's work.
 
-import * as vscode from 'vscode';
 import { titleOf } from '../../shared/format.ts';
+import { runInTerminal } from '../terminal.ts';
 import { ask, type Command, sessionOf } from './context.ts';
 
 export const send: Command = async ({ chats }) => {
@@ -12,7 +12,8 @@ export const send: Command = async ({ chats }) => {
 };
 
 export const steer: Command = async (context, arg) => {
-  const { id } = await sessionOf(context, arg);
+  const { id, turnId } = await sessionOf(context, arg);
+  if (!turnId) throw new Error('No turn is running. Send a prompt instead.'); // Before the user types in vain.
   await context.server.run('steer', { sessionId: id, text: await ask('A message for the running turn') });
 };
 
@@ -29,8 +30,5 @@ export const stop = plain('stop');
 /** `threadls open` releases the session, and takes in the new turns when the program ends. */
 export const openInTerminal: Command = async (context, arg) => {
   const session = await sessionOf(context, arg);
-  const options = { name: titleOf(session), cwd: session.cwd, isTransient: true };
-  vscode.window
-    .createTerminal({ ...options, shellPath: context.server.binary, shellArgs: ['open', session.id] })
-    .show();
+  await runInTerminal(context.server, ['open', session.id], { name: titleOf(session), focus: true });
 };
