@@ -38,7 +38,7 @@ func main() {
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { parsed = true },
 	}
-	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
+	// Set none of its templates: with text/template, the linker keeps every method, which is 3 MB of the daemon.
 	cobra.EnableCommandSorting = false
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})

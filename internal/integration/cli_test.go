@@ -120,7 +120,7 @@ func TestExitStatuses(t *testing.T) {
 		code  int
 		words string
 	}{
-		{"--version", 0, "threadls " + version.Current},
+		{"--version", 0, "threadls version " + version.Current},
 		{"completion bash", 0, "bash completion"},
 		{"run Fail", 1, "threadls: It broke."},
 		{"export nothing", 1, `no session "nothing"`},
