@@ -13,7 +13,7 @@ local Markdown = {}
 Markdown.__index = Markdown
 
 local BYTES_PER_FRAME = 8 * 1024
-local LINES_PER_FRAME = 150
+local LINES_PER_FRAME = 40
 
 --- @param revision integer
 --- @return threadls.Markdown
