@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/transcript"
@@ -59,6 +61,9 @@ func (m *Manager) Fork(caller Caller, id string, o ForkOptions) (*Session, error
 		return nil, err
 	}
 	return m.inWorkspace(current, o.Worktree, func(id, cwd string, more ...transcript.Payload) (*Session, error) {
+		if err := m.snapshots.Share(from.ID, id); err != nil { // It can still use them while its original has them.
+			m.logger.Warn("cannot give a fork its checkpoints", zap.String("session", id), zap.Error(err))
+		}
 		return m.copy(id, through(c, func(e transcript.Entry) bool { return e.Seq <= last }), time.Now(), append([]transcript.Payload{
 			transcript.SessionForked{From: from.ID, Cwd: cwd, Project: current.project.Key, Instructions: o.Instructions}, chosen,
 			transcript.SessionRenamed{Title: strings.TrimSpace(strings.TrimSuffix(from.Title, " (fork)") + " (fork)")},

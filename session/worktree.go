@@ -44,6 +44,9 @@ func (m *Manager) makeWorktree(current setup, id string) (created transcript.Wor
 	if current.project.Worktrees == nil {
 		return created, "", fault.New(fault.Unsupported, "%s is not in a git repository, so it can have no worktree", at.cwd)
 	}
+	if !project.HasCommit(origin, at.env) {
+		return created, "", fault.New(fault.Conflict, "%s has no commit yet, so it can have no worktree; commit something first", origin)
+	}
 	if err := safefile.MkdirAll(m.dir, filepath.Dir(created.Path)); err != nil {
 		return created, "", storeFault(err)
 	}

@@ -202,3 +202,20 @@ func TestARewindIsNoWorkOfTheUsersSinceACheckpoint(t *testing.T) {
 	w.CLI("rewind", "good", "--yes")
 	equal(t, "the files", w.Read("a")+w.Read("mine"), "0\nmine\n")
 }
+
+func TestAForkKeepsItsCheckpointsWhenItsOriginalIsDeleted(t *testing.T) {
+	w := working(t)
+	ed := w.Editor()
+	original := ed.Start("", "")
+	w.Write("plan.txt", "roses\n")
+	work(w, ed, "Replant", "plan.txt", "daisies\n")
+	h.Do(ed, command.Fork, command.ForkArgs{})
+	h.Do(ed, command.Delete, command.DeleteArgs{SessionID: original.ID})
+	h.Do(ed, command.Revert, command.RevertArgs{Selection: session.Selection{All: true}})
+	equal(t, "the file", w.Read("plan.txt"), "roses\n")
+}
+
+func TestARepositoryWithNoCommitHasNoWorktree(t *testing.T) {
+	w := withModel(t)
+	contains(t, "the refusal", w.CLI("run", "--worktree", "Go").Stderr, "has no commit yet")
+}

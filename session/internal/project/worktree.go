@@ -13,6 +13,12 @@ import (
 	"github.com/threadls/threadls/internal/environ"
 )
 
+// HasCommit reports whether a repository's HEAD names one.
+func HasCommit(dir string, env environ.Env) bool {
+	_, err := git(dir, env, "rev-parse", "--quiet", "--verify", "HEAD")
+	return err == nil
+}
+
 // AddWorktree checks out a repository's HEAD at a new path, on no branch, and runs none of its hooks.
 func AddWorktree(dir, path string, env environ.Env) error {
 	_, err := runGit(context.Background(), dir, env, "-c", "core.hooksPath="+os.DevNull, "worktree", "add", "--quiet", "--detach", path, "HEAD")

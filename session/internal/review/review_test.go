@@ -3,6 +3,7 @@
 package review_test
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"flag"
 	"fmt"
@@ -363,6 +364,35 @@ func TestPruning(t *testing.T) {
 	p.must(p.store.Prune(t.Context(), p.env(), 0, 1<<20, nil))
 	left, _ := os.ReadDir(filepath.Join(p.home, "snapshots"))
 	p.same("the projects left after pruning by age", len(left), 0)
+}
+
+func TestAPackGivesWayBeforeASnapshotDoes(t *testing.T) {
+	p := newPlot(t, t)
+	keep := func(owner, content string) snapshot.ID {
+		p.write("f", content)
+		tree, err := p.vault.Take(p.dir)
+		p.must(err)
+		p.must(p.vault.Keep(owner, tree))
+		return tree
+	}
+	noise := make([]byte, 1<<20)
+	_, _ = rand.Read(noise)
+	keep("a", string(noise))
+	small := keep("b", "small")
+	p.vault.Close()
+	private, _ := filepath.Glob(filepath.Join(p.home, "snapshots", "*"))
+	pack := exec.CommandContext(t.Context(), "git", "--git-dir="+private[0], "repack", "-adq")
+	pack.Env = p.env()
+	p.must(pack.Run())
+	p.must(p.store.Release(t.Context(), p.env(), "a"))
+	p.must(p.store.Prune(t.Context(), p.env(), time.Hour, 1<<19, nil))
+	p.reopen(t)
+	defer p.vault.Close()
+	found, err := p.vault.At(small, []string{"f"})
+	p.must(err)
+	content, err := p.vault.Read(found["f"].ID)
+	p.must(err)
+	p.same("the snapshot that fits", string(content), "small")
 }
 
 func TestInsertedLinesThatWereEditedAreNotCalledReverted(t *testing.T) {

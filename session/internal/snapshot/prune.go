@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/threadls/threadls/internal/environ"
+	"github.com/threadls/threadls/internal/safefile"
 )
 
 // A ref keeps one tree for one owner.
@@ -35,6 +36,18 @@ func (r ref) isOwnedBy(owner string) bool {
 	return filepath.Base(filepath.Dir(r.path)) == shortHash(owner)
 }
 
+// Share has one owner keep all that another does, for just as long.
+func (s *Store) Share(from, to string) (err error) {
+	for _, r := range s.refs() {
+		if r.isOwnedBy(from) {
+			dir, name := filepath.Join(r.path, "..", "..", shortHash(to)), filepath.Base(r.path)
+			path := filepath.Join(dir, name)
+			err = errors.Join(err, safefile.Mkdir(dir), safefile.Write(path, []byte(name+"\n")), os.Chtimes(path, r.at, r.at))
+		}
+	}
+	return err
+}
+
 // Release removes the snapshots that only one owner has kept.
 func (s *Store) Release(ctx context.Context, env environ.Env, owner string) error {
 	return s.drop(ctx, env, slices.DeleteFunc(s.refs(), func(r ref) bool { return !r.isOwnedBy(owner) }))
@@ -52,8 +65,56 @@ func (s *Store) Prune(ctx context.Context, env environ.Env, age time.Duration, s
 		if refs = refs[n:]; len(refs) == 0 || s.size() <= size {
 			return nil
 		}
+		if err := s.repack(ctx, env, refs); err != nil || s.size() <= size {
+			return err
+		}
 		n = (len(refs) + 3) / 4
 	}
+}
+
+// repack frees what no snapshot needs in the packs of some refs' repositories.
+// Most of a borrowed pack is that, once the user's repository has let go of it.
+func (s *Store) repack(ctx context.Context, env environ.Env, refs []ref) error {
+	done := map[string]bool{}
+	for _, r := range refs {
+		if done[r.repo] {
+			continue
+		}
+		done[r.repo] = true
+		v := &Vault{repo: s.repo(r.repo), ctx: ctx, env: env}
+		if err := v.acquire(ctx); err != nil {
+			return err
+		}
+		err := v.repack()
+		if v.Close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (v *Vault) repack() (err error) {
+	args, own := []string{"repack", "-a", "-d", "-n", "--quiet", "--window=0", "--no-write-bitmap-index"}, false
+	packs, _ := os.ReadDir(filepath.Join(v.dir, "objects", "pack"))
+	for _, pack := range packs {
+		if info, err := pack.Info(); err != nil || filepath.Ext(pack.Name()) != ".pack" {
+			continue
+		} else if isShared(info) {
+			args = append(args, "--keep-pack="+pack.Name())
+		} else {
+			own = true
+		}
+	}
+	if !own {
+		return nil
+	}
+	if err = v.forgetKnown(); err == nil {
+		v.git, err = v.env.LookPath(v.dir, "git")
+	}
+	if err == nil {
+		_, err = v.private(nil, args...)
+	}
+	return err
 }
 
 func (s *Store) size() (bytes int64) {
