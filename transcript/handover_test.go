@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -78,6 +79,36 @@ func TestHandoverTellsWhatHappened(t *testing.T) {
 	sentences := fmt.Sprintf("Carried 2 prompts, 3 tool calls, 5 notes and 1 image (about %s tokens). Left out 3 cleared or /compact turns and 1 thinking block.", grouped(estimate(items...)))
 	if report.String() != sentences {
 		t.Errorf("the report is %q, want %q", report, sentences)
+	}
+}
+
+func TestHandoverForgetsOnlyWhatTheAgentCleared(t *testing.T) {
+	before := []Payload{ask("One"), say(RoleAssistant, "1"), TurnCompleted{}}
+	after := []Payload{ask("Two"), say(RoleAssistant, "2"), TurnCompleted{}}
+	answered := []Payload{say(RoleAssistant, "Clear what?"), TurnCompleted{}}
+	cleared := []string{"user: Two", "assistant: 2"}
+	refused := slices.Concat([]string{"user: One", "assistant: 1"}, cleared)
+	asText := slices.Concat(refused[:2], []string{"user: /clear", "assistant: Clear what?"}, cleared)
+	for name, c := range map[string]struct {
+		first Payload
+		turn  []Payload
+		want  []string
+	}{
+		"Claude Code":         {AgentBound{Protocol: "claude"}, []Payload{TurnCompleted{}}, cleared},
+		"Pi":                  {AgentBound{Protocol: "pi"}, answered, asText},
+		"Pi's own file":       {SessionCreated{Agent: "pi"}, answered, asText},
+		"ACP after a switch":  {AgentBound{Protocol: "claude"}, slices.Concat([]Payload{AgentBound{Protocol: "acp"}}, answered), asText},
+		"built-in after that": {AgentBound{Protocol: "acp"}, []Payload{AgentBound{Protocol: "builtin"}, TurnCompleted{}}, cleared},
+		"Codex refuses it":    {AgentBound{Protocol: "codex"}, []Payload{TurnCompleted{Status: TurnFailed}}, refused},
+	} {
+		payloads := slices.Concat([]Payload{c.first}, before, []Payload{ask("/clear")}, c.turn, after)
+		items, _, err := Handover(conversationOf(Session{}, payloads...), HandoverOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(c.want, script(items)); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
 	}
 }
 

@@ -25,6 +25,7 @@ func walk(c Conversation, asText bool, to collector) (Report, error) {
 		w.entry(e)
 		return nil
 	})
+	w.settleClear()
 	for _, call := range slices.SortedFunc(maps.Values(w.calls), byPlace) {
 		w.abandon(call)
 	}
@@ -39,6 +40,8 @@ type walker struct {
 	report   Report
 	place    int
 	turns    int
+	protocol string                       // Of the agent that has the conversation, or "" if that is not known.
+	clearing *Entry                       // A turn of /clear, until it shows what the agent made of that.
 	skipping bool                         // The turn is a command to the agent's program.
 	calls    map[string]*piece            // Those that have not ended.
 	requests map[string]ApprovalRequested // Plans and questions that wait for an answer.
@@ -52,9 +55,21 @@ func (w *walker) entry(e Entry) {
 		return
 	}
 	switch p := e.Payload.(type) {
+	case SessionCreated: // An agent's own file has no agent.bound, and is named after its protocol.
+		w.protocol = p.Agent
+	case AgentBound:
+		w.protocol = p.Protocol
+	case AgentUnbound:
+		w.protocol = ""
 	case TurnStarted:
+		w.settleClear()
 		w.turn(e, p)
 	case TurnCompleted:
+		if w.clearing != nil && p.Status == TurnFailed { // It was refused, or never arrived.
+			w.clearing = nil
+			w.report.DroppedTurns++
+		}
+		w.settleClear()
 		w.skipping = false
 	case ToolCompleted:
 		if call, ok := w.calls[p.CallID]; ok {
@@ -65,6 +80,9 @@ func (w *walker) entry(e Entry) {
 			w.emit(call)
 		}
 	default:
+		if _, ok := itemOf(p); ok {
+			w.settleClear()
+		}
 		if !w.skipping {
 			w.content(e)
 		}
@@ -78,14 +96,35 @@ func (w *walker) turn(e Entry, p TurnStarted) {
 	case p.Withheld, prompt == "/compact":
 		w.report.DroppedTurns++
 	case prompt == "/clear":
+		w.clearing = &e
+	default:
+		w.prompt(e, p)
+	}
+}
+
+func (w *walker) prompt(e Entry, p TurnStarted) {
+	if w.skipping = false; p.Origin != OriginAgent {
+		p.Prompt = cmp.Or(p.Sent, p.Prompt)
+		w.say(e, promptPiece(p.Input))
+	}
+}
+
+// settleClear acts on a waiting /clear. That cannot be done when its turn
+// starts, since a new agent is bound only within its first turn.
+func (w *walker) settleClear() {
+	e := w.clearing
+	if e == nil {
+		return
+	}
+	w.clearing = nil
+	switch w.protocol {
+	case "acp", "codex", "gemini", "pi": // These may pass it to the model as text.
+		w.prompt(*e, e.Payload.(TurnStarted))
+		w.place++
+	default:
 		w.report = Report{DroppedTurns: w.turns}
 		clear(w.calls)
 		w.to.clear()
-	default:
-		if w.skipping = false; p.Origin != OriginAgent {
-			p.Prompt = cmp.Or(p.Sent, p.Prompt)
-			w.say(e, promptPiece(p.Input))
-		}
 	}
 }
 
