@@ -3,7 +3,6 @@ package claude
 import (
 	"cmp"
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -173,15 +172,7 @@ func proposedDiff(tool string, input json.RawMessage) string {
 		New     string `json:"new_string"`
 		All     bool   `json:"replace_all"`
 	}](input)
-	const largest = 4 << 20
-	var before string
-	oldPath := patch.NoFile
-	if info, err := os.Stat(edit.Path); err == nil {
-		if oldPath = edit.Path; info.Mode().IsRegular() && info.Size() <= largest {
-			content, _ := os.ReadFile(edit.Path)
-			before = string(content)
-		}
-	}
+	oldPath, before := patch.OldSide(edit.Path)
 	switch {
 	case tool == "Write":
 		return patch.Between(oldPath, edit.Path, before, edit.Content)

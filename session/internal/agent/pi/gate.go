@@ -2,7 +2,6 @@ package pi
 
 import (
 	"cmp"
-	"os"
 	"strings"
 
 	"github.com/threadls/threadls/internal/jsonx/tape"
@@ -58,18 +57,11 @@ func (c *conversation) gate(dialogID string, question tape.Value) {
 
 // proposedDiff works out what an edit would do.
 func (c *conversation) proposedDiff(call transcript.ToolStarted, args tape.Value) string {
-	const largest = 4 << 20
 	if call.Kind != transcript.KindEdit || len(call.Locations) == 0 {
 		return ""
 	}
 	path := c.launch.Env.Expand(c.launch.Cwd, call.Locations[0].Path)
-	oldPath, before := patch.NoFile, ""
-	if info, err := os.Stat(path); err == nil {
-		if oldPath = path; info.Mode().IsRegular() && info.Size() <= largest {
-			content, _ := os.ReadFile(path)
-			before = string(content)
-		}
-	}
+	oldPath, before := patch.OldSide(path)
 	if call.Name == "write" {
 		return patch.Between(oldPath, path, before, args.Get("content").Str())
 	}
