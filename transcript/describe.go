@@ -46,6 +46,15 @@ func (a ApprovalResolved) String() string {
 	return s
 }
 
+// String names the agent and its settings, as in "codex · high · ask mode".
+func (c SessionConfigured) String() string {
+	facts := []string{c.Agent, c.Model, c.Effort}
+	if c.Mode != "" {
+		facts = append(facts, string(c.Mode)+" mode")
+	}
+	return strings.Join(slices.DeleteFunc(facts, blank), " · ")
+}
+
 const timeFormat = "2006-01-02 15:04 MST"
 
 // subtitle says who worked where and when.

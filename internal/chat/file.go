@@ -175,7 +175,7 @@ func Load(ctx context.Context, daemon client.Executor, s transcript.Session) (*R
 
 // Facts says on one line how a session is set up.
 func Facts(s transcript.Session) string {
-	setup := settings(s.Agent, s.Settings)
+	setup := text.Line(transcript.SessionConfigured{Agent: s.Agent, Settings: s.Settings}.String(), 120)
 	if s.Workflow != nil {
 		setup = workflow + " " + text.Line(s.Workflow.Name, 64)
 	} else if s.Preset != "" {

@@ -242,7 +242,7 @@ func (r *Renderer) aside(payload transcript.Payload) {
 		r.agent = p.Agent
 	case transcript.SessionConfigured:
 		r.agent = p.Agent
-		r.remark("Now %s", settings(p.Agent, p.Settings))
+		r.remark("Now %s", text.Line(p.String(), 120))
 	case transcript.AgentBound:
 		if p.Report != nil {
 			r.remark("Handed over to %s. %s", p.Agent, p.Report)
@@ -279,14 +279,6 @@ func (r *Renderer) aside(payload transcript.Payload) {
 	case transcript.Notice:
 		r.warn("Note", p.Text)
 	}
-}
-
-func settings(agent string, s transcript.Settings) string {
-	facts := []string{agent, s.Model, s.Effort}
-	if s.Mode != "" {
-		facts = append(facts, string(s.Mode)+" mode")
-	}
-	return text.Line(strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), " · "), 120)
 }
 
 func (r *Renderer) startTurn(e transcript.Event, p transcript.TurnStarted) {

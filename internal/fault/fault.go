@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
 	"syscall"
 )
 
@@ -29,12 +28,13 @@ const (
 // Error is a failure with a code.
 type Error struct {
 	Code Code
+	loss string // Set only by Unconfirmed.
 	err  error
 }
 
 // New formats an error as [fmt.Errorf] does, and gives it a code.
 func New(code Code, format string, args ...any) error {
-	return &Error{code, fmt.Errorf(format, args...)}
+	return &Error{Code: code, err: fmt.Errorf(format, args...)}
 }
 
 func (e *Error) Error() string { return e.err.Error() }
@@ -48,17 +48,17 @@ func CodeOf(err error) Code {
 	return ""
 }
 
-const confirmEnding = " Confirm that to go ahead."
-
 // Unconfirmed returns the refusal of a command that needs confirming. loss is a sentence.
-func Unconfirmed(loss string) error { return New(Conflict, "%s%s", loss, confirmEnding) }
+func Unconfirmed(loss string) error {
+	return &Error{Code: Conflict, loss: loss, err: errors.New(loss + " Confirm that to go ahead.")}
+}
 
 // Question returns the loss of an [Unconfirmed] error.
 func Question(err error) (loss string, ok bool) {
-	if CodeOf(err) != Conflict {
-		return "", false
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.loss, e.loss != ""
 	}
-	return strings.CutSuffix(err.Error(), confirmEnding)
+	return "", false
 }
 
 // OfStore words an error of the store's files, unless it has a code already.

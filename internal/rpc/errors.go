@@ -13,12 +13,14 @@ import (
 
 type errorData struct {
 	Code fault.Code `json:"code"`
+	Loss string     `json:"loss,omitempty"` // Of a [fault.Unconfirmed].
 }
 
 // ToWire returns err as a JSON-RPC error, with its code in data.
 func ToWire(err error) error {
 	if code := fault.CodeOf(err); code != "" {
-		wire := &jsonrpc2.Error{Code: jsonrpc2.Code(protocol.LSPErrorCodesRequestFailed), Message: err.Error(), Data: jsonx.MustMarshal(errorData{code})}
+		loss, _ := fault.Question(err)
+		wire := &jsonrpc2.Error{Code: jsonrpc2.Code(protocol.LSPErrorCodesRequestFailed), Message: err.Error(), Data: jsonx.MustMarshal(errorData{code, loss})}
 		if code == fault.InvalidInput {
 			wire.Code = jsonrpc2.InvalidParams
 		}
@@ -36,8 +38,11 @@ func ToWire(err error) error {
 // FromWire undoes [ToWire].
 func FromWire(err error) error {
 	if wire, ok := errors.AsType[*jsonrpc2.Error](err); ok {
-		if code := jsonx.Peek[errorData](wire.Data).Code; code != "" {
-			return fault.New(code, "%s", wire.Message)
+		switch data := jsonx.Peek[errorData](wire.Data); {
+		case data.Loss != "":
+			return fault.Unconfirmed(data.Loss)
+		case data.Code != "":
+			return fault.New(data.Code, "%s", wire.Message)
 		}
 	}
 	return err

@@ -71,5 +71,5 @@ type ApplyWorktreeArgs struct {
 // DiscardWorktreeArgs are the arguments of [DiscardWorktree].
 type DiscardWorktreeArgs struct {
 	Target
-	Confirm bool `json:"confirm,omitzero"` // Without it, the command is refused with a message that says what would be lost.
+	Confirm bool `json:"confirm,omitzero"` // Without it, the command is refused, and the error's data.loss says what would be lost.
 }

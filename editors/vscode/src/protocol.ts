@@ -783,7 +783,7 @@ export interface DiagnosticsArgs {
 export interface DiscardWorktreeArgs {
   /** The id, or a unique start or end of it. */
   sessionId?: string;
-  /** Without it, the command is refused with a message that says what would be lost. */
+  /** Without it, the command is refused, and the error's data.loss says what would be lost. */
   confirm?: boolean;
 }
 

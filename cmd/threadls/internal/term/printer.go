@@ -103,7 +103,7 @@ func (p *Printer) Warn(format string, args ...any) {
 
 // Session prints where a session stands.
 func (p *Printer) Session(s transcript.Session) {
-	about := settings(s.Agent, s.Settings)
+	about := transcript.SessionConfigured{Agent: s.Agent, Settings: s.Settings}.String()
 	if s.Workflow != nil {
 		about = "workflow " + s.Workflow.Name
 	} else if s.Preset != "" {
@@ -122,14 +122,6 @@ func (p *Printer) Labels(labels []transcript.Label) {
 		}
 	}
 	p.labels = labels
-}
-
-func settings(agent string, s transcript.Settings) string {
-	facts := []string{agent, s.Model, s.Effort}
-	if s.Mode != "" {
-		facts = append(facts, string(s.Mode)+" mode")
-	}
-	return strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), " · ")
 }
 
 // Work prints a session's totals, queue and background calls.
@@ -258,7 +250,7 @@ func (p *Printer) remark(e transcript.Event, payload transcript.Payload) {
 	case transcript.QueueHeld:
 		p.Warn("Queued prompts are held, because %s. In `threadls attach`, :resume runs them.", d.Reason)
 	case transcript.SessionConfigured:
-		p.Note("Now %s", settings(d.Agent, d.Settings))
+		p.Note("Now %s", d)
 	case transcript.SessionRenamed:
 		if p.Whole {
 			p.Note("Title: %s", d.Title)

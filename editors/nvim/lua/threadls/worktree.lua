@@ -10,9 +10,6 @@ local ui = require('threadls.ui')
 
 local M = {}
 
---- Tells the question of `discardWorktree` from its other refusals.
-local QUESTION = '^(.*) Confirm that to go ahead%.$'
-
 --- @type table<string, async fun(rest?: string)>
 local verbs = {}
 
@@ -42,7 +39,7 @@ function verbs.discard()
   local chat = chats.open()
   local _, err = client.try('discardWorktree', { sessionId = chat:call('get').session.id })
   if err then
-    local loss = err.message:match(QUESTION) or async.abort(err.message)
+    local loss = type(err.data) == 'table' and err.data.loss or async.abort(err.message)
     panel.confirm(chat, 'Discard the worktree?', line.split(loss), 'discard')
     sessions.update(chat:call('discardWorktree', { confirm = true }).session)
   end
