@@ -153,6 +153,7 @@ func (s setup) choose(want transcript.SessionConfigured) transcript.SessionConfi
 				candidates = append(candidates, slices.Sorted(maps.Keys(family.Known()))...)
 			}
 		}
+		candidates = append(candidates, s.agentNames()...)
 		i := slices.IndexFunc(candidates, func(name string) bool {
 			_, _, err := s.launch(name)
 			return err == nil
@@ -166,6 +167,9 @@ func (s setup) choose(want transcript.SessionConfigured) transcript.SessionConfi
 func (s setup) check(name string, want transcript.Settings) (transcript.SessionConfigured, agent.Launch, error) {
 	chosen := s.choose(transcript.SessionConfigured{Agent: name, Settings: want})
 	driver, launch, err := s.launch(chosen.Agent)
+	if err != nil && name == "" && s.config.Agent == "" && len(s.config.Wrapper) == 0 {
+		err = fmt.Errorf("no agent was found: %w. `threadls doctor` names others, and says how to set up the built-in agent, which needs only a model endpoint", err)
+	}
 	if err == nil {
 		err = checkSettings(driver.Traits(), chosen.Settings)
 	}

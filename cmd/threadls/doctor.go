@@ -123,7 +123,11 @@ func (d *doctor) examineStore(ctx context.Context, c *client.Client, store strin
 
 func (d *doctor) examineAgents(capabilities session.Capabilities) {
 	for _, a := range capabilities.Agents {
-		product := strings.TrimSpace(a.Title + " " + a.Version)
+		product := a.Title
+		if product == a.Name { // threadls knows it only by its name, which begins the line.
+			product = strings.ToUpper(a.Protocol) + " agent"
+		}
+		product = strings.TrimSpace(product + " " + a.Version)
 		if a.Name == capabilities.DefaultAgent {
 			product += " (the default)"
 		}
@@ -143,5 +147,18 @@ func (d *doctor) examineAgents(capabilities session.Capabilities) {
 	}
 	if !slices.ContainsFunc(capabilities.Agents, func(a session.AgentInfo) bool { return a.Available && a.LoggedIn }) {
 		d.fail("agents", "none is ready; `threadls demo` works without one")
+		if !slices.ContainsFunc(capabilities.Agents, func(a session.AgentInfo) bool { return a.Protocol == "builtin" }) {
+			fmt.Print(builtinHint)
+		}
 	}
 }
+
+const builtinHint = `
+The built-in agent needs only a Chat Completions endpoint. Add it to the configuration:
+
+  [agents.local]
+  protocol = "builtin"
+  base_url = "http://localhost:11434/v1"
+  model = "MODEL"
+  # api_key_env = "NAME_OF_A_VARIABLE"
+`

@@ -13,6 +13,7 @@ import (
 	"go.lsp.dev/protocol"
 
 	h "github.com/threadls/threadls/internal/harness"
+	"github.com/threadls/threadls/internal/harness/model"
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/transcript"
@@ -248,6 +249,62 @@ func TestCodeActionsInSourceFiles(t *testing.T) {
 	plugin.Open("src/a.go")
 	plugin.ActOn("var x", nil, "threadls: Ask about")
 	plugin.AwaitNotification(command.NotifyCompose, `"About @src/a.go:3: "`)
+}
+
+func TestACommentThatEndsInAIBangIsCarriedOut(t *testing.T) {
+	w := withBuiltin(t, "")
+	const comment = "    # Plant basil here. AI!"
+	w.Write("bed.py", "def bed():\n"+comment+"\n")
+	w.Model.Script(model.Reply{model.Edit(w.Path("bed.py"), comment, "    return 'basil'")}, model.Reply{model.Say("Planted.")})
+	ed := w.TextEditor(false)
+	ed.Open("bed.py")
+	ed.ActOn("Plant", nil, "threadls: Do what this comment asks")
+	ed.Expect("on line 2 of @bed.py:1-2, and then remove that comment.", "Needs your answer")
+	contains(t, "the model's request", w.Model.Last().Body, "Plant basil here. AI!")
+	ed.Act("Allow: ")
+	ed.Expect("Planted.", "*Done")
+	equal(t, "the file", w.Read("bed.py"), "def bed():\n    return 'basil'\n")
+}
+
+func TestAWorktreeIsMadeAppliedAndDiscardedInAChatFile(t *testing.T) {
+	w := withBuiltin(t, `, mode = "edits"`)
+	w.Write("plan.txt", "roses\n")
+	w.Git("add", ".")
+	w.Git("commit", "-m", "Plan")
+	w.Model.Script(model.Reply{model.Say("Ready.")}, model.Reply{model.Edit("plan.txt", "roses", "asters")}, model.Reply{model.Say("Replanted.")})
+	ed := chatting(w, "Look")
+	ed.Expect("Ready.", "*Done")
+	ed.Act("Fork into a worktree")
+	ed.Expect("# Look (fork)")
+	ed.Type("Replant")
+	ed.Act("Send")
+	ed.Expect("Replanted.", "*Done")
+	worktree := w.Editor().Get().Cwd
+	equal(t, "the two plans", w.Read("plan.txt")+w.Read(filepath.Join(worktree, "plan.txt")), "roses\nasters\n")
+
+	ed.Act("Bring the worktree's changes back")
+	ed.Told("Brought back changes in plan.txt")
+	equal(t, "the plan", w.Read("plan.txt"), "asters\n")
+	ed.Act("Discard the worktree…")
+	ed.Act("Keep the worktree")
+	equal(t, "the worktree is kept", w.Exists(worktree), true)
+	ed.Act("Discard the worktree…")
+	w.Eventually("the question is asked", func() bool { return slices.Contains(ed.Actions("", nil), "Keep the worktree") })
+	ed.Act("Discard the worktree")
+	ed.Told("The worktree is discarded")
+	equal(t, "the worktree is left", w.Exists(worktree), false)
+}
+
+func TestAChatIsExportedAsHTML(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.Record(turn("", say("Use **loam**."))...)
+	ed := chatting(w, "Which soil?")
+	ed.Expect("*Done")
+	ed.Act("Export as HTML")
+	ed.Told("Exported: ")
+	pages, _ := filepath.Glob(filepath.Join(w.Store(), "chats", "*", "*.html"))
+	contains(t, "the page", w.Read(only(t, pages)), "Which soil?", "<strong>loam</strong>")
 }
 
 // attached returns all that the store holds of attachments.

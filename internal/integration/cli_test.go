@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	h "github.com/threadls/threadls/internal/harness"
+	"github.com/threadls/threadls/internal/harness/model"
+	"github.com/threadls/threadls/internal/harness/puppet"
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/internal/version"
@@ -145,6 +147,31 @@ func TestExitStatuses(t *testing.T) {
 	w.Configure("colour = true")
 	last := strings.Count(w.Read("~/.config/threadls/config.toml"), "\n")
 	contains(t, "a wrong configuration", w.CLI("run", "Hello").Stderr, fmt.Sprintf(`config.toml:%d: unknown key "colour"`, last))
+}
+
+func TestAUserWithNoAgentIsLedToTheBuiltinOne(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	contains(t, "the refusal", w.CLI("run", "Hello").Stderr, "no agent was found", "npm install", "`threadls doctor`", "built-in agent")
+	lacks(t, "the refusal of a named agent", w.CLI("run", "--agent", "claude", "Hello").Stderr, "no agent was found")
+	_, table, _ := strings.Cut(w.CLI("doctor").Stdout, "Add it to the configuration:")
+
+	w.Model = model.Start(t)
+	w.Model.Script(model.Reply{model.Say("Good morning.")})
+	w.Env = w.Env.With("NAME_OF_A_VARIABLE", h.DummyKey)
+	w.Configure(strings.NewReplacer("http://localhost:11434", w.Model.URL+"/builtin", "MODEL", "scripted", "# ", "").Replace(table))
+	contains(t, "the answer", w.CLI("run", "Hello").Stdout, "Good morning.")
+	report := w.CLI("doctor").Stdout
+	contains(t, "the report", report, "local    Built-in agent", "(the default)")
+	lacks(t, "the report", report, "Add it")
+}
+
+func TestDoctorNamesAnAddedAgentOnce(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.InstallPuppet("other-agent", puppet.Script{})
+	w.Configure(`agents.other = {protocol = "acp", command = ["other-agent", "acp"]}`)
+	contains(t, "the report", w.CLI("doctor").Stdout, "other    ACP agent (the default); paid by")
 }
 
 func TestASessionWhoseWorkspaceIsGone(t *testing.T) {

@@ -235,6 +235,69 @@ func TestTheWholeLoopWithNoPlugin(t *testing.T) {
 	}
 }
 
+func TestHelixKeys(t *testing.T) {
+	w := withBuiltin(t, "")
+	w.Write("plan.go", "package plan\n")
+	w.Model.Script(model.Reply{model.Say("I am digging").Until(model.NewHold())})
+	ed := startHelix(w, 100, "plan.go")
+	s := ed.screen()
+	s.Retry([]string{"Escape", "Space", "a"}, "Open the chat") // The server starts in the background.
+	s.Keys("Escape")
+	s.ExpectGone("Open the chat")
+	s.Keys("Space", "t", "n")
+	s.Expect("# Chat", "## Your message")
+	ed.write("Dig the bed")
+	s.Keys("Space", "t", "s")
+	s.Expect("## You", "Dig the bed", "I am digging")
+	s.Keys("Space", "t", "i")
+	s.Expect("I am digging", "Interrupted")
+	s.Keys("Space", "t", "l")
+	s.Expect("# Sessions", "Dig the bed")
+	s.Keys("Space", "t", "t")
+	s.Expect("I am digging", "## Your message")
+}
+
+func TestEmacsAsksAboutTheRegionAndInterrupts(t *testing.T) {
+	w := withBuiltin(t, "")
+	w.Write("my plan.txt", "package plan\nroses\nasters\nweeds\n")
+	w.Model.Script(model.Reply{model.Say("I am thinking").Until(model.NewHold())})
+	s := startEmacs(w, 200, "my plan.txt").screen()
+	s.Keys("C-n")
+	s.Type("red ")
+	s.Keys("C-a", "C-Space", "C-n", "C-n", "M-x")
+	s.Type("threadls-ask\r")
+	s.Expect("## Your message", `my plan.txt":2-3:`, "Connected!")
+	s.Type("Which first?")
+	s.Keys("C-c", "C-c")
+	s.Expect("Which first?", "I am thinking")
+	contains(t, "the model's request", w.Model.Last().Body, `red roses\nasters`)
+	lacks(t, "the model's request", w.Model.Last().Body, "weeds")
+	s.Keys("C-c", "C-k")
+	s.Expect("I am thinking", "Interrupted")
+
+	s.Type("Compare")
+	s.Keys("C-x", "o", "M-<", "C-Space", "C-e", "M-x")
+	s.Type("threadls-ask\r")
+	s.Expect("## Your message", "Compare\nAbout @", `my plan.txt":1-1:`)
+}
+
+func TestAModelIsPickedInAChatFile(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.Install("claude")
+	w.Model.Always(model.Say("Answered."))
+	ed := chatting(w, "First")
+	ed.Expect("First", "*Done")
+	lacks(t, "the first request", w.Model.Last().Body, `"model":"claude-haiku`)
+	ed.Act("Change the model…")
+	ed.Act("Model: Haiku")
+	ed.Expect("*Now claude", "haiku")
+	ed.Type("Second")
+	ed.Act("Send")
+	ed.Expect("Second", "Answered.", "*Done")
+	contains(t, "the next request", w.Model.Last().Body, `"model":"claude-haiku`)
+}
+
 func promptsOf(w *h.World) []string {
 	ed := w.Editor()
 	ed.Join("")
