@@ -1,4 +1,4 @@
-.PHONY: build vsix dist soak test test-vscode tools lint lint-lua lint-vscode lint-pi cross bench
+.PHONY: build vsix dist soak test test-vscode tools lint lint-lua lint-vscode lint-pi cross bench fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath ./cmd/threadls
@@ -60,3 +60,7 @@ bench: tools
 SEED = 1
 soak: tools
 	CGO_ENABLED=0 go test -tags agents -count=1 -timeout 120m -v -run 'KillsAtRandom|UnderLoad|Limit' ./internal/integration -soak -seed $(SEED)
+
+# FUZZTIME is the time for each target, 10s by default.
+fuzz:
+	tools/fuzz $(FUZZTIME)
