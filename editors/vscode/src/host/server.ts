@@ -13,9 +13,17 @@ import { messageOf } from '../shared/format.ts';
 import { findBinary } from './binary.ts';
 import { setting } from './settings.ts';
 
-export function codeOf(error: unknown): ErrorCode | undefined {
-  return error instanceof ResponseError ? (error.data as { code?: ErrorCode } | undefined)?.code : undefined;
+interface Refusal {
+  code?: ErrorCode;
+  loss?: string;
 }
+
+const refusalOf = (error: unknown) => (error instanceof ResponseError ? (error.data as Refusal | undefined) : undefined);
+
+export const codeOf = (error: unknown) => refusalOf(error)?.code;
+
+/** What a command that was refused for want of a confirmation would lose. */
+export const lossOf = (error: unknown) => refusalOf(error)?.loss;
 
 /** Asks for events in place of chat files. */
 const announcement: StaticFeature = {

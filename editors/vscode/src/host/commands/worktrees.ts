@@ -1,13 +1,12 @@
 // Commands for a session that has a git worktree of its own.
 
 import * as vscode from 'vscode';
-import { messageOf, sentence } from '../../shared/format.ts';
+import { sentence } from '../../shared/format.ts';
 import { confirm } from '../notify.ts';
+import { lossOf } from '../server.ts';
 import { type Command, sessionOf } from './context.ts';
 import { pickSetup } from './pickers.ts';
 import { report } from './restored.ts';
-
-const unconfirmed = ' Confirm that to go ahead.';
 
 const copying = <T>(work: Promise<T>) =>
   vscode.window.withProgress({ location: vscode.ProgressLocation.Window, title: 'Making a worktree' }, () => work);
@@ -34,9 +33,9 @@ export const discardWorktree: Command = async (context, arg) => {
   try {
     await context.server.run('discardWorktree', { sessionId });
   } catch (error) {
-    const refusal = messageOf(error);
-    if (!refusal.endsWith(unconfirmed)) throw error;
-    if (await confirm('Discard the worktree?', sentence(refusal.slice(0, -unconfirmed.length)), 'Discard')) {
+    const loss = lossOf(error);
+    if (!loss) throw error;
+    if (await confirm('Discard the worktree?', sentence(loss), 'Discard')) {
       await context.server.run('discardWorktree', { sessionId, confirm: true });
     }
   }
