@@ -169,3 +169,40 @@ func BenchmarkStreamBurst(b *testing.B) {
 	}
 	report(b, float64(stored)/float64(said), 2.5, "stored/text")
 }
+
+// The baseline is the same burst with no second editor.
+func BenchmarkBurstBesideAnEditorThatNeverReads(b *testing.B) {
+	const count = 50_000
+	w, subject, _ := readers(b)
+	_, baseline, _ := readers(b)
+	stalled := w.Command(h.Binary(), "serve")
+	in, _ := stalled.StdinPipe()
+	out, _ := stalled.StdoutPipe()
+	if err := stalled.Start(); err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { _ = stalled.Wait() })
+	answers := bufio.NewReader(out)
+	for i, request := range []string{
+		fmt.Sprintf(`"method": "initialize", "params": {"rootUri": "file://%s", "capabilities": {"experimental": {"threadls": {"version": 1}}}}`, w.Workspace),
+		`"method": "workspace/executeCommand", "params": {"command": "threadls.subscribe"}`,
+	} {
+		body := fmt.Sprintf(`{"jsonrpc": "2.0", "id": %d, %s}`, i, request)
+		fmt.Fprintf(in, "Content-Length: %d\r\n\r\n%s", len(body), body)
+	}
+	for part := ""; !strings.Contains(part, `"session":`); {
+		var err error
+		if part, err = answers.ReadString('{'); err != nil || strings.Contains(part, `"error":`) {
+			b.Fatalf("the editor could not subscribe: %s (%v)", part, err)
+		}
+	}
+	burst := func(read reader) func() time.Duration {
+		return func() time.Duration {
+			var got []arrival
+			took := timed(func() { got = read(count, 0) })
+			delays(b, got, count)
+			return took
+		}
+	}
+	compare(b, 1.1, burst(subject), burst(baseline))
+}

@@ -16,8 +16,8 @@ type errorData struct {
 	Loss string     `json:"loss,omitempty"` // Of a [fault.Unconfirmed].
 }
 
-// ToWire returns err as a JSON-RPC error, with its code in data.
-func ToWire(err error) error {
+// toWire returns err as a JSON-RPC error, with its code in data.
+func toWire(err error) error {
 	if code := fault.CodeOf(err); code != "" {
 		loss, _ := fault.Question(err)
 		wire := &jsonrpc2.Error{Code: jsonrpc2.Code(protocol.LSPErrorCodesRequestFailed), Message: err.Error(), Data: jsonx.MustMarshal(errorData{code, loss})}
@@ -35,7 +35,7 @@ func ToWire(err error) error {
 	return jsonrpc2.NewError(jsonrpc2.InternalError, err.Error())
 }
 
-// FromWire undoes [ToWire].
+// FromWire returns the fault that a JSON-RPC error carries, or else that error.
 func FromWire(err error) error {
 	if wire, ok := errors.AsType[*jsonrpc2.Error](err); ok {
 		switch data := jsonx.Peek[errorData](wire.Data); {

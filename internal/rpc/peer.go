@@ -76,7 +76,7 @@ func (p *Peer) Go(handle Handler) {
 			ctx, done := p.begin(in.ID())
 			defer done()
 			result, err := p.guard(ctx, r, handle)
-			return result, ToWire(err)
+			return result, toWire(err)
 		}
 		if r.Method == protocol.MethodCancelRequest {
 			p.cancel(r.Params)

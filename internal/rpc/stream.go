@@ -101,7 +101,7 @@ func (s *Stream) readHeader() (size int64, err error) {
 // skip refuses a message that is too large, without holding it in memory.
 func (s *Stream) skip(ctx context.Context, size int64) error {
 	const worthSkipping, edge = 1 << 30, 256
-	tooLarge := ToWire(fault.New(fault.TooLarge, "the message has %d bytes, over the limit of 64 MiB", size))
+	tooLarge := toWire(fault.New(fault.TooLarge, "the message has %d bytes, over the limit of 64 MiB", size))
 	if size > worthSkipping {
 		s.refuse(ctx, nil, tooLarge)
 		return tooLarge

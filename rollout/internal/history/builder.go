@@ -128,7 +128,7 @@ func (b *Builder) Notice(message string) {
 
 // Rename gives the session a title, unless it has a better one.
 func (b *Builder) Rename(t Title) {
-	if t.Text = text.Line(t.Text, TitleLength); t.Replaces(b.Title) {
+	if t.Text = text.Line(t.Text, TitleLength); t.replaces(b.Title) {
 		if b.Title = t; b.LastSeq > 0 {
 			b.emit(transcript.SessionRenamed{Title: t.Text})
 		}

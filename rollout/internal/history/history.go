@@ -55,8 +55,8 @@ type Title struct {
 	Generated bool   `json:",omitzero"` // A model chose it.
 }
 
-// Replaces reports whether t, which came later, counts instead of old.
-func (t Title) Replaces(old Title) bool {
+// replaces reports whether t, which came later, counts instead of old.
+func (t Title) replaces(old Title) bool {
 	return t.Text != "" && t != old && (!t.Generated || old.Generated || old.Text == "")
 }
 

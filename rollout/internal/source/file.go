@@ -18,13 +18,13 @@ import (
 	"github.com/threadls/threadls/internal/jsonx"
 )
 
-// Packed ends the name of a compressed file.
-const Packed = ".zst"
+// packedSuffix ends the name of a compressed file.
+const packedSuffix = ".zst"
 
 var zstdMagic = []byte{0x28, 0xb5, 0x2f, 0xfd}
 
 // Plain returns the name that a file has when it is not packed.
-func Plain(path string) string { return strings.TrimSuffix(path, Packed) }
+func Plain(path string) string { return strings.TrimSuffix(path, packedSuffix) }
 
 // AsideMark comes between the name of a file that was set aside and its tag, which precedes the endings.
 const AsideMark = "~earlier-"
@@ -42,7 +42,7 @@ func CutAside(path string) (original, tag string) {
 
 // Existing returns the name under which a file exists, plain or packed, or "".
 func Existing(path string) string {
-	for _, name := range []string{Plain(path), Plain(path) + Packed} {
+	for _, name := range []string{Plain(path), Plain(path) + packedSuffix} {
 		if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
 			return name
 		}

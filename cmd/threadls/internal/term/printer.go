@@ -4,20 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/transcript"
-)
-
-// Of a tool's output, the first lines are shown as they come, and the last ones when it ends.
-const (
-	headLines = 6
-	tailLines = 4
-	diffLines = 40
 )
 
 // A Printer writes a session as it happens. It only ever appends, so its output
@@ -239,61 +231,6 @@ func (p *Printer) Event(e transcript.Event, payload transcript.Payload) {
 	}
 }
 
-func (p *Printer) remark(e transcript.Event, payload transcript.Payload) {
-	switch d := payload.(type) {
-	case transcript.PromptQueued:
-		if !d.Starting {
-			p.Note("Queued as %s: %s", text.ShortID(e.TurnID), text.Line(d.Prompt, 60))
-		}
-	case transcript.PromptWithdrawn:
-		p.Note("Withdrawn: %s", text.ShortID(e.TurnID))
-	case transcript.QueueHeld:
-		p.Warn("Queued prompts are held, because %s. In `threadls attach`, :resume runs them.", d.Reason)
-	case transcript.SessionConfigured:
-		p.Note("Now %s", d)
-	case transcript.SessionRenamed:
-		if p.Whole {
-			p.Note("Title: %s", d.Title)
-		}
-	case transcript.AgentBound:
-		if d.Report != nil {
-			p.Note("Handed over to %s. %s", d.Agent, d.Report)
-		}
-	case transcript.AgentUnbound:
-		if d.Reason == transcript.UnboundLost {
-			p.Note("The agent no longer has this conversation.")
-		}
-	case transcript.PolicyDecided:
-		if d.Decision == transcript.Deny {
-			p.resume(d.CallID, e.ParentCallID)
-			p.line(indent(e.ParentCallID) + p.style.Yellow("  Denied, because "+d.Reason))
-		}
-	case transcript.CheckpointTaken:
-		if words := d.String(); words != "" {
-			p.Note("%s", words)
-		}
-	case transcript.RestoreStarted:
-		p.Note("%s.", d)
-	case transcript.RestoreCompleted:
-		if d.Error != "" {
-			p.Warn("%s", d.Error)
-		}
-	case transcript.WorktreeCreated:
-		p.Note("In the worktree %s", d.Path)
-	case transcript.VerificationStarted:
-		p.item("gate " + d.Name).title = "Verify: " + text.Line(d.Name, 80)
-		p.resume("gate "+d.Name, "")
-	case transcript.VerificationCompleted:
-		p.result("", d.AsCall("gate "+d.Name))
-	case transcript.ContextCompacted:
-		p.Note("The agent compacted its context.")
-	case transcript.AgentRetrying:
-		p.Warn("Retrying (%d): %s", d.Attempt, d.Cause.Message)
-	case transcript.Notice:
-		p.Warn("%s", d.Text)
-	}
-}
-
 func (p *Printer) prompt(e transcript.Event, prompt string) {
 	if prompt == p.Typed {
 		p.Typed = ""
@@ -316,91 +253,6 @@ func (p *Printer) plan(e transcript.Event, steps []transcript.Step) {
 		box := map[transcript.StepStatus]string{transcript.StepCompleted: "[x]", transcript.StepInProgress: "[~]"}[step.Status]
 		p.line(p.style.cyan(cmp.Or(box, "[ ]")) + " " + text.Line(step.Text, 200))
 	}
-}
-
-func indent(parent string) string {
-	if parent == "" {
-		return ""
-	}
-	return "    "
-}
-
-// resume prints a call's title, unless the last lines are already under it.
-func (p *Printer) resume(callID, parent string) {
-	if p.begin(callID) {
-		p.line(indent(parent) + p.style.cyan("● ") + p.style.Bold(cmp.Or(p.item(callID).title, "An earlier call")))
-	}
-}
-
-func (p *Printer) output(parent, line string) {
-	line = strings.TrimSuffix(line, "\r")
-	line = line[strings.LastIndexByte(line, '\r')+1:] // What a progress bar leaves.
-	p.line(indent(parent) + p.style.Dim("  │ "+p.head(line, 300)))
-}
-
-func splitLines(s string) []string {
-	if s = strings.TrimRight(s, "\n"); s == "" {
-		return nil
-	}
-	return strings.Split(s, "\n")
-}
-
-func (p *Printer) result(parent string, r transcript.ToolCompleted) {
-	it := p.item(r.CallID)
-	defer delete(p.items, r.CallID)
-	if it.dialog && !p.Whole {
-		return
-	}
-	p.resume(r.CallID, parent)
-	lines := splitLines(r.Output)
-	switch {
-	case r.Status == transcript.ToolDenied && !p.Whole, it.preview && r.Status == transcript.ToolOK:
-	case r.Diff != "" && !p.Whole:
-		p.diff(indent(parent), r.Diff, diffLines)
-	default:
-		shown := 0 // Live output may have missed the first lines.
-		for shown < min(len(lines), len(it.lines)) && lines[shown] == it.lines[shown] {
-			shown++
-		}
-		for i := shown; i < len(lines); i++ {
-			if skipped := len(lines) - tailLines - i; i >= headLines && skipped > 1 && !p.Whole {
-				p.output(parent, fmt.Sprintf("… %d more lines", skipped))
-				i += skipped
-			}
-			p.output(parent, lines[i])
-		}
-		if r.Blob != nil {
-			p.output(parent, "… and more; `threadls export` has all "+text.Size(r.Blob.Size))
-		}
-	}
-	if r.Status == transcript.ToolOK {
-		p.line(indent(parent) + p.style.Green("  ✓ done"))
-	} else {
-		p.line(indent(parent) + p.style.Red("  ✗ "+r.Outcome()))
-	}
-}
-
-func (p *Printer) diff(prefix, diff string, most int) {
-	lines := splitLines(diff)
-	for _, line := range lines[:min(len(lines), most)] {
-		p.line(prefix + p.style.Dim("  │ ") + p.style.DiffLine(line))
-	}
-	if len(lines) > most {
-		p.line(prefix + p.style.Dim(fmt.Sprintf("  │ … %d more lines", len(lines)-most)))
-	}
-}
-
-func (p *Printer) resolved(r transcript.ApprovalResolved) {
-	words := r.String()
-	if p.last == r.CallID || p.last == r.ApprovalID { // Its title is just above.
-		words = "  " + strings.Replace(words, ": "+r.Title, "", 1)
-	} else {
-		p.begin(r.ApprovalID)
-	}
-	for _, id := range slices.Sorted(maps.Keys(r.Answers)) {
-		words += " › " + strings.Join(r.Answers[id], ", ")
-	}
-	p.line(p.style.Dim(words))
 }
 
 func (p *Printer) ended(end transcript.TurnCompleted) {

@@ -4,7 +4,7 @@ local config = require('threadls.config')
 
 --- @class threadls.Error
 --- @field message string
---- @field data? { code: string }
+--- @field data? { code: string, loss?: string }
 
 local M = {}
 

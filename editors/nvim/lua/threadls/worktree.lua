@@ -39,7 +39,10 @@ function verbs.discard()
   local chat = chats.open()
   local _, err = client.try('discardWorktree', { sessionId = chat:call('get').session.id })
   if err then
-    local loss = type(err.data) == 'table' and err.data.loss or async.abort(err.message)
+    local loss = type(err.data) == 'table' and err.data.loss
+    if not loss then
+      return async.abort(err.message)
+    end
     panel.confirm(chat, 'Discard the worktree?', line.split(loss), 'discard')
     sessions.update(chat:call('discardWorktree', { confirm = true }).session)
   end

@@ -22,6 +22,7 @@ func (a *api) markdown() []byte {
 	p.WriteString("<!-- Code generated from lspserver/command by `go generate ./...`. DO NOT EDIT. -->\n\n" + preface)
 	p.WriteString("\n## Errors\n\nA refusal is a JSON-RPC error. Its message says what to do, and `data.code` is one of these.\n")
 	p.values(a.errorCodes)
+	p.WriteString("\nA command that only lacks a confirmation is refused as `CONFLICT`, and `data.loss` says what it would lose.\n")
 	p.WriteString("\n## Commands\n")
 	for _, m := range a.commands {
 		p.message(m, "Argument")
