@@ -18,7 +18,8 @@ interface Refusal {
   loss?: string;
 }
 
-const refusalOf = (error: unknown) => (error instanceof ResponseError ? (error.data as Refusal | undefined) : undefined);
+const refusalOf = (error: unknown) =>
+  error instanceof ResponseError ? (error.data as Refusal | undefined) : undefined;
 
 export const codeOf = (error: unknown) => refusalOf(error)?.code;
 
