@@ -4,11 +4,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
+	"github.com/threadls/threadls/internal/fuzzseed"
+	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -242,9 +246,7 @@ func TestADamagedIndexIsReplaced(t *testing.T) {
 }
 
 func FuzzATextIsFoundByItself(f *testing.F) {
-	for _, seed := range []string{`a "b`, "c++*", "é\xff日本", "\x1b[", strings.Repeat("я", 70), `x" OR "y`} {
-		f.Add(seed)
-	}
+	fuzzseed.Add(f, 20, `a "b`, "c++*", "é\xff日本", "\x1b[", strings.Repeat("я", 70), `x" OR "y`) // Few, since each makes an index.
 	f.Fuzz(func(t *testing.T, text string) {
 		if q, err := ParseQuery(text); err == nil && len(seqs(t, filled(t, t.TempDir(), text), q, time.Time{}, 0, 1)) != 1 {
 			t.Errorf("%q, as %s, does not find itself", text, q.match())
@@ -268,6 +270,27 @@ func FuzzSkippingAheadFindsWhatSplittingDoes(f *testing.F) {
 		}
 		if got := (term{words: []string{word}}).find(s, 0); word != "" && got != want {
 			t.Errorf("%q is found at %d of %q, want %d", word, got, s, want)
+		}
+	})
+}
+
+func FuzzAQueryIsOnlyWordsToSQLite(f *testing.F) {
+	fuzzseed.Add(f, 500, `rain "late frost" seed*`, `"c++ c#"* NEAR(a b) -x ^y col:z`, `x" OR "y`, "é\xff日本語 \x1b[31mred", strings.Repeat("я", 70))
+	phrases := regexp.MustCompile(`^("[^"\x00 ]+( [^"\x00 ]+)*"\*?( |$))+$`)
+	f.Fuzz(func(t *testing.T, typed string) {
+		q, err := ParseQuery(typed)
+		if err != nil {
+			if words := appendWords(nil, typed); len(words) > 0 && len(typed) <= longestQuery {
+				t.Errorf("%q has the words %q, and is refused: %v", typed, words, err)
+			}
+			return
+		}
+		if !phrases.MatchString(q.match()) {
+			t.Errorf("%q becomes %q", typed, q.match())
+		}
+		excerpt := q.Excerpt([]string{"unrelated", typed})
+		if excerpt == "" || text.Printable(excerpt) != excerpt || strings.Contains(excerpt, "\n") || utf8.RuneCountInString(excerpt) > excerptLength {
+			t.Errorf("the excerpt of %q is %q", typed, excerpt)
 		}
 	})
 }
