@@ -104,7 +104,8 @@ func split(field json.RawMessage) (whole []byte, start json.RawMessage, isJSON b
 	if s, ok := value.(string); ok {
 		return []byte(s), jsonx.MustMarshal(text.Head(s, transcript.MaxField)), false
 	}
-	if start = jsonx.MustMarshal(shorten(value)); len(start) > transcript.MaxField {
+	start, err := jsonx.Marshal(shorten(value)) // It fails for a number beyond float64.
+	if err != nil || len(start) > transcript.MaxField {
 		start = json.RawMessage{field[0], field[len(field)-1]} // {} or []
 	}
 	return field, start, true

@@ -78,18 +78,19 @@ func (l *Log) replay(f *os.File) error {
 	lines := jsonx.NewLines(io.NewSectionReader(f, start, 1<<62), 4<<10)
 	for {
 		line, err := lines.Next()
+		r := decode(line, l.size)
 		l.size = start + lines.Offset()
 		switch {
 		case err == nil, errors.Is(err, jsonx.ErrLineTooLong):
-			if r := decode(line); r.Event == nil && seqOf(line) == l.lastSeq+1 {
+			if r.Event == nil && seqOf(line) == l.lastSeq+1 {
 				l.lastSeq++ // Clients may have seen this event before it was damaged.
 			} else {
 				l.apply(r)
 			}
 		case !errors.Is(err, io.EOF):
 			return err
-		case decode(line) != Record{}:
-			l.apply(decode(line))
+		case r != Record{}:
+			l.apply(r)
 			l.size, l.unterminated = l.size+int64(len(line)), true
 			return nil
 		default:

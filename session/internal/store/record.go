@@ -65,16 +65,18 @@ func seqOf(line []byte) int64 {
 	return seq
 }
 
-// decode returns the zero Record for a damaged line or an unknown kind of record.
-func decode(line []byte) (r Record) {
-	var err error
-	if seqOf(line) > 0 {
+// decode reads the line that begins at an offset of the log. It returns the zero
+// Record for a damaged line or an unknown kind of record.
+func decode(line []byte, offset int64) (r Record) {
+	var ok bool
+	if seq := seqOf(line); seq > 0 {
+		// More bytes than events precede an event. A seq beyond that would open a gap of any size.
 		r.Event = new(transcript.Event)
-		err = jsonx.Unmarshal(line, r.Event)
+		ok = seq <= offset && jsonx.Unmarshal(line, r.Event) == nil && r.Event.Seq == seq
 	} else {
-		err = jsonx.Unmarshal(line, &r)
+		ok = jsonx.Unmarshal(line, &r) == nil
 	}
-	if err != nil {
+	if !ok {
 		return Record{}
 	}
 	return r

@@ -108,6 +108,7 @@ func (c *Cursor) read(f *os.File, v View, yield func(transcript.Event, error) bo
 	start := c.offset
 	lines := jsonx.NewLines(io.NewSectionReader(f, start, v.size-start), int(min(v.size-start, 32<<10)))
 	for c.Seq < v.LastSeq {
+		offset := start + lines.Offset()
 		line, err := lines.Next()
 		atEnd := errors.Is(err, io.EOF)
 		if err != nil && !atEnd && !errors.Is(err, jsonx.ErrLineTooLong) {
@@ -115,7 +116,7 @@ func (c *Cursor) read(f *os.File, v View, yield func(transcript.Event, error) bo
 		}
 		var e *transcript.Event
 		if seq := seqOf(line); seq > c.Seq && seq <= v.LastSeq {
-			e = decode(line).Event
+			e = decode(line, offset).Event
 		}
 		switch {
 		case e != nil:
@@ -180,9 +181,10 @@ func (v View) Containing(needle string, visit func(transcript.Event)) error {
 	return v.open(func(f *os.File) error {
 		lines := jsonx.NewLines(io.NewSectionReader(f, 0, v.size), 64<<10)
 		for {
+			offset := lines.Offset()
 			line, err := lines.Next()
 			if bytes.Contains(line, []byte(needle)) {
-				if e := decode(line).Event; e != nil {
+				if e := decode(line, offset).Event; e != nil {
 					visit(*e)
 				}
 			}
