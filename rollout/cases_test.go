@@ -15,7 +15,7 @@ const wtagentSession = "wtagent/session_20261225093143_01958fcd"
 func caseFile(name string) string { return filepath.Join("testdata", "cases", name) }
 
 // fixtures returns the plain history files in testdata that need no other file.
-func fixtures(t *testing.T) []string {
+func fixtures(t testing.TB) []string {
 	files, err := filepath.Glob("testdata/*/*.jsonl")
 	if len(files) == 0 {
 		t.Fatalf("there are no fixtures: %v", err)

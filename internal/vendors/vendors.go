@@ -16,8 +16,10 @@ import (
 	"github.com/threadls/threadls/transcript"
 )
 
-// Title returns a call's title, such as "Run make test".
-func Title(verb, subject string) string { return text.Line(verb+" "+subject, 120) }
+// Title returns a call's title, such as "Run make test". It is never empty.
+func Title(verb, subject string) string {
+	return cmp.Or(text.Line(verb+" "+subject, 120), "An unnamed tool")
+}
 
 // Short returns path relative to cwd if it lies there.
 func Short(cwd, path string) string {

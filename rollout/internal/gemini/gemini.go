@@ -76,8 +76,10 @@ func (d *decoder) Record(record tape.Value) {
 	}
 	b.Rename(title(record))
 	d.messages(record.Get("$set").Or(record).Get("messages"))
-	if to, ok := b.Find(history.KeyOf(record.Get("$rewindTo").Word())); ok {
-		b.Rewind(to)
+	if id := record.Get("$rewindTo"); id.IsString() { // Or any record would name a prompt that has no id.
+		if to, ok := b.Find(history.KeyOf(id.Word())); ok {
+			b.Rewind(to)
+		}
 	}
 	d.remove(record.Get("$patch").Get("removeIds"))
 }
