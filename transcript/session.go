@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -108,9 +109,10 @@ type Usage struct {
 	CostUSD           float64 `json:"costUsd,omitzero"`  // The agent's own estimate, where it gives one.
 }
 
-// Add returns the sum of u and v.
+// Add returns the sum of u and v. Its cost stays finite, since JSON has no infinity.
 func (u Usage) Add(v Usage) Usage {
-	return Usage{u.InputTokens + v.InputTokens, u.CachedInputTokens + v.CachedInputTokens, u.OutputTokens + v.OutputTokens, u.CostUSD + v.CostUSD}
+	cost := max(-math.MaxFloat64, min(u.CostUSD+v.CostUSD, math.MaxFloat64))
+	return Usage{u.InputTokens + v.InputTokens, u.CachedInputTokens + v.CachedInputTokens, u.OutputTokens + v.OutputTokens, cost}
 }
 
 // Context is how full the model's context is.

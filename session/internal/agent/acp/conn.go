@@ -22,6 +22,7 @@ type object = map[string]any
 type conn struct {
 	process *proc.Process
 	calls   agent.Calls
+	parser  tape.Parser // The reader's.
 }
 
 // The codes of errors that mean something to us.
@@ -46,24 +47,25 @@ func (c *conn) start(spec proc.Spec, conv *conversation) (err error) {
 		return err
 	}
 	go func() {
-		var parser tape.Parser
-		cause := c.process.Read(func(line []byte) {
-			switch m, _ := parser.Prefix(line); {
-			case m.Get("method").Exists():
-				conv.receive(m)
-			case m.Get("id").IsString():
-				conv.answered(m.Get("id").Str(), m.Get("result").Raw(), errorOf(m))
-			case m.Get("jsonrpc").Exists() && m.Get("error").Exists() && (!m.Get("id").Exists() || string(m.Get("id").Raw()) == "null"):
-				c.calls.Fail(errorOf(m)) // It could not read a request, so it cannot say which.
-				conv.misunderstood(errorOf(m))
-			case m.Get("id").Exists():
-				c.calls.Reply(int(m.Get("id").Int()), clone(m.Get("result")), errorOf(m))
-			} // Anything else is a log line that has strayed.
-		})
+		cause := c.process.Read(func(line []byte) { c.handle(conv, line) })
 		c.calls.End(cause)
 		conv.host.Exited(cause)
 	}()
 	return nil
+}
+
+func (c *conn) handle(conv *conversation, line []byte) {
+	switch m, _ := c.parser.Prefix(line); {
+	case m.Get("method").Exists():
+		conv.receive(m)
+	case m.Get("id").IsString():
+		conv.answered(m.Get("id").Str(), m.Get("result").Raw(), errorOf(m))
+	case m.Get("jsonrpc").Exists() && m.Get("error").Exists() && (!m.Get("id").Exists() || string(m.Get("id").Raw()) == "null"):
+		c.calls.Fail(errorOf(m)) // It could not read a request, so it cannot say which.
+		conv.misunderstood(errorOf(m))
+	case m.Get("id").Exists():
+		c.calls.Reply(int(m.Get("id").Int()), clone(m.Get("result")), errorOf(m))
+	} // Anything else is a log line that has strayed.
 }
 
 // clone returns JSON that outlives its line.

@@ -2,6 +2,7 @@ package acp
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -21,6 +22,7 @@ func (c *conversation) receive(m tape.Value) {
 	defer c.mu.Unlock()
 	method, params, id := m.Get("method"), m.Get("params"), m.Get("id")
 	switch {
+	case id.Exists() && !json.Valid(id.Raw()): // The tape lets it pass, but no answer could repeat it.
 	case method.Is(sdk.ClientMethodSessionUpdate):
 		if c.id == "" || params.Get("sessionId").Is(c.id) {
 			c.update(params.Get("update"))
@@ -159,7 +161,7 @@ func (c *conversation) spent(u sdk.SessionUsageUpdate) {
 	updated := transcript.UsageUpdated{Context: c.context}
 	if u.Cost != nil && u.Cost.Currency == "USD" {
 		if c.cost != nil {
-			updated.Usage.CostUSD = max(0, u.Cost.Amount-*c.cost)
+			updated.Usage.CostUSD = max(0, u.Cost.Amount-max(0, *c.cost))
 		}
 		c.cost = &u.Cost.Amount
 	}

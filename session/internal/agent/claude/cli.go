@@ -102,22 +102,24 @@ func (c *cli) start(ctx context.Context, launch agent.Launch, args []string, con
 }
 
 func (c *cli) read(conv *conversation) {
-	cause := c.process.Read(func(line []byte) {
-		switch m := jsonx.Peek[message](line); {
-		case m.Type == "control_response":
-			var err error
-			if m.Response.Error != "" {
-				err = errors.New(m.Response.Error)
-			}
-			id, _ := strconv.Atoi(m.Response.RequestID)
-			c.calls.Reply(id, m.Response.Response, err)
-		case conv != nil:
-			conv.receive(m, line)
-		}
-	})
+	cause := c.process.Read(func(line []byte) { c.handle(conv, line) })
 	c.calls.End(cause)
 	if conv != nil {
 		conv.host.Exited(cause)
+	}
+}
+
+func (c *cli) handle(conv *conversation, line []byte) {
+	switch m := jsonx.Peek[message](line); {
+	case m.Type == "control_response":
+		var err error
+		if m.Response.Error != "" {
+			err = errors.New(m.Response.Error)
+		}
+		id, _ := strconv.Atoi(m.Response.RequestID)
+		c.calls.Reply(id, m.Response.Response, err)
+	case conv != nil:
+		conv.receive(m, line)
 	}
 }
 

@@ -113,20 +113,20 @@ func (c *conversation) ask(requestID string, r toolRequest) {
 	if r.ReasonType != "hook" {
 		request.Reason = r.Reason
 	}
-	input := jsonx.Peek[object](request.Call.Input)
+	input := jsonx.Peek[map[string]json.RawMessage](request.Call.Input) // Decoded, not every number could be sent back.
 	switch r.Name {
 	case "AskUserQuestion":
 		request.Kind, request.Questions = transcript.ApprovalQuestion, questions(r.Input)
 	case "ExitPlanMode":
 		request.Kind = transcript.ApprovalPlan
-		request.Plan, _ = input["plan"].(string)
+		request.Plan = jsonx.Peek[string](input["plan"])
 	case "Edit", "Write":
 		request.Diff = proposedDiff(r.Name, r.Input)
 	}
 	c.await(requestID, request, func(reply agent.Reply) { c.cli.respond(requestID, c.permission(request, input, reply)) })
 }
 
-func (c *conversation) permission(request agent.Request, input object, reply agent.Reply) object {
+func (c *conversation) permission(request agent.Request, input map[string]json.RawMessage, reply agent.Reply) object {
 	if !reply.Allow {
 		message := "This call was denied."
 		if reply.Reason != "" {
@@ -141,7 +141,7 @@ func (c *conversation) permission(request agent.Request, input object, reply age
 		for _, q := range request.Questions {
 			answers[q.Text] = strings.Join(reply.Answers[q.ID], ", ")
 		}
-		input["answers"], response["updatedInput"] = answers, input
+		input["answers"], response["updatedInput"] = jsonx.MustMarshal(answers), input
 	case transcript.ApprovalPlan:
 		c.settings.Mode = reply.Mode
 		response["updatedPermissions"] = []object{{"type": "setMode", "mode": "default", "destination": "session"}}

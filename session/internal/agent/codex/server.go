@@ -63,21 +63,23 @@ func (s *server) start(ctx context.Context, launch agent.Launch, t *thread) (err
 }
 
 func (s *server) read(t *thread) {
-	cause := s.process.Read(func(line []byte) {
-		switch m := jsonx.Peek[message](line); {
-		case m.Method == "" && m.ID != nil:
-			var err error
-			if m.Error != nil {
-				err = errors.New(m.Error.Message)
-			}
-			s.calls.Reply(jsonx.Peek[int](m.ID), m.Result, err)
-		case t != nil:
-			t.receive(m, line)
-		}
-	})
+	cause := s.process.Read(func(line []byte) { s.handle(t, line) })
 	s.calls.End(cause)
 	if t != nil {
 		t.host.Exited(cause)
+	}
+}
+
+func (s *server) handle(t *thread, line []byte) {
+	switch m := jsonx.Peek[message](line); {
+	case m.Method == "" && m.ID != nil:
+		var err error
+		if m.Error != nil {
+			err = errors.New(m.Error.Message)
+		}
+		s.calls.Reply(jsonx.Peek[int](m.ID), m.Result, err)
+	case t != nil:
+		t.receive(m, line)
 	}
 }
 

@@ -73,26 +73,28 @@ func (p *process) start(ctx context.Context, launch agent.Launch, instructions s
 }
 
 func (p *process) read(conv *conversation) {
-	cause := p.Read(func(line []byte) {
-		event := tape.Parse(line)
-		if conv != nil { // Before a caller learns of a response, and acts on it.
-			conv.receive(event, line)
-		}
-		switch kind := event.Get("type"); {
-		case kind.Is("response"):
-			var err error
-			if !event.Get("success").Bool() {
-				err = errors.New(event.Get("error").Str())
-			}
-			id, _ := strconv.Atoi(event.Get("id").Str())
-			p.calls.Reply(id, bytes.Clone(event.Get("data").Raw()), err)
-		case kind.Is("extension_ui_request") && event.Get("statusKey").Is(extensionName):
-			p.version.Store(new(event.Get("statusText").Str()))
-		}
-	})
+	cause := p.Read(func(line []byte) { p.handle(conv, line) })
 	p.calls.End(cause)
 	if conv != nil {
 		conv.host.Exited(cause)
+	}
+}
+
+func (p *process) handle(conv *conversation, line []byte) {
+	event := tape.Parse(line)
+	if conv != nil { // Before a caller learns of a response, and acts on it.
+		conv.receive(event, line)
+	}
+	switch kind := event.Get("type"); {
+	case kind.Is("response"):
+		var err error
+		if !event.Get("success").Bool() {
+			err = errors.New(event.Get("error").Str())
+		}
+		id, _ := strconv.Atoi(event.Get("id").Str())
+		p.calls.Reply(id, bytes.Clone(event.Get("data").Raw()), err)
+	case kind.Is("extension_ui_request") && event.Get("statusKey").Is(extensionName):
+		p.version.Store(new(event.Get("statusText").Str()))
 	}
 }
 
