@@ -68,10 +68,14 @@ func (r *Renderer) actor() string {
 	return r.agent
 }
 
-// Take returns what has been written since it was last called.
+// Take returns what has been written since it was last called. Line breaks at the
+// end, such as blank lines of a call's output, wait for what follows them.
 func (r *Renderer) Take() string {
-	defer r.out.Reset()
-	return r.out.String()
+	all := r.out.String()
+	taken := strings.TrimRight(all, "\n")
+	r.out.Reset()
+	r.out.WriteString(all[len(taken):])
+	return taken
 }
 
 // write never completes the last heading, or an agent's text could become a draft.
