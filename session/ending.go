@@ -44,7 +44,9 @@ func (s *Session) endTurn(end ending) {
 		s.manager.tidying.Reset(tidyAfter)
 	}
 	if id := s.state.Info.TurnID; id != "" {
-		s.closeUnder("", end.calls)
+		if s.closeUnder("", end.calls); id == s.state.Run.TurnID {
+			s.record(scope{TurnID: id}, progress(*s.state.Info.Workflow, false))
+		}
 		completed := transcript.TurnCompleted{Status: end.status, Usage: s.state.TurnUsage, Error: end.failure}
 		if t != nil {
 			completed.Verification, completed.RepairID = t.verdict, t.repairID

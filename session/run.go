@@ -158,9 +158,12 @@ func (r *runner) note(payloads ...transcript.Payload) error {
 	return r.sync()
 }
 
-// progress shows the steps as a to-do list, which every client draws.
-func (r *runner) progress() (plan transcript.PlanUpdated) {
-	for _, step := range r.Info().Workflow.Steps {
+// progress shows the steps as a to-do list, which every client draws. In a run that is ending, none is under way.
+func progress(run transcript.Run, running bool) (plan transcript.PlanUpdated) {
+	for _, step := range run.Steps {
+		if step.Status == transcript.StepInProgress && !running {
+			step.Status = transcript.StepPending
+		}
 		plan.Steps = append(plan.Steps, transcript.Step{Text: step.Name, Status: step.Status})
 	}
 	return plan
@@ -197,7 +200,7 @@ func (r *runner) run() error {
 		}
 		r.results[step.Name] = output
 	}
-	return r.note(r.progress())
+	return nil
 }
 
 var errNotApproved = errors.New("was not approved")
@@ -235,7 +238,7 @@ func (r *runner) begin(step transcript.WorkflowStep, sessionID string) error {
 	if err := r.note(transcript.WorkflowStepStarted{Name: step.Name, SessionID: sessionID}); err != nil {
 		return err
 	}
-	return r.note(r.progress())
+	return r.note(progress(*r.Info().Workflow, true))
 }
 
 func (r *runner) pause(step transcript.WorkflowStep) (string, error) {

@@ -22,6 +22,15 @@ func steps(ed *h.Editor) (list []string) {
 	return list
 }
 
+// shownSteps returns the steps as the latest to-do list has them.
+func shownSteps(ed *h.Editor) (list []string) {
+	plans := h.All[transcript.PlanUpdated](ed)
+	for _, step := range plans[len(plans)-1].Steps {
+		list = append(list, fmt.Sprint(step.Text, " ", step.Status))
+	}
+	return list
+}
+
 func TestTheManualsWorkflowPausesInCIAndIsResumed(t *testing.T) {
 	w := withModel(t)
 	fromTheManual(w, "Workflows")
@@ -73,11 +82,13 @@ command = ["sh", "-c", "echo ran >> ~/first; printf one"]
 	ed.AwaitEnd(transcript.TurnInterrupted)
 	equal(t, "what is left", w.Processes(), nil)
 	equal(t, "the steps", steps(ed), []string{"the-first completed", "work pending", "last pending"})
+	equal(t, "the to-do list after an interrupt", shownSteps(ed), steps(ed))
 
 	h.Do(ed, command.ResumeWorkflow, command.Target{})
 	end := ed.AwaitEnd(transcript.TurnFailed)
 	equal(t, "the failure", end.Error.Code, transcript.FailWorkflow)
 	contains(t, "its message", end.Error.Message, "The step last failed")
+	equal(t, "the to-do list after a failure", shownSteps(ed), []string{"the-first completed", "work completed", "last pending"})
 	contains(t, "the second attempt", w.Model.Last().Body, "sleep 613", "was cut off")
 	equal(t, "the step's session", only(t, h.Do(ed, command.List, command.ListArgs{ParentID: run.ID}).Sessions).ID, child)
 	equal(t, "what the gate was given", w.Read("~/last"), "one ok $(in)\n")
@@ -88,4 +99,15 @@ command = ["sh", "-c", "echo ran >> ~/first; printf one"]
 	h.Do(ed, command.ResumeWorkflow, command.Target{SessionID: run.ID})
 	ed.AwaitEnd(transcript.TurnDone)
 	equal(t, "how often steps ran", []int{strings.Count(w.Read("~/first"), "ran"), len(w.Model.Requests())}, []int{1, 2})
+}
+
+func TestNoStepIsShownAsRunningAfterACrash(t *testing.T) {
+	w := withModel(t)
+	w.Write(userFolder+"workflows/w.toml", `steps = [{name = "wait", approval = "Go on?"}]`)
+	ed := w.Editor()
+	h.Do(ed, command.RunWorkflow, session.WorkflowOptions{Workflow: "w"})
+	h.Await[transcript.ApprovalRequested](ed)
+	w.KillDaemon()
+	ed.AwaitEnd(transcript.TurnFailed)
+	equal(t, "the to-do list", shownSteps(ed), []string{"wait pending"})
 }
