@@ -71,7 +71,7 @@ type approval struct {
 }
 
 // Version implements [store.State]. Raise it with any change to the fold.
-func (*state) Version() int { return 3 }
+func (*state) Version() int { return 4 }
 
 // Apply implements [store.State].
 func (st *state) Apply(r store.Record) {
@@ -127,7 +127,9 @@ func (st *state) event(e transcript.Event, p transcript.Payload) {
 		}
 	case transcript.TurnStarted:
 		st.dequeue(e.TurnID)
-		info.TurnID, info.Title, st.TurnUsage = e.TurnID, cmp.Or(info.Title, titleOf(p.Input)), transcript.Usage{}
+		if info.TurnID, st.TurnUsage = e.TurnID, (transcript.Usage{}); !p.Withheld { // Agents get to see titles.
+			info.Title = cmp.Or(info.Title, titleOf(p.Input))
+		}
 		info.Totals.Turns++
 		st.Telling = nil
 	case transcript.TurnCompleted:

@@ -20,6 +20,9 @@ type RenderOptions struct {
 	Redact bool
 }
 
+// Redact returns a text without the keys, tokens and passwords that a renderer would replace.
+func Redact(s string) string { return RenderOptions{Redact: true}.redactor().text(s) }
+
 const redactedMark = "[REDACTED]"
 
 // A redactor replaces secrets and counts them. A nil one leaves all as it is.

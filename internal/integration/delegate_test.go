@@ -87,6 +87,18 @@ func TestChildrenAreBoundedInCountAndTime(t *testing.T) {
 	h.Refused(ed, command.Delegate, args, fault.Conflict, "while its turn is running")
 }
 
+// ownTools starts `threadls mcp`, and returns a way to call its tools.
+func ownTools(t *testing.T, w *h.World) func(tool string, args map[string]any) string {
+	agent, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: w.Command(h.Binary(), "mcp")}, nil)
+	check(t, err)
+	t.Cleanup(func() { _ = agent.Close() })
+	return func(tool string, args map[string]any) string {
+		result, err := agent.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: args})
+		check(t, err)
+		return only(t, result.Content).(*mcp.TextContent).Text
+	}
+}
+
 func TestAnyMCPClientGetsTheProjectsHistoryAndDiagnostics(t *testing.T) {
 	w := withModel(t)
 	w.Configure(`delegation.agents = ["builtin"]`)
@@ -104,14 +116,8 @@ func TestAnyMCPClientGetsTheProjectsHistoryAndDiagnostics(t *testing.T) {
 	h.Do(ed, command.Diagnostics, command.DiagnosticsArgs{Files: []session.Diagnostics{
 		{Path: w.Path("a.go"), Digest: fmt.Sprintf("%x", sha256.Sum256([]byte("oops"))), Errors: []session.Diagnostic{{Line: 1, Message: "expected package"}}}}})
 
-	agent, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: w.Command(h.Binary(), "mcp")}, nil)
-	check(t, err)
-	defer agent.Close()
-	use := func(tool string, args map[string]any) string {
-		result, err := agent.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: args})
-		check(t, err)
-		return only(t, result.Content).(*mcp.TextContent).Text
-	}
+	use := ownTools(t, w)
+	contains(t, "a hit beside a key", use("search_sessions", map[string]any{"query": "use"}), "Use [REDACTED]")
 	for _, query := range []string{"compost", ""} {
 		found := use("search_sessions", map[string]any{"query": query})
 		contains(t, "the search", found, own.ID, "How is compost made?")

@@ -45,6 +45,24 @@ func TestPromptHooksRunInTurnAndCanRefuse(t *testing.T) {
 	lacks(t, "the history that a new agent gets", w.Model.Last().Body, "A secret")
 }
 
+func TestARefusedPromptIsNoTitleAndNoToolShowsIt(t *testing.T) {
+	w := withModel(t)
+	w.Configure(hook("before_prompt", "grep -v hunter || exit 2", ""))
+	ed := w.Editor()
+	s := ed.Start("", "My hunter is Orion")
+	ed.AwaitEnd(transcript.TurnFailed)
+	equal(t, "the title", ed.Get().Title, "")
+	ed.Turn("My star is Rigel")
+	equal(t, "the title", ed.Get().Title, "My star is Rigel")
+	synced(ed)
+	use := ownTools(t, w)
+	for tool, args := range map[string]map[string]any{"search_sessions": {"query": "my"}, "read_session": {"session": s.ID}} {
+		answer := use(tool, args)
+		contains(t, tool, answer, "Rigel")
+		lacks(t, tool, answer, "Orion")
+	}
+}
+
 func TestAPromptIsSafeWhileItsHooksRun(t *testing.T) {
 	w := withModel(t)
 	w.Configure(hook("before_prompt", "test -e go || sleep 611; cat; echo ' hooked'", ""))

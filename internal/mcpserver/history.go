@@ -56,6 +56,9 @@ func (t tools) heading(id, agent, title string, at time.Time) string {
 }
 
 func page(lines []string, cursor string) string {
+	for i, line := range lines {
+		lines[i] = transcript.Redact(line)
+	}
 	if cursor != "" {
 		lines = append(lines, "There is more, with the cursor "+cursor)
 	}
@@ -83,7 +86,7 @@ func (t tools) read(ctx context.Context, args readArgs) (string, error) {
 	var b strings.Builder
 	_, err = transcript.WriteMarkdown(&b, transcript.Conversation{Session: s, Rewinds: s.Rewinds, Entries: func(yield func(transcript.Entry, error) bool) {
 		for _, e := range events {
-			if !yield(e.Entry(), nil) {
+			if !yield(forAgents(e.Entry()), nil) {
 				return
 			}
 		}
@@ -93,6 +96,15 @@ func (t tools) read(ctx context.Context, args readArgs) (string, error) {
 		rest = fmt.Sprintf("There are %d events; read on from %d.", s.LastSeq, last+1)
 	}
 	return text.Ends(b.String(), 2*pageBytes) + rest, err
+}
+
+// forAgents leaves out a prompt that hooks did not let pass.
+func forAgents(e transcript.Entry) transcript.Entry {
+	if p, ok := e.Payload.(transcript.TurnStarted); ok && p.Withheld {
+		p.Input = transcript.Input{Prompt: "(This prompt was withheld.)"}
+		e.Payload = p
+	}
+	return e
 }
 
 // pageEnd returns how many events fill a page. It does not part a call from a result that follows at once.

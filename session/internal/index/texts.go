@@ -12,6 +12,9 @@ import (
 func Texts(p transcript.Payload) []string {
 	switch p := p.(type) {
 	case transcript.TurnStarted:
+		if p.Withheld { // Agents can search.
+			return nil
+		}
 		texts := []string{p.Prompt, p.Sent}
 		for _, a := range p.Attachments {
 			if texts = append(texts, a.Path); a.Type != transcript.AttachImage {
