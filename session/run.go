@@ -268,7 +268,11 @@ func (r *runner) check(current setup, step transcript.WorkflowStep) (string, err
 		set("THREADLS_STEP_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_")), r.results[name])
 	}
 	result := r.verify(r.turn, transcript.VerificationCompleted{Name: step.Name}, func() (transcript.Verdict, string) { return at.runGate(r.turn.ctx, gate) })
-	if result.Status != transcript.VerdictPassed {
+	switch result.Status {
+	case transcript.VerdictPassed:
+	case transcript.VerdictUnknown:
+		err = errors.New(text.Line(result.Output, 300))
+	default:
 		err = errors.New("its gate did not pass")
 	}
 	return result.Output, err

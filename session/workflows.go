@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,22 +29,18 @@ type foundWorkflow struct {
 	err       error
 }
 
-func (s setup) parseWorkflow(file config.File, err error) (f foundWorkflow) {
-	if f.err = err; err == nil {
-		f.workflow, f.err = workflow.Parse(file, s.checkStep)
-	}
-	f.Description = text.Line(f.workflow.Description, 200)
-	f.settle(f.err)
-	return f
-}
-
 // readWorkflow does not open a file of a project that is not trusted.
 func (s setup) readWorkflow(path string, inProject bool) (f foundWorkflow) {
 	if inProject && !s.trusted {
 		f.Status, f.Reason = PartSkipped, untrustedReason
 		f.err = fault.New(fault.Untrusted, "the workflow %s cannot run: %s", path, untrustedReason)
 	} else {
-		f = s.parseWorkflow(config.ReadFile(path))
+		var file config.File
+		if file, f.err = config.ReadFile(path); f.err == nil {
+			f.workflow, f.err = workflow.Parse(file, s.checkStep)
+		}
+		f.Description = text.Line(f.workflow.Description, 200)
+		f.settle(f.err)
 	}
 	f.Name, f.File, f.inProject = strings.TrimSuffix(filepath.Base(path), workflowSuffix), path, inProject
 	return f
@@ -65,13 +62,26 @@ func (s setup) workflows() (found []foundWorkflow) {
 		}
 	}
 	for _, file := range workflow.Shipped() {
-		f := s.parseWorkflow(file, nil)
-		if f.Name = strings.TrimSuffix(file.Path, workflowSuffix); f.err != nil { // Nothing of the user's is broken.
-			f.Status = PartSkipped
-		}
-		add(f)
+		add(s.shippedWorkflow(file))
 	}
 	return found
+}
+
+// shippedWorkflow names a step that cannot run, and no line: the user has no such file, and nothing of theirs is broken.
+func (s setup) shippedWorkflow(file config.File) (f foundWorkflow) {
+	f.Name = strings.TrimSuffix(file.Path, workflowSuffix)
+	var cause error
+	f.workflow, f.err = workflow.Parse(file, func(step transcript.WorkflowStep) (string, error) {
+		if _, err := s.checkStep(step); err != nil && cause == nil {
+			cause = fault.New(fault.InvalidInput, "the step %s cannot run: %w", step.Name, err)
+		}
+		return "", nil
+	})
+	f.Description, f.err = f.workflow.Description, cmp.Or(f.err, cause)
+	if f.settle(f.err); f.err != nil {
+		f.Status = PartSkipped
+	}
+	return f
 }
 
 // workflow finds one by its name, or by a path from dir.
@@ -79,7 +89,9 @@ func (s setup) workflow(dir, name string) (foundWorkflow, error) {
 	if strings.HasSuffix(name, workflowSuffix) {
 		path := s.env.Expand(dir, name)
 		target, err := filepath.EvalSymlinks(path)
-		if err != nil {
+		if errors.Is(err, fs.ErrNotExist) {
+			return foundWorkflow{}, fault.New(fault.NotFound, "the workflow %s does not exist", path)
+		} else if err != nil {
 			return foundWorkflow{}, fault.New(fault.NotFound, "cannot read the workflow: %w", err)
 		}
 		folder, _ := filepath.EvalSymlinks(filepath.Dir(path))

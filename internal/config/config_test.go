@@ -62,10 +62,10 @@ func TestMistakesAreNamed(t *testing.T) {
 	for content, want := range map[string]string{
 		"\n[agents.codex]\ncolour = 'a'":         `config.toml:3: unknown key "agents.codex.colour"`,
 		"\nmode = ask":                           "config.toml:2: ",
-		"[agents.codex]\ncommand = 'codex'":      "config.toml:2: expected a list of strings",
+		"[agents.codex]\ncommand = 'codex'":      `config.toml:2: expected a list of strings, such as ["program"`,
 		"agent = 1":                              "config.toml:1: expected a string",
 		"\nidle_timeout = 'soon'":                `config.toml:2: "soon" is not a length of time`,
-		"idle_timeout = 5":                       `"5" is not a length of time`,
+		"idle_timeout = 5":                       `config.toml:1: "5" is not a length of time`,
 		"mode = 'yolo'":                          `there is no mode "yolo"`,
 		"agent = 'hal'":                          `there is no agent "hal"`,
 		"[agents.hal]\ncommand = ['hal']":        "agents.hal.protocol",

@@ -28,7 +28,7 @@ type File struct {
 func ReadFile(path string) (File, error) {
 	const limit = 1 << 20
 	fail := func(err error) (File, error) {
-		return File{}, fault.New(fault.InvalidInput, "cannot read the configuration: %w", err)
+		return File{}, fault.New(fault.InvalidInput, "cannot read the file: %w", err)
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeNamedPipe != 0 { // Opening it would wait for a writer.
 		return fail(fmt.Errorf("%s is a pipe", path))
@@ -51,7 +51,7 @@ func ReadFile(path string) (File, error) {
 // Decode reads the file as TOML, and refuses a key that v lacks.
 func (f File) Decode(v any) error {
 	if err := toml.NewDecoder(bytes.NewReader(f.Text)).DisallowUnknownFields().Decode(v); err != nil {
-		return fault.New(fault.InvalidInput, "%s%s", f.Path, explain(err))
+		return fault.New(fault.InvalidInput, "%s%s", f.Path, f.explain(err))
 	}
 	return nil
 }
@@ -107,7 +107,7 @@ func (f File) lines() map[string]int {
 }
 
 // explain words a decoding error for someone who knows TOML but not Go.
-func explain(err error) string {
+func (f File) explain(err error) string {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
 		return fmt.Sprintf(":%d: unknown key %q", line, strings.Join(unknown.Errors[0].Key(), "."))
@@ -116,8 +116,10 @@ func explain(err error) string {
 	if m := regexp.MustCompile(`^cannot decode TOML ([\w ]+?) into .*?(\S+)$`).FindStringSubmatch(message); m != nil {
 		wanted := "a string"
 		switch goType := m[2]; {
-		case goType == "[]string":
+		case goType == "[]string" && regexp.MustCompile(`\.(Command|Wrapper|Setup) `).MatchString(message):
 			wanted = `a list of strings, such as ["program", "argument"]`
+		case goType == "[]string":
+			wanted = "a list of strings, in square brackets"
 		case strings.HasPrefix(goType, "[]"):
 			wanted = "tables, each under a heading such as [[allow]]"
 		case strings.HasSuffix(goType, "bool"):
@@ -132,6 +134,11 @@ func explain(err error) string {
 	if located, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := located.Position()
 		return fmt.Sprintf(":%d: %s", line, message)
+	}
+	if value, ok := errors.AsType[notDuration](err); ok { // The decoder locates it only if it is a string.
+		if at := regexp.MustCompile(`(?m)^[^#\n]*timeout\s*=\s*` + regexp.QuoteMeta(string(value))).FindIndex(f.Text); at != nil {
+			return fmt.Sprintf(":%d: %s", 1+bytes.Count(f.Text[:at[0]], []byte("\n")), message)
+		}
 	}
 	return ": " + message
 }

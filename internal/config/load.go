@@ -100,7 +100,13 @@ type Duration struct{ time.Duration }
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (d *Duration) UnmarshalText(text []byte) (err error) {
 	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration <= 0 {
-		return fmt.Errorf(`%q is not a length of time such as "90s" or "5m"`, text)
+		return notDuration(text)
 	}
 	return nil
+}
+
+type notDuration string
+
+func (n notDuration) Error() string {
+	return fmt.Sprintf(`%q is not a length of time such as "90s" or "5m"`, string(n))
 }

@@ -199,13 +199,17 @@ func TestBrokenFilesAreReportedWithTheirLines(t *testing.T) {
 	for rest, want := range map[string]string{
 		"approval = \"?\"\nneeds = [\"c\"]": `:7: the step "b" needs "c", which is not a step`,
 		"approval = \"?\"\nneeds = [\"c\"]\n[[steps]]\nname = \"c\"\nneeds = [\"b\"]\napproval = \"?\"": ":10: the steps form a cycle: b needs c needs b",
-		"prompt = \"{{steps.a}}\"":                      `:6: {{steps.a}} is not the result of a step that "b" needs`,
-		"prompt = \"x\"\npreset = \"nope\"":             `:7: there is no preset "nope"`,
-		"prompt = \"x\"\nagent = \"codex\"":             ":7: ",
-		"gate = \"test\"":                               `:6: there is no gate "test"`,
-		"prompt = \"x\"\napproval = \"?\"":              ":4: the step \"b\" needs exactly one of",
-		"command = [\"sh\", \"-c\", \"{{input}}\"]":     ":6: nothing is filled into a command",
-		"approval = \"?\"\n[[steps]]\nname = \"a\"\n#x": `:8: there is already a step called "a"`,
+		"prompt = \"{{steps.a}}\"":                       `:6: {{steps.a}} is not the result of a step that "b" needs`,
+		"prompt = \"x\"\npreset = \"nope\"":              `:7: there is no preset "nope"`,
+		"prompt = \"x\"\nagent = \"codex\"":              ":7: ",
+		"prompt = \"${{steps.b.x}} {{steps.a.output}}\"": ":6: {{steps.a.output}} would not be filled in; write {{steps.a}}",
+		"prompt = \" \"\ncommand = [\"true\"]":           ":4: the step \"b\" needs exactly one of",
+		"prompt = \"x\"\ntimeout = 60":                   `:7: "60" is not a length of time`,
+		"prompt = \"x\"\nneeds = \"a\"":                  ":7: expected a list of strings, in square brackets",
+		"gate = \"test\"":                                `:6: there is no gate "test"`,
+		"prompt = \"x\"\napproval = \"?\"":               ":4: the step \"b\" needs exactly one of",
+		"command = [\"sh\", \"-c\", \"{{input}}\"]":      ":6: nothing is filled into a command",
+		"approval = \"?\"\n[[steps]]\nname = \"a\"\n#x":  `:8: there is already a step called "a"`,
 	} {
 		w.Write(userFolder+"workflows/broken.toml", first+rest)
 		h.Refused(ed, command.RunWorkflow, session.WorkflowOptions{Workflow: "broken"}, fault.InvalidInput, "workflows/broken.toml"+want)
@@ -213,6 +217,10 @@ func TestBrokenFilesAreReportedWithTheirLines(t *testing.T) {
 	w.Write("ci/cloned.toml", first+"approval = \"?\"")
 	h.Refused(ed, command.RunWorkflow, session.WorkflowOptions{Workflow: "ci/cloned.toml"}, fault.Untrusted, "threadls trust")
 	h.Refused(ed, command.RunWorkflow, session.WorkflowOptions{Workflow: "nope"}, fault.NotFound, "broken, implement")
+	h.Refused(ed, command.RunWorkflow, session.WorkflowOptions{Workflow: "nope.toml"}, fault.NotFound, "nope.toml does not exist")
+	shipped := states(h.Do(ed, command.Inventory, command.Folder{}).Workflows)["implement"]
+	contains(t, "the shipped workflow", shipped, "skipped the step implement cannot run: ", "claude")
+	lacks(t, "the shipped workflow", shipped, ".toml")
 	equal(t, "whether a step ran", w.Exists("ran"), false)
 	equal(t, "the sessions", len(h.Do(ed, command.List, command.ListArgs{}).Sessions), 0)
 }

@@ -111,3 +111,9 @@ func TestNoStepIsShownAsRunningAfterACrash(t *testing.T) {
 	ed.AwaitEnd(transcript.TurnFailed)
 	equal(t, "the to-do list", shownSteps(ed), []string{"wait pending"})
 }
+
+func TestAStepThatCannotBeRunSaysWhy(t *testing.T) {
+	w := withModel(t)
+	w.Write(userFolder+"workflows/w.toml", `steps = [{name = "lint", command = ["no-such-linter"]}]`)
+	contains(t, "the failure", w.CLI("run", "--workflow", "w").Stderr, "The step lint failed", "no-such-linter is not on PATH")
+}

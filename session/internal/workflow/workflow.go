@@ -87,11 +87,11 @@ func Parse(file config.File, check Check) (w Workflow, err error) {
 }
 
 func checkShape(s transcript.WorkflowStep) (key string, err error) {
-	kinds := slices.DeleteFunc([]string{s.Prompt, s.Gate, strings.Join(s.Command, ""), s.Approval}, func(value string) bool { return strings.TrimSpace(value) == "" })
+	kinds := slices.DeleteFunc([]string{s.Prompt, s.Gate, strings.Join(s.Command, ""), s.Approval}, func(value string) bool { return value == "" })
 	switch {
 	case config.CheckName(s.Name) != nil:
 		return "name", fmt.Errorf("a step needs a name: %w", config.CheckName(s.Name))
-	case len(kinds) != 1:
+	case len(kinds) != 1 || strings.TrimSpace(kinds[0]) == "":
 		return "", fmt.Errorf("the step %q needs exactly one of prompt, gate, command and approval", s.Name)
 	case s.Prompt == "" && s.Preset+s.Agent+string(s.Mode) != "":
 		return "", errors.New("preset, agent and mode go only with a prompt")
@@ -145,12 +145,22 @@ func (g *graph) place(i int, waiting []string) error {
 			return g.errorf(i, key, "%s is not the result of a step that %q needs", m[0], s.Name)
 		}
 	}
+	for _, m := range nearMiss().FindAllStringSubmatch(cmp.Or(s.Approval, s.Prompt), -1) {
+		if _, isStep := g.index[m[3]]; isStep && m[1] == "" && !placeholder().MatchString(m[2]) {
+			return g.errorf(i, key, "%s would not be filled in; write {{steps.%s}}", m[2], m[3])
+		}
+	}
 	g.before[s.Name], g.order = before, append(g.order, s)
 	return nil
 }
 
 // placeholder leaves other double braces alone, since prompts quote code.
 func placeholder() *regexp.Regexp { return regexp.MustCompile(`\{\{\s*(input|steps\.([\w-]*))\s*\}\}`) }
+
+// nearMiss matches what may be meant as a step's result. After a $, it is another program's.
+func nearMiss() *regexp.Regexp {
+	return regexp.MustCompile(`(\$?)(\{\{\s*steps?\.([\w-]+)[\w.]*\s*\}\})`)
+}
 
 // TakesInput reports whether a text of the workflow has {{input}}.
 func (w Workflow) TakesInput() bool {
