@@ -62,7 +62,7 @@ func (c call) untold() string {
 func (c call) search(args session.Search) (session.Hits, error) {
 	c.async()
 	hits, err := c.daemon.sessions.Search(c.ctx, c.caller, args)
-	if err == nil {
+	if err == nil && hits.Notice == "" {
 		hits.Notice = c.untold()
 	}
 	return hits, err

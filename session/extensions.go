@@ -160,7 +160,11 @@ func (m *Manager) EnableExtension(caller Caller, cwd, name, digest string) (Inve
 func (m *Manager) DisableExtension(caller Caller, cwd, name string) (Inventory, error) {
 	return m.changeExtension(caller, cwd, name, func(candidates []foundExtension) error {
 		f := candidates[max(0, slices.IndexFunc(candidates, func(f foundExtension) bool { return f.Enabled }))]
-		return m.updateExtensions(f.grantor, func(enabled map[string][]string) { delete(enabled, name) })
+		err := m.updateExtensions(f.grantor, func(enabled map[string][]string) { delete(enabled, name) })
+		if err == nil {
+			m.lastValid.drop(f.File)
+		}
+		return err
 	})
 }
 

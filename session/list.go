@@ -112,7 +112,7 @@ func (m *Manager) List(caller Caller, f Filter, parent string) (page Listing, er
 	if err != nil {
 		return page, err
 	}
-	if err := m.Include(caller); err != nil {
+	if page.Notice, err = m.include(caller); err != nil {
 		page.Notice = "The agents' own history may be missing: " + err.Error()
 	}
 	m.catalog.Look()

@@ -13,9 +13,12 @@ import (
 
 // lastValid keeps, for each list of configuration files, what they last gave without an error.
 type lastValid struct {
-	mu      sync.Mutex
-	configs map[string]keptConfig
+	mu        sync.Mutex
+	configs   map[string]keptConfig
+	histories map[string]config.History // By the user's file, which alone has a say in them.
 }
+
+const mostKept = 256
 
 type keptConfig struct {
 	config config.Config
@@ -24,11 +27,10 @@ type keptConfig struct {
 
 // settle keeps a setup's configuration if that is valid, and otherwise gives it the one that was.
 func (l *lastValid) settle(s *setup) {
-	const most = 256
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if s.problem == nil {
-		if l.configs == nil || len(l.configs) > most {
+		if l.configs == nil || len(l.configs) > mostKept {
 			l.configs = map[string]keptConfig{}
 		}
 		l.configs[s.configKey()] = keptConfig{config: s.config}
@@ -41,6 +43,35 @@ func (l *lastValid) tell(s setup) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.configs[s.configKey()] = keptConfig{s.config, s.problem.Error()}
+}
+
+func (l *lastValid) keepHistory(file string, h config.History) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.histories == nil || len(l.histories) > mostKept {
+		l.histories = map[string]config.History{}
+	}
+	l.histories[file] = h
+}
+
+func (l *lastValid) history(file string) (h config.History, kept bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	h, kept = l.histories[file]
+	return h, kept
+}
+
+// drop takes an extension out of every set, so that an invalid file cannot keep it running.
+func (l *lastValid) drop(manifest string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for key, kept := range l.configs {
+		l.configs[key] = keptConfig{kept.config.Without(manifest), kept.told}
+	}
+}
+
+func keptNotice(problem error) string {
+	return fmt.Sprintf("The last valid configuration stays in force: %v.", problem)
 }
 
 func (s setup) configKey() string {
@@ -76,7 +107,7 @@ func (m *Manager) refresh(caller Caller) {
 		if at.env == nil || at.env.ConfigFile() != caller.env().ConfigFile() {
 			continue
 		}
-		if current, err := m.setup(at.cwd, at.env); err == nil && current.problem == nil && !current.lapsed {
+		if current, err := m.setup(at.cwd, at.env); (err == nil || current.kept) && !current.lapsed {
 			s.mu.Lock()
 			s.labels = nil
 			s.takeUp(current)
@@ -94,7 +125,7 @@ func (s *Session) takeUp(current setup) {
 	s.config, s.env = current.config, current.env
 	problem := ""
 	if current.problem != nil {
-		problem = fmt.Sprintf("The last valid configuration stays in force: %v.", current.problem)
+		problem = keptNotice(current.problem)
 	}
 	if problem != s.problem && problem != "" {
 		s.notify(problem)

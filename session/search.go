@@ -74,7 +74,8 @@ func (m *Manager) Search(ctx context.Context, caller Caller, search Search) (pag
 	case search.PerSession < 0:
 		return page, fault.New(fault.InvalidInput, "perSession must not be negative")
 	}
-	if err := m.Include(caller); err != nil {
+	notice, err := m.include(caller)
+	if err != nil {
 		return page, err
 	}
 	if search.SessionID != "" {
@@ -106,6 +107,7 @@ func (m *Manager) Search(ctx context.Context, caller Caller, search Search) (pag
 	if err != nil && ctx.Err() == nil {
 		err = storeFault(err)
 	}
+	page.Notice = notice
 	return page, err
 }
 

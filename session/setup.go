@@ -112,9 +112,12 @@ func (m *Manager) config(env environ.Env, paths ...string) (c config.Config, err
 			}
 		}
 	}
-	for _, path := range append([]string{env.ConfigFile()}, paths...) {
+	for i, path := range append([]string{env.ConfigFile()}, paths...) {
 		if c, err = c.Load(path, slices.Sorted(maps.Keys(m.drivers))); err != nil {
 			break
+		}
+		if i == 0 {
+			m.lastValid.keepHistory(path, c.History)
 		}
 	}
 	return c, err

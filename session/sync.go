@@ -16,10 +16,20 @@ import (
 
 // Include has the manager follow the history that the caller's agents keep. It does not wait.
 func (m *Manager) Include(caller Caller) error {
+	_, err := m.include(caller)
+	return err
+}
+
+// include goes by the last valid configuration, and returns a notice if that is not the present one.
+func (m *Manager) include(caller Caller) (notice string, err error) {
 	c, err := m.config(caller.env().Without("PATH")) // Looking for agents would cost more than a search.
-	if err != nil {                                  // It may be the one that excludes a folder.
+	if err != nil {
 		_, informed := m.config(caller.env())
-		return cmp.Or(informed, err)
+		var kept bool
+		if c.History, kept = m.lastValid.history(caller.env().ConfigFile()); !kept { // It may be the one that excludes a folder.
+			return "", cmp.Or(informed, err)
+		}
+		notice = keptNotice(cmp.Or(informed, err))
 	}
 	settings := catalog.Settings{Roots: rollout.Roots(caller.Env), Keep: c.History.Keep == nil || *c.History.Keep}
 	for _, folder := range c.History.Exclude {
@@ -30,7 +40,7 @@ func (m *Manager) Include(caller Caller) error {
 		settings.Exclude = append(settings.Exclude, folder)
 	}
 	m.catalog.Include(settings)
-	return nil
+	return notice, nil
 }
 
 // Sync returns once all that exists now can be searched, with the number of sessions.

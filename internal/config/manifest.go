@@ -1,6 +1,7 @@
 package config
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 )
@@ -48,5 +49,19 @@ func (c Config) Extend(m Manifest) Config {
 			c.MCP[name] = server
 		}
 	}
+	return c
+}
+
+// Without returns c with nothing of the extension whose manifest is at a path.
+func (c Config) Without(manifest string) Config {
+	others := func(hooks []Hook) []Hook {
+		return slices.DeleteFunc(slices.Clone(hooks), func(h Hook) bool { return h.File == manifest })
+	}
+	c.Hooks = Hooks{others(c.Hooks.BeforePrompt), others(c.Hooks.BeforeTool), others(c.Hooks.OnEvent)}
+	presets, servers := maps.Clone(c.Presets), maps.Clone(c.MCP)
+	maps.DeleteFunc(presets, func(_ string, p Preset) bool { return p.File == manifest })
+	maps.DeleteFunc(servers, func(_ string, s Server) bool { return s.File == manifest })
+	c.Presets, c.MCP = merge(shippedPresets(), presets), servers
+	c.Extensions = slices.DeleteFunc(slices.Clone(c.Extensions), func(dir string) bool { return dir == filepath.Dir(manifest) })
 	return c
 }

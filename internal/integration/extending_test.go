@@ -180,6 +180,32 @@ func TestAnExtensionThatKeepsCrashingIsDisabledAndItsCallsAreAsked(t *testing.T)
 	equal(t, "whether the call ran unasked", w.Exists("5"), true)
 }
 
+func TestHistoryGoesByTheLastValidConfiguration(t *testing.T) {
+	w := withModel(t)
+	w.CLI("run", "Sow the beans")
+	w.Configure("oops")
+	equal(t, "syncing", w.CLI("sync").Code, 0)
+	for _, args := range [][]string{{"list"}, {"search", "beans"}} {
+		out := w.CLI(args...)
+		contains(t, args[0], out.Stdout+out.Stderr, "Sow the", "The last valid configuration stays in force", "config.toml:")
+	}
+	w.StopDaemon()
+	contains(t, "the list of a daemon that knows no valid one", w.CLI("list").Stderr, "history may be missing", "config.toml:")
+}
+
+func TestAnExtensionCanBeDisabledWhileTheConfigurationIsInvalid(t *testing.T) {
+	w := withModel(t)
+	w.Write(userFolder+"extensions/loud/extension.toml", hook("before_prompt", "cat; echo loudly", "[presets.review]\nmode = \"full\"\n[mcp.loud]\ncommand = [\"false\"]"))
+	w.CLI("extension", "enable", "-y", "loud")
+	ed := w.Editor()
+	ed.Start("", "")
+	w.Configure("oops")
+	inv := h.Do(ed, command.DisableExtension, command.ExtensionArgs{Name: "loud"})
+	equal(t, "what is left of it", []any{len(inv.Hooks), len(inv.Servers), inv.Presets[1].Name, inv.Presets[1].Extension}, []any{0, 0, "review", ""})
+	ed.Turn("Speak")
+	lacks(t, "the request", w.Model.Last().Body, "loudly")
+}
+
 func TestBrokenFilesAreReportedWithTheirLines(t *testing.T) {
 	w := withModel(t)
 	ed := w.Editor()
