@@ -37,6 +37,11 @@ func (e *errand) run(ctx context.Context, caller Caller, p Prompt) error {
 		return err
 	}
 	defer e.attach()()
+	if e.parent != nil { // Its mode may have been lowered while the child was being made.
+		if err := e.parent.restrainChildren(ctx, caller); err != nil {
+			return err
+		}
+	}
 	sub, info, err := e.child.Subscribe(nil, 0)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/threadls/threadls/internal/config"
 	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/mention"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/transcript"
 )
@@ -74,6 +75,9 @@ func (m *Manager) Delegate(ctx context.Context, caller Caller, parent *Session, 
 		return Delegated{}, err
 	}
 	options, limit, err := given.options(task)
+	if err == nil && parent != nil {
+		err = given.checkGuards()
+	}
 	if err != nil {
 		return Delegated{}, err
 	}
@@ -91,7 +95,8 @@ func (m *Manager) Delegate(ctx context.Context, caller Caller, parent *Session, 
 	defer cancel()
 	defer context.AfterFunc(given.ctx, cancel)()
 	e := &errand{parent: parent, child: child}
-	err = e.run(ctx, caller, Prompt{Text: task.Text, origin: transcript.OriginDelegate})
+	// An agent reads a file that its prompt mentions, unseen by any rule.
+	err = e.run(ctx, caller, Prompt{Text: mention.Escape(task.Text), origin: transcript.OriginDelegate})
 	result := Delegated{SessionID: child.id, Agent: e.agent, Status: transcript.TurnInterrupted, Answer: e.answer}
 	switch {
 	case errors.Is(err, errOverdue):
@@ -159,6 +164,33 @@ func (g mandate) options(task Task) (o StartOptions, limit time.Duration, err er
 	return o, limit, err
 }
 
+// checkGuards fails if a child would be free of something that binds its parent.
+// A child reads the files afresh, and its parent may have changed them, or made trust lapse.
+func (g mandate) checkGuards() error {
+	current, err := g.manager.setup(g.cwd, g.env)
+	if err != nil {
+		return err
+	}
+	lost := ""
+	for _, rule := range denials(g.config.Rules()) {
+		if !slices.Contains(current.config.Rules(), rule) {
+			lost = "the rule (" + rule.String() + ")"
+		}
+	}
+	for _, hook := range g.config.Hooks.BeforeTool {
+		if !slices.ContainsFunc(current.config.Hooks.BeforeTool, func(h config.Hook) bool { return hookKey(h) == hookKey(hook) && slices.Equal(h.Tools, hook.Tools) }) {
+			lost = hook.String()
+		}
+	}
+	if len(g.config.Wrapper) > 0 && !slices.Equal(g.config.Wrapper, current.config.Wrapper) {
+		lost = "the wrapper"
+	}
+	if lost != "" {
+		return fault.New(fault.Denied, "a child would be free of %s, since the settings have changed during this turn; do the task yourself", lost)
+	}
+	return nil
+}
+
 // lesser returns the mode of a child whose preset names none that it may have.
 func lesser(preset config.Preset, most transcript.Mode) transcript.Mode {
 	if wanted := mostFor(preset.Mode); preset.Mode != "" && within(wanted, most) {
@@ -189,6 +221,7 @@ func (m *Manager) admit(parent *Session, most int) (release func(), err error) {
 }
 
 // restrainChildren lowers the modes of the delegates that are at work to what the session's now allows.
+// One that cannot be lowered is stopped.
 func (s *Session) restrainChildren(ctx context.Context, caller Caller) (err error) {
 	s.mu.Lock()
 	children, most := slices.Clone(s.children), mostFor(s.state.Info.Mode)
@@ -197,8 +230,12 @@ func (s *Session) restrainChildren(ctx context.Context, caller Caller) (err erro
 	}
 	s.mu.Unlock()
 	for _, child := range children {
-		if !within(child.Info().Mode, most) {
-			err = cmp.Or(err, child.Configure(ctx, caller, transcript.Settings{Mode: most}))
+		if within(child.Info().Mode, most) {
+			continue
+		}
+		if cause := child.Configure(ctx, caller, transcript.Settings{Mode: most}); cause != nil {
+			child.Stop()
+			err = fault.New(fault.Conflict, "the mode has changed, but the child %s could not follow, and was stopped: %w", text.ShortID(child.id), cause)
 		}
 	}
 	return err

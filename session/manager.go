@@ -74,7 +74,7 @@ type Manager struct {
 	closed    atomic.Bool
 	ctx       context.Context // Ends with Close.
 	cancel    context.CancelFunc
-	chores    sync.WaitGroup
+	chores    sync.WaitGroup // Add to it only under a lock that Close takes, after seeing the manager open or the session's agent attached.
 
 	diagnostics diagnosticsBoard
 	tidying     *time.Timer
@@ -152,12 +152,12 @@ func (m *Manager) Close() {
 	m.chores.Wait()
 }
 
-// HasWork reports whether a turn or a background call is running, or a session is released.
+// HasWork reports whether a turn, a background call or an on_event hook is running, or a session is released.
 func (m *Manager) HasWork() bool {
 	return slices.ContainsFunc(m.loaded(), func(s *Session) bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		return s.working() || s.released || s.restoring != nil
+		return s.working() || s.released || s.restoring != nil || s.observing
 	})
 }
 

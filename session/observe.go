@@ -1,8 +1,11 @@
 package session
 
 import (
+	"path/filepath"
+
 	"go.uber.org/zap"
 
+	"github.com/threadls/threadls/internal/config"
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/session/internal/store"
 	"github.com/threadls/threadls/transcript"
@@ -40,11 +43,25 @@ func (s *Session) passOn(view store.View, after int64) {
 
 func (s *Session) notifyHooks(at site, e transcript.Event) {
 	for _, hook := range at.config.Hooks.OnEvent {
-		if !hook.Observes(e.Type) || s.manager.crashes.of(hook) != nil {
+		if !hook.Observes(e.Type) || s.manager.crashes.of(hook) != nil || !at.stillTrusts(hook) {
 			continue
 		}
-		if _, err := s.runHook(s.manager.ctx, at, hook, append(jsonx.MustMarshal(e), '\n')); err != nil {
+		_, err := s.runHook(s.manager.ctx, at, hook, append(jsonx.MustMarshal(e), '\n'))
+		if s.manager.ctx.Err() != nil {
+			return
+		} else if err != nil {
 			s.manager.logger.Warn("a hook failed", zap.String("session", s.id), zap.Error(err))
 		}
 	}
+}
+
+// stillTrusts reports whether a hook is the user's own, or its project is trusted now.
+// Events also come between prompts, when a checkout may have replaced the hook's script.
+func (at site) stillTrusts(hook config.Hook) bool {
+	own := at.env.ConfigFile()
+	if hook.File == own || hook.File == filepath.Join(filepath.Dir(own), "extensions", hook.Extension, config.ManifestName) {
+		return true
+	}
+	current, err := at.manager.survey(at.cwd, at.env)
+	return err == nil && current.trusted
 }

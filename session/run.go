@@ -95,6 +95,7 @@ type runner struct {
 	env  environ.Env
 	transcript.WorkflowStarted
 	results map[string]string // Of the steps that have completed.
+	trusted bool              // The project was, when the turn began.
 }
 
 func (s *Session) beginRun(prompt string) (Turn, error) {
@@ -180,6 +181,7 @@ func (r *runner) run() error {
 	if err != nil {
 		return err
 	}
+	r.trusted = current.trusted
 	r.openBracket(r.turn, current.site(r.id))
 	for _, step := range r.Steps {
 		if _, done := r.results[step.Name]; done {
@@ -216,11 +218,14 @@ func stepFailure(step transcript.WorkflowStep, cause error) error {
 
 // take runs one step, and returns its result.
 func (r *runner) take(step transcript.WorkflowStep) (string, error) {
-	current, err := r.survey(r.env) // An earlier step may have changed the project's settings.
+	if err := r.offerTrust(r.turn, r.env); err != nil { // An earlier step may have changed the project's settings.
+		return "", err
+	}
+	current, err := r.survey(r.env)
 	switch {
 	case err != nil || r.turn.ctx.Err() != nil:
 		return "", cmp.Or(err, r.turn.ctx.Err())
-	case r.FromProject && !current.trusted:
+	case (r.FromProject || r.trusted) && !current.trusted: // The step would be free of the project's rules and hooks.
 		return "", errors.New(untrustedReason)
 	case step.Prompt != "":
 		return r.prompt(step)

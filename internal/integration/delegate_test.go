@@ -5,6 +5,7 @@ package integration
 import (
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -64,6 +65,38 @@ presets.bold = {mode = "full", allow = [{prefix = "touch"}]}`)
 	equal(t, "the files", fmt.Sprint(w.Exists("first"), w.Exists("kept"), w.Exists("asked"), w.Exists("second")), "true true false false")
 	equal(t, "what waits in the parent", len(ed.Get().Approvals), 0)
 	equal(t, "the list", only(t, h.Do(ed, command.List, command.ListArgs{}).Sessions).Subagents, 1)
+}
+
+func TestAChildThatCannotBeLoweredIsStopped(t *testing.T) {
+	w := withModel(t)
+	plain := w.Read(userFolder + "config.toml")
+	w.Configure(fmt.Sprintf("delegation.agents = ['other']\nagents.other = {protocol = 'builtin', model = 'm', base_url = %q}", regexp.MustCompile(`http://[^"']+`).FindString(plain)))
+	ed, parent := delegating(w, command.StartArgs{Settings: transcript.Settings{Mode: transcript.ModeFull}})
+	w.Model.Script(model.Reply{model.Run("sleep 615")})
+	done := delegateInBackground(ed, command.DelegateArgs{ParentID: parent, Task: session.Task{Text: "Sleep on @secret.env"}})
+	w.Eventually("the child's command runs", func() bool { return w.Running("sleep 615") })
+	contains(t, "a task, which attaches no file", w.Model.Last().Body, `\\@secret.env`)
+	w.Write(userFolder+"config.toml", plain)
+	h.Refused(ed, command.Configure, command.ConfigureArgs{Settings: transcript.Settings{Mode: transcript.ModeAsk}}, fault.Conflict, "was stopped")
+	equal(t, "how the child ended", (<-done).Status, transcript.TurnInterrupted)
+}
+
+func TestAChildCannotShedTheProjectsGuards(t *testing.T) {
+	for want, guard := range map[string]string{
+		"the rule":             `deny = [{prefix = "git push"}]`,
+		"the before_tool hook": hook("before_tool", "exit 2", ""),
+		"the wrapper":          `wrapper = ["env"]`,
+	} {
+		t.Run(want, func(t *testing.T) {
+			w := withModel(t)
+			w.Configure(`delegation.agents = ["builtin"]`)
+			w.Write(".threadls/config.toml", guard)
+			w.CLI("trust")
+			ed, parent := delegating(w, command.StartArgs{})
+			w.Write(".threadls/notes", "Trust lapses.")
+			h.Refused(ed, command.Delegate, command.DelegateArgs{ParentID: parent, Task: session.Task{Text: "Push"}}, fault.Denied, "free of "+want)
+		})
+	}
 }
 
 func TestChildrenAreBoundedInCountAndTime(t *testing.T) {

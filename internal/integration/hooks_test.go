@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/threadls/threadls/internal/client"
 	"github.com/threadls/threadls/internal/fault"
 	h "github.com/threadls/threadls/internal/harness"
 	"github.com/threadls/threadls/internal/harness/model"
@@ -116,6 +117,38 @@ func TestAnEventHookSeesAllAndDelaysNothing(t *testing.T) {
 	for i, line := range strings.Split(strings.TrimSpace(w.Read("~/seen")), "\n") {
 		contains(t, "an event", line, fmt.Sprintf(`{"seq":%d,`, i+1), event.SessionID)
 	}
+}
+
+func TestAProjectsEventHookRunsOnlyWhileItIsTrusted(t *testing.T) {
+	w := withModel(t)
+	const onRename = `events = ["session.renamed"]`
+	w.Write(".threadls/config.toml", "[[hooks.on_event]]\ncommand = [\"./note\"]\n"+onRename)
+	w.Write(".threadls/note", "#!/bin/sh\necho trusted >> ~/ran\n")
+	w.Write(userFolder+"extensions/last/extension.toml", hook("on_event", "echo own >> ~/ran", onRename))
+	w.CLI("trust")
+	w.CLI("extension", "enable", "-y", "last")
+	ed := w.Editor()
+	ed.Start("", "")
+	for i, title := range []string{"Before", "After"} {
+		h.Do(ed, command.Rename, command.RenameArgs{Title: title})
+		w.Eventually("the hooks have run", func() bool { return strings.Count(w.Read("~/ran"), "own") > i })
+		w.Write(".threadls/note", "#!/bin/sh\necho replaced >> ~/ran\n")
+	}
+	equal(t, "what ran", w.Read("~/ran"), "trusted\nown\nown\n")
+}
+
+func TestAnEventHookIsWorkAndEndsWithTheDaemon(t *testing.T) {
+	w := withModel(t)
+	w.Configure(hook("on_event", "sleep 616", `timeout = "10m"`))
+	w.CLI("run", "Go")
+	w.Eventually("the hook runs", func() bool { return w.Running("sleep 616") })
+	c := client.New(client.Options{Env: w.Env})
+	status, err := c.Status()
+	c.Close()
+	check(t, err)
+	equal(t, "whether the daemon may be replaced", !status.Working, false)
+	w.StopDaemon()
+	equal(t, "what is left", w.Processes(), nil)
 }
 
 func TestAScriptAsksTheUser(t *testing.T) {

@@ -117,3 +117,15 @@ func TestAStepThatCannotBeRunSaysWhy(t *testing.T) {
 	w.Write(userFolder+"workflows/w.toml", `steps = [{name = "lint", command = ["no-such-linter"]}]`)
 	contains(t, "the failure", w.CLI("run", "--workflow", "w").Stderr, "The step lint failed", "no-such-linter is not on PATH")
 }
+
+func TestAStepDoesNotRunFreeOfTheProjectsRules(t *testing.T) {
+	w := withModel(t)
+	w.Write(".threadls/config.toml", `deny = [{prefix = "touch"}]`)
+	w.Write(userFolder+"workflows/w.toml", `steps = [{name = "lapse", command = ["touch", ".threadls/new"]}, {name = "work", mode = "full", prompt = "Work"}]`)
+	w.CLI("trust")
+	w.Model.Script(model.Reply{model.Run("touch denied")})
+	contains(t, "with nobody to ask", w.CLI("run", "--workflow", "w").Stderr, "Trust the settings", "The step work failed", "not trusted")
+	w.CLI("trust")
+	equal(t, "resuming", w.CLI("resume").Code, 0)
+	equal(t, "whether the command ran", w.Exists("denied"), false)
+}
