@@ -95,6 +95,7 @@ type runner struct {
 	env  environ.Env
 	transcript.WorkflowStarted
 	results map[string]string // Of the steps that have completed.
+	trusted bool              // The project was, when the turn began.
 }
 
 func (s *Session) beginRun(prompt string) (Turn, error) {
@@ -158,9 +159,12 @@ func (r *runner) note(payloads ...transcript.Payload) error {
 	return r.sync()
 }
 
-// progress shows the steps as a to-do list, which every client draws.
-func (r *runner) progress() (plan transcript.PlanUpdated) {
-	for _, step := range r.Info().Workflow.Steps {
+// progress shows the steps as a to-do list, which every client draws. In a run that is ending, none is under way.
+func progress(run transcript.Run, running bool) (plan transcript.PlanUpdated) {
+	for _, step := range run.Steps {
+		if step.Status == transcript.StepInProgress && !running {
+			step.Status = transcript.StepPending
+		}
 		plan.Steps = append(plan.Steps, transcript.Step{Text: step.Name, Status: step.Status})
 	}
 	return plan
@@ -177,6 +181,7 @@ func (r *runner) run() error {
 	if err != nil {
 		return err
 	}
+	r.trusted = current.trusted
 	r.openBracket(r.turn, current.site(r.id))
 	for _, step := range r.Steps {
 		if _, done := r.results[step.Name]; done {
@@ -197,7 +202,7 @@ func (r *runner) run() error {
 		}
 		r.results[step.Name] = output
 	}
-	return r.note(r.progress())
+	return nil
 }
 
 var errNotApproved = errors.New("was not approved")
@@ -213,11 +218,14 @@ func stepFailure(step transcript.WorkflowStep, cause error) error {
 
 // take runs one step, and returns its result.
 func (r *runner) take(step transcript.WorkflowStep) (string, error) {
-	current, err := r.survey(r.env) // An earlier step may have changed the project's settings.
+	if err := r.offerTrust(r.turn, r.env); err != nil { // An earlier step may have changed the project's settings.
+		return "", err
+	}
+	current, err := r.survey(r.env)
 	switch {
 	case err != nil || r.turn.ctx.Err() != nil:
 		return "", cmp.Or(err, r.turn.ctx.Err())
-	case r.FromProject && !current.trusted:
+	case (r.FromProject || r.trusted) && !current.trusted: // The step would be free of the project's rules and hooks.
 		return "", errors.New(untrustedReason)
 	case step.Prompt != "":
 		return r.prompt(step)
@@ -235,7 +243,7 @@ func (r *runner) begin(step transcript.WorkflowStep, sessionID string) error {
 	if err := r.note(transcript.WorkflowStepStarted{Name: step.Name, SessionID: sessionID}); err != nil {
 		return err
 	}
-	return r.note(r.progress())
+	return r.note(progress(*r.Info().Workflow, true))
 }
 
 func (r *runner) pause(step transcript.WorkflowStep) (string, error) {
@@ -265,7 +273,11 @@ func (r *runner) check(current setup, step transcript.WorkflowStep) (string, err
 		set("THREADLS_STEP_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_")), r.results[name])
 	}
 	result := r.verify(r.turn, transcript.VerificationCompleted{Name: step.Name}, func() (transcript.Verdict, string) { return at.runGate(r.turn.ctx, gate) })
-	if result.Status != transcript.VerdictPassed {
+	switch result.Status {
+	case transcript.VerdictPassed:
+	case transcript.VerdictUnknown:
+		err = errors.New(text.Line(result.Output, 300))
+	default:
 		err = errors.New("its gate did not pass")
 	}
 	return result.Output, err

@@ -5,6 +5,7 @@ package integration
 import (
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -66,6 +67,38 @@ presets.bold = {mode = "full", allow = [{prefix = "touch"}]}`)
 	equal(t, "the list", only(t, h.Do(ed, command.List, command.ListArgs{}).Sessions).Subagents, 1)
 }
 
+func TestAChildThatCannotBeLoweredIsStopped(t *testing.T) {
+	w := withModel(t)
+	plain := w.Read(userFolder + "config.toml")
+	w.Configure(fmt.Sprintf("delegation.agents = ['other']\nagents.other = {protocol = 'builtin', model = 'm', base_url = %q}", regexp.MustCompile(`http://[^"']+`).FindString(plain)))
+	ed, parent := delegating(w, command.StartArgs{Settings: transcript.Settings{Mode: transcript.ModeFull}})
+	w.Model.Script(model.Reply{model.Run("sleep 615")})
+	done := delegateInBackground(ed, command.DelegateArgs{ParentID: parent, Task: session.Task{Text: "Sleep on @secret.env"}})
+	w.Eventually("the child's command runs", func() bool { return w.Running("sleep 615") })
+	contains(t, "a task, which attaches no file", w.Model.Last().Body, `\\@secret.env`)
+	w.Write(userFolder+"config.toml", plain)
+	h.Refused(ed, command.Configure, command.ConfigureArgs{Settings: transcript.Settings{Mode: transcript.ModeAsk}}, fault.Conflict, "was stopped")
+	equal(t, "how the child ended", (<-done).Status, transcript.TurnInterrupted)
+}
+
+func TestAChildCannotShedTheProjectsGuards(t *testing.T) {
+	for want, guard := range map[string]string{
+		"the rule":             `deny = [{prefix = "git push"}]`,
+		"the before_tool hook": hook("before_tool", "exit 2", ""),
+		"the wrapper":          `wrapper = ["env"]`,
+	} {
+		t.Run(want, func(t *testing.T) {
+			w := withModel(t)
+			w.Configure(`delegation.agents = ["builtin"]`)
+			w.Write(".threadls/config.toml", guard)
+			w.CLI("trust")
+			ed, parent := delegating(w, command.StartArgs{})
+			w.Write(".threadls/notes", "Trust lapses.")
+			h.Refused(ed, command.Delegate, command.DelegateArgs{ParentID: parent, Task: session.Task{Text: "Push"}}, fault.Denied, "free of "+want)
+		})
+	}
+}
+
 func TestChildrenAreBoundedInCountAndTime(t *testing.T) {
 	w := withModel(t)
 	ed, parent := delegating(w, command.StartArgs{Settings: transcript.Settings{Mode: transcript.ModeFull}})
@@ -87,6 +120,18 @@ func TestChildrenAreBoundedInCountAndTime(t *testing.T) {
 	h.Refused(ed, command.Delegate, args, fault.Conflict, "while its turn is running")
 }
 
+// ownTools starts `threadls mcp`, and returns a way to call its tools.
+func ownTools(t *testing.T, w *h.World) func(tool string, args map[string]any) string {
+	agent, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: w.Command(h.Binary(), "mcp")}, nil)
+	check(t, err)
+	t.Cleanup(func() { _ = agent.Close() })
+	return func(tool string, args map[string]any) string {
+		result, err := agent.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: args})
+		check(t, err)
+		return only(t, result.Content).(*mcp.TextContent).Text
+	}
+}
+
 func TestAnyMCPClientGetsTheProjectsHistoryAndDiagnostics(t *testing.T) {
 	w := withModel(t)
 	w.Configure(`delegation.agents = ["builtin"]`)
@@ -104,14 +149,8 @@ func TestAnyMCPClientGetsTheProjectsHistoryAndDiagnostics(t *testing.T) {
 	h.Do(ed, command.Diagnostics, command.DiagnosticsArgs{Files: []session.Diagnostics{
 		{Path: w.Path("a.go"), Digest: fmt.Sprintf("%x", sha256.Sum256([]byte("oops"))), Errors: []session.Diagnostic{{Line: 1, Message: "expected package"}}}}})
 
-	agent, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: w.Command(h.Binary(), "mcp")}, nil)
-	check(t, err)
-	defer agent.Close()
-	use := func(tool string, args map[string]any) string {
-		result, err := agent.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: args})
-		check(t, err)
-		return only(t, result.Content).(*mcp.TextContent).Text
-	}
+	use := ownTools(t, w)
+	contains(t, "a hit beside a key", use("search_sessions", map[string]any{"query": "use"}), "Use [REDACTED]")
 	for _, query := range []string{"compost", ""} {
 		found := use("search_sessions", map[string]any{"query": query})
 		contains(t, "the search", found, own.ID, "How is compost made?")

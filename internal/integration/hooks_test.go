@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/threadls/threadls/internal/client"
 	"github.com/threadls/threadls/internal/fault"
 	h "github.com/threadls/threadls/internal/harness"
 	"github.com/threadls/threadls/internal/harness/model"
@@ -43,6 +44,24 @@ func TestPromptHooksRunInTurnAndCanRefuse(t *testing.T) {
 	h.Do(ed, command.Stop, command.Target{})
 	ed.Turn("After a relaunch")
 	lacks(t, "the history that a new agent gets", w.Model.Last().Body, "A secret")
+}
+
+func TestARefusedPromptIsNoTitleAndNoToolShowsIt(t *testing.T) {
+	w := withModel(t)
+	w.Configure(hook("before_prompt", "grep -v hunter || exit 2", ""))
+	ed := w.Editor()
+	s := ed.Start("", "My hunter is Orion")
+	ed.AwaitEnd(transcript.TurnFailed)
+	equal(t, "the title", ed.Get().Title, "")
+	ed.Turn("My star is Rigel")
+	equal(t, "the title", ed.Get().Title, "My star is Rigel")
+	synced(ed)
+	use := ownTools(t, w)
+	for tool, args := range map[string]map[string]any{"search_sessions": {"query": "my"}, "read_session": {"session": s.ID}} {
+		answer := use(tool, args)
+		contains(t, tool, answer, "Rigel")
+		lacks(t, tool, answer, "Orion")
+	}
 }
 
 func TestAPromptIsSafeWhileItsHooksRun(t *testing.T) {
@@ -98,6 +117,38 @@ func TestAnEventHookSeesAllAndDelaysNothing(t *testing.T) {
 	for i, line := range strings.Split(strings.TrimSpace(w.Read("~/seen")), "\n") {
 		contains(t, "an event", line, fmt.Sprintf(`{"seq":%d,`, i+1), event.SessionID)
 	}
+}
+
+func TestAProjectsEventHookRunsOnlyWhileItIsTrusted(t *testing.T) {
+	w := withModel(t)
+	const onRename = `events = ["session.renamed"]`
+	w.Write(".threadls/config.toml", "[[hooks.on_event]]\ncommand = [\"./note\"]\n"+onRename)
+	w.Write(".threadls/note", "#!/bin/sh\necho trusted >> ~/ran\n")
+	w.Write(userFolder+"extensions/last/extension.toml", hook("on_event", "echo own >> ~/ran", onRename))
+	w.CLI("trust")
+	w.CLI("extension", "enable", "-y", "last")
+	ed := w.Editor()
+	ed.Start("", "")
+	for i, title := range []string{"Before", "After"} {
+		h.Do(ed, command.Rename, command.RenameArgs{Title: title})
+		w.Eventually("the hooks have run", func() bool { return strings.Count(w.Read("~/ran"), "own") > i })
+		w.Write(".threadls/note", "#!/bin/sh\necho replaced >> ~/ran\n")
+	}
+	equal(t, "what ran", w.Read("~/ran"), "trusted\nown\nown\n")
+}
+
+func TestAnEventHookIsWorkAndEndsWithTheDaemon(t *testing.T) {
+	w := withModel(t)
+	w.Configure(hook("on_event", "sleep 616", `timeout = "10m"`))
+	w.CLI("run", "Go")
+	w.Eventually("the hook runs", func() bool { return w.Running("sleep 616") })
+	c := client.New(client.Options{Env: w.Env})
+	status, err := c.Status()
+	c.Close()
+	check(t, err)
+	equal(t, "whether the daemon may be replaced", !status.Working, false)
+	w.StopDaemon()
+	equal(t, "what is left", w.Processes(), nil)
 }
 
 func TestAScriptAsksTheUser(t *testing.T) {
