@@ -101,7 +101,7 @@ func (s setup) unknown(kind, name string, known []string) error {
 	return fault.New(fault.InvalidInput, "%w", err)
 }
 
-// config reads the user's configuration, and then the given files.
+// config reads the user's configuration, and then the given files of a project.
 func (m *Manager) config(env environ.Env, paths ...string) (c config.Config, err error) {
 	c = config.Default(knownAgents...)
 	for protocol, driver := range m.drivers {
@@ -112,9 +112,11 @@ func (m *Manager) config(env environ.Env, paths ...string) (c config.Config, err
 			}
 		}
 	}
-	for _, path := range append([]string{env.ConfigFile()}, paths...) {
-		if c, err = c.Load(path, slices.Sorted(maps.Keys(m.drivers))); err != nil {
-			break
+	protocols := slices.Sorted(maps.Keys(m.drivers))
+	c, err = c.Load(env.ConfigFile(), protocols)
+	for _, path := range paths {
+		if err == nil && path != env.ConfigFile() {
+			c, err = c.LoadProject(path, protocols)
 		}
 	}
 	return c, err

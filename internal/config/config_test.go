@@ -15,12 +15,12 @@ import (
 
 func load(t *testing.T, files ...string) (c Config, err error) {
 	c = Default("codex")
-	for _, content := range files {
+	for i, content := range files {
 		path := filepath.Join(t.TempDir(), "config.toml")
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if c, err = c.Load(path, []string{"codex", "replay"}); err != nil {
+		if c, err = c.load(path, []string{"acp", "codex", "replay"}, i > 0); err != nil {
 			break
 		}
 	}
@@ -45,6 +45,13 @@ func TestAProjectOverlaysTheUser(t *testing.T) {
 	}
 }
 
+func TestAProjectHasNoSayInHistory(t *testing.T) {
+	const want = "config.toml:2: [history] counts only in your own"
+	if _, err := load(t, "history.keep = false", "\nhistory.exclude = ['~/work']"); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %q", err, want)
+	}
+}
+
 func TestFilesAsWindowsSavesThem(t *testing.T) {
 	const content = "\ufeff# é\r\nmode = \"edits\"\r\n"
 	var wide []byte
@@ -61,14 +68,21 @@ func TestFilesAsWindowsSavesThem(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	for content, want := range map[string]string{
 		"\n[agents.codex]\ncolour = 'a'":         `config.toml:3: unknown key "agents.codex.colour"`,
-		"\nmode = ask":                           "config.toml:2: ",
+		"\nmode = ask":                           "a string needs quotes",
 		"[agents.codex]\ncommand = 'codex'":      "config.toml:2: expected a list of strings",
 		"agent = 1":                              "config.toml:1: expected a string",
 		"\nidle_timeout = 'soon'":                `config.toml:2: "soon" is not a length of time`,
-		"idle_timeout = 5":                       `"5" is not a length of time`,
-		"mode = 'yolo'":                          `there is no mode "yolo"`,
-		"agent = 'hal'":                          `there is no agent "hal"`,
-		"[agents.hal]\ncommand = ['hal']":        "agents.hal.protocol",
+		"retry_timeout = '5s'\nidle_timeout = 5": `:2: "5" is not a length of time`,
+		"\nmode = 'yolo'":                        `:2: there is no mode "yolo"`,
+		"\nagent = 'hal'":                        `:2: there is no agent "hal"`,
+		"[agents.hal]\ncommand = ['hal']":        `:1: "hal" is not a known agent, so agents.hal.protocol must be set`,
+		"[agents.hal]\nprotocol = 'acp'":         ":1: agents.hal.command must be",
+		"[agents.codex]\nmax_steps = 0":          ":2: agents.codex.max_steps must be at least 1",
+		"[checkpoints]\nkeep_days = 0":           ":2: checkpoints.keep_days is 0; it must be from 1",
+		"[verify]\nmax_repairs = 9":              ":2: verify.max_repairs is 9",
+		"\n[[verify.gates]]\nname = 'test'":      ":2: each [[verify.gates]] needs",
+		"[[deny]]\ntool = 'edit'\n[[deny]]":      ":3: a [[deny]] rule needs",
+		"[[deny]]\npath = '!a.txt'":              "cannot be negated",
 		"[agents.codex]\nhistory_tokens = 0":     "at least 1000",
 		"[history]\nexclude = ['~/work/*']":      "no wildcard",
 		"[history]\nexclude = ['work']":          "must be absolute",

@@ -45,10 +45,10 @@ func (a Agent) checkEndpoint() error {
 		return errors.New(`base_url must be the address of an OpenAI-compatible endpoint, such as "http://localhost:11434/v1"`)
 	case address.User != nil, address.RawQuery != "", address.Fragment != "":
 		return errors.New("base_url takes no login and no query; put the key in a variable, and name that in api_key_env")
+	case strings.HasSuffix(strings.TrimSuffix(address.Path, "/"), "/chat/completions"):
+		return errors.New("base_url must end before /chat/completions, which is added to it")
 	case !regexp.MustCompile(`^([A-Za-z_]\w*)?$`).MatchString(a.APIKeyEnv):
 		return errors.New(`api_key_env must be the name of the variable that holds the key, such as "OPENAI_API_KEY"`)
-	case a.MaxSteps < 0:
-		return errors.New("max_steps must be at least 1")
 	case len(a.Args) > 0:
 		return errors.New("args does not count, since the built-in agent is no program")
 	}

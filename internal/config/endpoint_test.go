@@ -18,7 +18,7 @@ func TestCheckEndpoint(t *testing.T) {
 		{Agent{Protocol: "builtin", BaseURL: "localhost:11434"}, "base_url"},
 		{Agent{Protocol: "builtin", BaseURL: "http://me:secret@localhost"}, "base_url"},
 		{Agent{Protocol: "builtin", BaseURL: local, APIKeyEnv: "sk-secret"}, "api_key_env"},
-		{Agent{Protocol: "builtin", BaseURL: local, MaxSteps: -1}, "max_steps"},
+		{Agent{Protocol: "builtin", BaseURL: local + "/chat/completions"}, "base_url"},
 		{Agent{Protocol: "codex", BaseURL: local}, "base_url"},
 		{Agent{Protocol: "acp", APIKeyEnv: "MY_KEY"}, "api_key_env"},
 		{Agent{Protocol: "pi", MaxSteps: 5}, "max_steps"},

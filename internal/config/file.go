@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -50,24 +51,38 @@ func ReadFile(path string) (File, error) {
 
 // Decode reads the file as TOML, and refuses a key that v lacks.
 func (f File) Decode(v any) error {
-	if err := toml.NewDecoder(bytes.NewReader(f.Text)).DisallowUnknownFields().Decode(v); err != nil {
-		return fault.New(fault.InvalidInput, "%s%s", f.Path, explain(err))
+	err := toml.NewDecoder(bytes.NewReader(f.Text)).DisallowUnknownFields().Decode(v)
+	if err == nil {
+		return nil
 	}
-	return nil
+	if errors.Is(err, errNotDuration) { // The decoder gives the place only of a string.
+		_, unquoted := f.keys()
+		if i := slices.IndexFunc(unquoted, func(key string) bool { return strings.HasSuffix(key, "timeout") }); i >= 0 {
+			return f.Errorf(unquoted[i], "%w", err)
+		}
+	}
+	return fault.New(fault.InvalidInput, "%s%s", f.Path, explain(err))
+}
+
+// has reports whether the file sets a key, even to zero.
+func (f File) has(key string) bool {
+	lines, _ := f.keys()
+	return lines[key] != 0
 }
 
 // Errorf returns an error about a key, such as "steps.0.needs". If the file does
 // not have that key, the line is that of the nearest table that would hold it.
 func (f File) Errorf(key, format string, args ...any) error {
-	lines := f.lines()
+	lines, _ := f.keys()
 	for lines[key] == 0 && key != "" {
 		key = key[:max(0, strings.LastIndex(key, "."))]
 	}
 	return fault.New(fault.InvalidInput, "%s:%d: %w", f.Path, max(1, lines[key]), fmt.Errorf(format, args...))
 }
 
-// lines returns the first line of each key, in which the tables of a list are numbered from 0.
-func (f File) lines() map[string]int {
+// keys returns the first line of each key, in which the tables of a list are numbered
+// from 0, and in their order the keys whose value is not a string.
+func (f File) keys() (lines map[string]int, unquoted []string) {
 	var p unstable.Parser
 	lines, counts := map[string]int{}, map[string]int{}
 	extend := func(path string, n *unstable.Node) string {
@@ -87,6 +102,8 @@ func (f File) lines() map[string]int {
 			for members := n.Value().Children(); members.Next(); {
 				assign(path, members.Node())
 			}
+		} else if n.Value().Kind != unstable.String {
+			unquoted = append(unquoted, path)
 		}
 	}
 	var table string
@@ -103,7 +120,7 @@ func (f File) lines() map[string]int {
 			assign(table, n)
 		}
 	}
-	return lines
+	return lines, unquoted
 }
 
 // explain words a decoding error for someone who knows TOML but not Go.
@@ -128,6 +145,9 @@ func explain(err error) string {
 			wanted = "a table, such as [agents.NAME]"
 		}
 		message = fmt.Sprintf("expected %s; found a TOML %s", wanted, m[1])
+	}
+	if strings.HasSuffix(message, "at start of value") {
+		message += "; a string needs quotes"
 	}
 	if located, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := located.Position()

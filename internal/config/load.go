@@ -13,13 +13,21 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/transcript"
 )
 
 // Load returns c overlaid with the file at path, if there is one. protocols
 // are the values that an agent's protocol may have.
 func (c Config) Load(path string, protocols []string) (Config, error) {
+	return c.load(path, protocols, false)
+}
+
+// LoadProject is Load for a project's file, which has no say in what is done with the agents' history.
+func (c Config) LoadProject(path string, protocols []string) (Config, error) {
+	return c.load(path, protocols, true)
+}
+
+func (c Config) load(path string, protocols []string, isProject bool) (Config, error) {
 	file, err := ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return c, nil
@@ -31,11 +39,14 @@ func (c Config) Load(path string, protocols []string) (Config, error) {
 	if err != nil {
 		return c, err
 	}
+	if isProject && file.has("history") {
+		return c, file.Errorf("history", "[history] counts only in your own configuration, not in a project's")
+	}
 	top.Parts.locate(file, "")
 	top.Skills.locate(file)
 	merged := c.overlay(top)
-	if err := merged.check(protocols); err != nil {
-		return c, fault.New(fault.InvalidInput, "%s: %w", path, err)
+	if err := cmp.Or(merged.checkAgents(file, top, protocols), top.check(file), top.checkWorkspace(file)); err != nil {
+		return c, err
 	}
 	if err := cmp.Or(merged.checkEndpoints(file, top), top.Parts.check(file, merged), top.Skills.check(file), top.Delegation.check(file, merged)); err != nil {
 		return c, err
@@ -43,37 +54,51 @@ func (c Config) Load(path string, protocols []string) (Config, error) {
 	return merged, nil
 }
 
-func (c Config) check(protocols []string) error {
+// checkAgents checks what a file says of agents, once all that it says, top, is part of c.
+func (c Config) checkAgents(f File, top Config, protocols []string) error {
+	if err := c.CheckAgent(top.Agent); err != nil {
+		return f.Errorf("agent", "%w", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(top.Agents)) {
+		switch a, table := c.Agents[name], "agents."+name; {
+		case a.Protocol == "":
+			return f.Errorf(table, "%q is not a known agent, so %s.protocol must be set, to one of: %s", name, table, strings.Join(protocols, ", "))
+		case !slices.Contains(protocols, a.Protocol):
+			return f.Errorf(table+".protocol", "%s.protocol is %q; it must be one of: %s", table, a.Protocol, strings.Join(protocols, ", "))
+		case a.Protocol == "acp" && len(a.Command) == 0:
+			return f.Errorf(table+".command", `%s.command must be the whole command that speaks ACP, such as ["other-agent", "acp"]`, table)
+		case a.Mode.Check() != nil:
+			return f.Errorf(table+".mode", "%w", a.Mode.Check())
+		case a.Handover().Budget < 1000:
+			return f.Errorf(table+".history_tokens", "%s.history_tokens must be at least 1000", table)
+		case top.Agents[name].MaxSteps < 1 && f.has(table+".max_steps"):
+			return f.Errorf(table+".max_steps", "%s.max_steps must be at least 1", table)
+		}
+	}
+	return nil
+}
+
+// check checks the mode, the history and the rules of one file.
+func (c Config) check(f File) error {
 	if err := c.Mode.Check(); err != nil {
-		return err
-	}
-	if err := c.CheckAgent(c.Agent); err != nil {
-		return err
-	}
-	for _, name := range slices.Sorted(maps.Keys(c.Agents)) {
-		a := c.Agents[name]
-		if !slices.Contains(protocols, a.Protocol) {
-			return fmt.Errorf("agents.%s.protocol is %q; it must be one of: %s", name, a.Protocol, strings.Join(protocols, ", "))
-		}
-		if err := a.Mode.Check(); err != nil {
-			return fmt.Errorf("agents.%s: %w", name, err)
-		}
-		if a.Handover().Budget < 1000 {
-			return fmt.Errorf("agents.%s.history_tokens must be at least 1000", name)
-		}
+		return f.Errorf("mode", "%w", err)
 	}
 	for _, folder := range c.History.Exclude {
 		if !filepath.IsAbs(folder) && !strings.HasPrefix(folder, "~/") {
-			return fmt.Errorf("history.exclude has %q; a folder there must be absolute, or begin with ~/", folder)
+			return f.Errorf("history.exclude", "history.exclude has %q; a folder there must be absolute, or begin with ~/", folder)
 		}
 		if strings.Contains(folder, "*") { // It would exclude nothing, and nobody would notice.
-			return fmt.Errorf("history.exclude has %q; it takes no wildcard, and a folder includes all that is in it", folder)
+			return f.Errorf("history.exclude", "history.exclude has %q; it takes no wildcard, and a folder includes all that is in it", folder)
 		}
 	}
-	if err := checkRules(c.Rules()); err != nil {
-		return err
+	seen := map[transcript.Decision]int{}
+	for _, r := range c.Rules() {
+		if err := checkRules([]transcript.Rule{r}); err != nil {
+			return f.Errorf(fmt.Sprintf("%s.%d", r.Effect, seen[r.Effect]), "%w", err)
+		}
+		seen[r.Effect]++
 	}
-	return c.checkWorkspace()
+	return nil
 }
 
 func checkRules(rules []transcript.Rule) error {
@@ -87,6 +112,8 @@ func checkRules(rules []transcript.Rule) error {
 			return fmt.Errorf("the rule (%s) would allow nothing: what a command touches cannot be known, so keep either the command or the path", r)
 		case strings.ContainsAny(r.Prefix, ";&|<>$`*\n"):
 			return fmt.Errorf("the prefix of the rule (%s) must be the first words of one plain command, with no wildcard", r)
+		case strings.HasPrefix(r.Path, "!"):
+			return fmt.Errorf("the path of the rule (%s) cannot be negated; a name that begins with ! is written **/!name", r)
 		case !doublestar.ValidatePattern(r.Path) || !doublestar.ValidatePattern(r.Tool):
 			return fmt.Errorf("the rule (%s) has a malformed pattern", r)
 		}
@@ -100,7 +127,9 @@ type Duration struct{ time.Duration }
 // UnmarshalText implements [encoding.TextUnmarshaler].
 func (d *Duration) UnmarshalText(text []byte) (err error) {
 	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration <= 0 {
-		return fmt.Errorf(`%q is not a length of time such as "90s" or "5m"`, text)
+		return fmt.Errorf("%q is %w", text, errNotDuration)
 	}
 	return nil
 }
+
+var errNotDuration = errors.New(`not a length of time such as "90s" or "5m"`)

@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -62,30 +61,44 @@ func (v Verify) overlay(top Verify) Verify {
 	return Verify{cmp.Or(top.MaxRepairs, v.MaxRepairs), cmp.Or(top.Diagnostics, v.Diagnostics), cmp.Or(top.Baseline, v.Baseline), append(gates, top.Gates...)}
 }
 
-func (c Config) checkWorkspace() error {
+// checkWorkspace checks the checkpoints, the gates and the worktree of one file.
+func (c Config) checkWorkspace(f File) error {
 	const mostRepairs, huge = 8, 100_000
-	if n := *c.Verify.MaxRepairs; n < 0 || n > mostRepairs {
-		return fmt.Errorf("verify.max_repairs is %d; it must be from 0 to %d", n, mostRepairs)
+	if n := c.Verify.MaxRepairs; n != nil && (*n < 0 || *n > mostRepairs) {
+		return f.Errorf("verify.max_repairs", "verify.max_repairs is %d; it must be from 0 to %d", *n, mostRepairs)
 	}
-	if l := c.Checkpoints; min(l.MaxFileMB, l.MaxStoreMB, l.KeepDays) < 1 || max(l.MaxFileMB, l.MaxStoreMB/1000, l.KeepDays) > huge {
-		return errors.New("the sizes and days under [checkpoints] must be positive, and not absurdly large")
+	for _, limit := range []struct {
+		key         string
+		value, most int64
+	}{
+		{"checkpoints.max_file_mb", c.Checkpoints.MaxFileMB, huge},
+		{"checkpoints.max_store_mb", c.Checkpoints.MaxStoreMB, 1000 * huge},
+		{"checkpoints.keep_days", c.Checkpoints.KeepDays, huge},
+	} {
+		if (limit.value < 1 || limit.value > limit.most) && f.has(limit.key) {
+			return f.Errorf(limit.key, "%s is %d; it must be from 1 to %d", limit.key, limit.value, limit.most)
+		}
 	}
 	names := []string{DiagnosticsGate}
-	for _, g := range c.Verify.Gates {
+	for i, g := range c.Verify.Gates {
+		table := fmt.Sprintf("verify.gates.%d", i)
 		switch {
 		case g.Name == "" || len(g.Command) == 0 || g.Command[0] == "":
-			return errors.New(`each [[verify.gates]] needs a name, and a command such as ["go", "test", "./..."]`)
+			return f.Errorf(table, `each [[verify.gates]] needs a name, and a command such as ["go", "test", "./..."]`)
 		case slices.Contains(names, g.Name):
-			return fmt.Errorf("there is already a gate called %q", g.Name)
+			return f.Errorf(table+".name", "there is already a gate called %q", g.Name)
 		case g.Dir != "" && !filepath.IsLocal(g.Dir):
-			return fmt.Errorf("the dir of the gate %q must be a folder inside the workspace, and relative to it", g.Name)
+			return f.Errorf(table+".dir", "the dir of the gate %q must be a folder inside the workspace, and relative to it", g.Name)
 		}
 		if err := checkPatterns("the paths of the gate "+g.Name, g.Paths); err != nil {
-			return err
+			return f.Errorf(table+".paths", "%w", err)
 		}
 		names = append(names, g.Name)
 	}
-	return checkPatterns("worktree.copy", c.Worktree.Copy)
+	if err := checkPatterns("worktree.copy", c.Worktree.Copy); err != nil {
+		return f.Errorf("worktree.copy", "%w", err)
+	}
+	return nil
 }
 
 func checkPatterns(what string, patterns []string) error {
