@@ -327,5 +327,5 @@ func (tl timeline) restore(undoID string) (transcript.RestoreStarted, error) {
 	if matches := matchID(slices.Clone(ids), undoID); len(matches) == 1 {
 		return tl.restores[slices.Index(ids, matches[0])], nil
 	}
-	return transcript.RestoreStarted{}, fault.New(fault.NotFound, "%q is not the undoId of one revert or rewind of this session", text.Line(undoID, 80))
+	return transcript.RestoreStarted{}, fault.New(fault.NotFound, "%q is not the id of one revert or rewind of this session", text.Line(undoID, 80))
 }

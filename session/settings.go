@@ -16,7 +16,8 @@ func checkSettings(traits agent.Traits, settings transcript.Settings) error {
 		return fault.New(fault.InvalidInput, "%w", err)
 	}
 	if _, ok := traits.Modes[settings.Mode]; !ok && settings.Mode != "" {
-		return fault.New(fault.Unsupported, "%s has no %s mode; capabilities lists those that it has", traits.Title, settings.Mode)
+		modes := slices.DeleteFunc(slices.Clone(transcript.Modes()), func(m transcript.Mode) bool { _, has := traits.Modes[m]; return !has })
+		return fault.New(fault.Unsupported, "%s has no %s mode; its modes are: %s", traits.Title, settings.Mode, text.List(modes))
 	}
 	for _, name := range []string{settings.Model, settings.Effort} {
 		if text.Line(name, 200) != name {

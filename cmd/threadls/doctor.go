@@ -80,10 +80,14 @@ func (d *doctor) examine(ctx context.Context) {
 		return
 	}
 	config := tilde(options.Env.ConfigFile())
-	if _, err := os.Stat(options.Env.ConfigFile()); err != nil {
-		config = "none, which is fine; it would be " + config
+	switch _, err := os.Stat(options.Env.ConfigFile()); {
+	case err == nil:
+		d.fine("config", "%s", config)
+	case options.Env.Get("THREADLS_CONFIG") != "":
+		d.warn("config", "THREADLS_CONFIG names %s, which does not exist", config)
+	default:
+		d.fine("config", "none, which is fine; it would be %s", config)
 	}
-	d.fine("config", "%s", config)
 	switch trust := capabilities.Trust; {
 	case trust.Trusted:
 		d.fine("project", "%s is trusted", tilde(trust.Project))

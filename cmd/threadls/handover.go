@@ -29,7 +29,7 @@ func switchCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&args.SessionID, "session", "", "the session's id")
+	sessionFlag(cmd, &args.Target)
 	cmd.Flags().StringVar(&args.Model, "model", "", "the new agent's model")
 	cmd.Flags().StringVar(&args.Effort, "effort", "", "its reasoning effort")
 	cmd.Flags().BoolVar(&args.DryRun, "dry-run", false, "only say what would be carried")

@@ -45,6 +45,7 @@ func main() {
 		for _, c := range commands {
 			c.GroupID = title
 			explainArgs(c)
+			acceptSessionFlag(c)
 			root.AddCommand(c)
 		}
 	}
@@ -80,6 +81,7 @@ func main() {
 func flagFor(err error) string {
 	for ending, flag := range map[string]string{
 		"ask to overwrite it":                  " with --force",
+		"has no session yet; start one":        " with `threadls run PROMPT`",
 		"name an agent for the fork":           " with --agent",
 		"fork the session into a folder":       " with `threadls fork --cwd`",
 		"fork the session into another folder": " with `threadls fork --cwd`",
@@ -91,6 +93,26 @@ func flagFor(err error) string {
 	return ""
 }
 
+// acceptSessionFlag lets --session stand for an optional ID, so that the flag works wherever the newest session is the default.
+func acceptSessionFlag(c *cobra.Command) {
+	if !strings.Contains(c.Use, " [ID") {
+		return
+	}
+	var named command.Target
+	sessionFlag(c, &named)
+	c.Flag("session").Usage = "the same as ID (default: this repository's newest)"
+	run := c.RunE
+	c.RunE = func(c *cobra.Command, args []string) error {
+		switch {
+		case named.SessionID == "":
+			return run(c, args)
+		case len(args) > 0:
+			return usagef("give either --session or an argument")
+		}
+		return run(c, []string{named.SessionID})
+	}
+}
+
 // explainArgs replaces cobra's "accepts 1 arg(s), received 0" with what the command takes.
 func explainArgs(c *cobra.Command) {
 	check := c.Args
@@ -98,10 +120,14 @@ func explainArgs(c *cobra.Command) {
 		return
 	}
 	c.Args = func(c *cobra.Command, args []string) error {
-		if check(c, args) != nil {
-			return fmt.Errorf("expected `%s`, but got %s", c.UseLine(), text.Count(len(args), "argument"))
+		if check(c, args) == nil {
+			return nil
 		}
-		return nil
+		err := fmt.Errorf("expected `%s`, but got %s", c.UseLine(), text.Count(len(args), "argument"))
+		if len(args) > 0 && c.Flag("session") != nil && !strings.Contains(c.Use, " [ID") {
+			err = fmt.Errorf("%w; a session is named with --session", err)
+		}
+		return err
 	}
 }
 

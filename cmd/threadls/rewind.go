@@ -65,6 +65,9 @@ func rewindCommand() *cobra.Command {
 		Example: "  threadls rewind last\n  threadls rewind 3 --only files",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, names []string) error {
+			if !slices.Contains([]session.RewindPart{"", session.RewindFiles, session.RewindConversation}, args.Only) {
+				return usagef("--only takes files or conversation, not %q", args.Only)
+			}
 			got, err := do(cmd.Context(), command.Get, args.Target)
 			if err != nil {
 				return err
@@ -119,7 +122,7 @@ func undoCommand() *cobra.Command {
 	var args command.UndoArgs
 	cmd := &cobra.Command{
 		Use:   "undo [UNDO-ID]",
-		Short: "Take back a revert or a rewind, by default the last",
+		Short: "Take back a revert, a rewind or a worktree's apply, by default the last",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, ids []string) error {
 			if len(ids) == 1 {
@@ -206,6 +209,7 @@ func worktreeCommand() *cobra.Command {
 	}
 	sessionFlag(applying, &apply.Target)
 	includeFlag(applying, &apply.Include)
+	applying.Flag("include").Usage = "a file for which the worktree's version wins a conflict (repeatable)"
 	discarding := &cobra.Command{
 		Use:   "discard",
 		Short: "Delete the worktree, and move the session back",

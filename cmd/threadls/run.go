@@ -33,8 +33,9 @@ type runFlags struct {
 func runCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use:   "run [PROMPT]",
-		Short: "Send a prompt to an agent, and show the turn",
+		Use:        "run [PROMPT]",
+		SuggestFor: []string{"prompt", "start", "new"},
+		Short:      "Send a prompt to an agent, and show the turn",
 		Long: "Send a prompt to an agent, and show the turn. What is piped in is added to PROMPT, or takes its place.\n" +
 			"Approvals are asked on the terminal, and denied if there is none. Ctrl-C interrupts the turn.",
 		Example: "  threadls run 'Why does the build fail?'\n  threadls run --continue --mode edits 'Fix it'",
@@ -51,7 +52,7 @@ func runCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.agent, "agent", "", "the agent, to which a continued session switches (default: the configured one, else the first installed)")
-	flags.StringVar((*string)(&f.settings.Mode), "mode", "", "one of "+text.List(transcript.Modes())+" (default ask)")
+	flags.StringVar((*string)(&f.settings.Mode), "mode", "", "one of "+text.List(transcript.Modes())+" (default: the session's, else the configured one, else ask)")
 	flags.StringVar(&f.settings.Model, "model", "", "the model")
 	flags.StringVar(&f.settings.Effort, "effort", "", "the reasoning effort")
 	flags.StringVar(&f.preset, "preset", "", "start from this preset, such as review or plan")

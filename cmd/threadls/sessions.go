@@ -21,9 +21,10 @@ func listCommand() *cobra.Command {
 	var args command.ListArgs
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "list",
-		Short: "List this repository's sessions, the agents' own included",
-		Args:  cobra.NoArgs,
+		Use:        "list",
+		SuggestFor: []string{"sessions", "status", "history"},
+		Short:      "List this repository's sessions, the agents' own included",
+		Args:       cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if args.Limit < 0 {
 				return usagef("--limit must not be negative")
@@ -151,6 +152,7 @@ func stopCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "stop [ID]",
 		Short:             "End a session's agent and all that it started",
+		SuggestFor:        []string{"interrupt", "cancel", "kill"},
 		Long:              "End a session's agent and all that it started. The next prompt resumes the conversation.",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeSessions,

@@ -60,6 +60,26 @@ func TestRunListAndExport(t *testing.T) {
 	lacks(t, "list", w.CLI("list").Stdout, id)
 }
 
+func TestTheSessionFlagWorksWhereverTheNewestIsTheDefault(t *testing.T) {
+	w := recorded(t)
+	contains(t, "with no session", w.CLI("attach").Stderr, "no session yet", "threadls run")
+	w.CLI("run", "Hello")
+	for _, args := range []string{"attach", "resume", "fork", "open", "stop", "export", "rules", "chat", "changes", "checkpoints", "switch recording"} {
+		contains(t, args, w.CLI(append(strings.Fields(args), "--session", "nothing")...).Stderr, `no session "nothing"`)
+	}
+}
+
+func TestMistakesInTheSetUpAreNamed(t *testing.T) {
+	w := withModel(t)
+	contains(t, "a mode that the agent lacks", w.CLI("run", "--mode", "native", "Hello").Stderr, "its modes are: read-only, plan, ask, edits, full\n")
+	w.Write(".threadls/config.toml", "history.keep = false")
+	w.CLI("trust")
+	contains(t, "a project's [history]", w.CLI("run", "Hello").Stderr, "config.toml:1: [history] counts only in your own")
+	w.Env = w.Env.With("THREADLS_CONFIG", w.Path("~/lost.toml"))
+	w.CLI("trust", "--revoke")
+	contains(t, "a missing file", w.CLI("doctor").Stdout, "THREADLS_CONFIG names ~/lost.toml, which does not exist")
+}
+
 func TestPipedInputJoinsThePrompt(t *testing.T) {
 	w := recorded(t)
 	piped := w.Command(h.Binary(), "run", "Review this")
@@ -138,6 +158,10 @@ func TestExitStatuses(t *testing.T) {
 		{"list", 0, "failed"},
 		{"daemon", 2, "status or stop"},
 		{"daemon dance", 2, "unknown command"},
+		{"interrupt", 2, "stop"},
+		{"changes 3f9a01c2", 2, "a session is named with --session"},
+		{"export --session a b", 2, "either --session or"},
+		{"rewind last --only file", 2, "--only takes files or conversation"},
 		{"delete", 2, "threadls delete --help"},
 	} {
 		got := w.CLI(strings.Fields(c.args)...)

@@ -61,7 +61,7 @@ func TestAWorkspaceThatIsDeletedDuringATurn(t *testing.T) {
 	check(t, os.RemoveAll(w.Path("~/doomed")))
 	hold.Release()
 	result, _ := h.Await[transcript.ToolCompleted](ed)
-	contains(t, "the command's failure", result.Output, "the folder", "is gone")
+	contains(t, "the command's failure", result.Output, "the folder", "does not exist")
 	ed.AwaitEnd(transcript.TurnDone)
 	h.Refused(ed, command.Prompt, command.PromptArgs{Text: "In vain"}, fault.Conflict, "is gone; restore it, or fork")
 	equal(t, "whether it was made again", w.Exists("~/doomed"), false)

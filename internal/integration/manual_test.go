@@ -37,8 +37,12 @@ func TestTheManualsTableOfAgents(t *testing.T) {
 		if !tested {
 			images = "if it says so"
 		}
-		table += fmt.Sprintf("| %s | `%s` | %s | %s | %s | %s | %s | %s | %s | %s |\n",
-			a.Title, name, a.Protocol, mark[tested], mark[a.Steer], images, mark[a.MCP], mark[a.Compact], mark[a.Terminal], strings.Join(modes, ", "))
+		label := "`" + name + "`"
+		if a.Protocol == "builtin" {
+			label = "[your choice](builtin.md)"
+		}
+		table += fmt.Sprintf("| %s | %s | %s | %s | %s | %s | %s | %s | %s | %s |\n",
+			a.Title, label, a.Protocol, mark[tested], mark[a.Steer], images, mark[a.MCP], mark[a.Compact], mark[a.Terminal], strings.Join(modes, ", "))
 	}
 	const path = "../../docs/agents.md"
 	page, err := os.ReadFile(path)

@@ -59,7 +59,7 @@ func Start(spec Spec) (*Process, error) {
 // start runs a program. If merged is set, its errors go to its output.
 func start(spec Spec, merged bool) (*Process, error) {
 	if _, err := os.Stat(spec.Dir); errors.Is(err, fs.ErrNotExist) && spec.Dir != "" { // The system would blame the program.
-		return nil, fmt.Errorf("the folder %s is gone", spec.Dir)
+		return nil, fmt.Errorf("the folder %s does not exist", spec.Dir)
 	}
 	path, err := spec.Env.LookPath(spec.Dir, spec.Argv[0])
 	if err != nil {
