@@ -26,7 +26,7 @@ func TestNeovimPluginFollowsOnlyFromTheEnd(t *testing.T) {
 	hold := model.NewHold()
 	w.Model.Script(model.Reply{model.Say(rows("Row")).Until(hold), model.Say(rows("Bed"))})
 	n := withPlugin(w)
-	n.Press(":Threadls ask Count<CR>")
+	n.Press(":Threadls prompt Count<CR>")
 	n.Expect("Row 99.")
 	n.Press(":Threadls open<CR><C-w>k?Row 20<CR>zt")
 	n.Expect("Row 20.", "Row 60.")
@@ -134,7 +134,7 @@ func TestNeovimPluginDrawsMarkdownAndKeepsTextAsText(t *testing.T) {
 	w.Record(append(turn(hostile, say(markdown), say("After the **fence**.")),
 		turn("Big", append(gated("make\x1b[2K\r all", strings.Repeat("a line of output\n", 5000)+"the very end\n"), say("Built."))...)...)...)
 	n := withPlugin(w)
-	n.Press(":Threadls ask " + hostile + "<CR>")
+	n.Press(":Threadls prompt " + hostile + "<CR>")
 	n.Expect("%{writefile([],'ran')}", "Title", "• one and two, a*b*c, src/**/*.go,  a`b", "local x = '**kept**'", "nul^@ ^[]0;title^G", "never closed", "After the fence.", "Done")
 	n.Press(":Threadls open<CR><C-w>k:doautocmd BufRead<CR>?local x<CR>gy")
 	n.AwaitLua("vim.fn.getreg('\"')", "local x = '**kept**'\n")
@@ -144,7 +144,7 @@ func TestNeovimPluginDrawsMarkdownAndKeepsTextAsText(t *testing.T) {
 	n.AwaitLua("vim.fn.expand('%:t') .. ':' .. vim.fn.line('.')", "a|b %.txt:2")
 	equal(t, "something ran", w.Exists("ran"), false)
 
-	n.Press(":Threadls ask Big<CR>")
+	n.Press(":Threadls prompt Big<CR>")
 	n.Expect("make^[[2K^M all", "y allow")
 	n.Press(":Threadls approve<CR>")
 	n.Expect("Built.")
@@ -191,7 +191,7 @@ func TestNeovimPluginInATabPage(t *testing.T) {
 	w.Record(turn("Build", gated(strings.Repeat("make\n", 80)+"make last", "")...)...)
 	n := withPlugin(w, "-c", "lua require('threadls').setup({ position = 'tab', keys = { yes = 'A' } })")
 	const tabs = "vim.fn.tabpagenr() .. ' of ' .. vim.fn.tabpagenr('$')"
-	n.Press(":Threadls ask Build<CR>")
+	n.Press(":Threadls prompt Build<CR>")
 	n.Expect("make last", "lines above", "A allow")
 	n.Press("gT:Threadls<CR>")
 	n.AwaitLua(tabs, "2 of 2")

@@ -37,7 +37,7 @@ func TestNeovimPluginReviewsAChange(t *testing.T) {
 			w.Write(odd, "moss\r\nweeds\r\nferns\r\n")
 			w.Model.Script(model.Reply{model.Run("sed -i 's/roses/daisies/; s/tulips/thistles/; /weeds/d' *.txt")}, model.Reply{model.Say("Planted.")})
 			n := w.Neovim(program, 140, 30, "plan.txt", "-c", "nmap ]h <Plug>(threadls-next)", "-c", "nmap K <Plug>(threadls-keep-file)")
-			n.Press(":Threadls ask Replant<CR>")
+			n.Press(":Threadls prompt Replant<CR>")
 			n.Expect("Changed 2 files", "Done")
 			n.Expect("▌ daisies", "▌ thistles")
 			equal(t, "the signs", n.Lua(signedLines), "1 8")
@@ -106,9 +106,9 @@ func TestNeovimPluginRewindsAndUndoes(t *testing.T) {
 		model.Reply{model.Run("sed -i s/roses/weeds/ plan.txt && touch made")}, model.Reply{model.Say("Dug over.").Until(hold)})
 	files := func() string { return fmt.Sprint(w.Read("plan.txt")[:5], " ", w.Read("notes.txt"), w.Exists("made")) }
 	n := withPlugin(w, "notes.txt")
-	n.Press(":Threadls ask Survey<CR>")
+	n.Press(":Threadls prompt Survey<CR>")
 	n.Expect("Surveyed.", "Done")
-	n.Press(":Threadls checkpoint tidy<CR>:Threadls ask Dig it<CR>")
+	n.Press(":Threadls checkpoint tidy<CR>:Threadls prompt Dig it<CR>")
 	n.Expect("Checkpoint tidy", "Dug over.")
 	n.Press("Amine<Esc>:write<CR>:Threadls rename Spadework<CR>") // Commands are taken in order.
 	n.Expect("Spadework")
@@ -198,7 +198,7 @@ func TestNeovimPluginReportsDiagnosticsToTheGate(t *testing.T) {
 		return w, w.Neovim(program, 140, 50, "open.txt")
 	}
 	repaired := func(t *testing.T, w *h.World, n *h.Neovim) {
-		n.Press(":Threadls ask Sow<CR>")
+		n.Press(":Threadls prompt Sow<CR>")
 		n.Expect("✗ Verify diagnostics  failed", "closed.txt:2: found big slug", "open.txt:2: found a slug",
 			"↻ threadls asks the agent for a repair", "Repaired.", "✓ Verify diagnostics  passed", "Done")
 		contains(t, "the repair", w.Model.Last().Body, "closed.txt:2: found big slug")
@@ -210,7 +210,7 @@ func TestNeovimPluginReportsDiagnosticsToTheGate(t *testing.T) {
 	t.Run("pushed", func(t *testing.T) {
 		w, n := begin(t, h.NewestNeovim, "claude", "")
 		repaired(t, w, n)
-		n.Press(":lua Stuck = true<CR>:Threadls ask More<CR>")
+		n.Press(":lua Stuck = true<CR>:Threadls prompt More<CR>")
 		n.Expect("More sown.", "Verifying diagnostics")
 		n.Expect("? Verify diagnostics  unknown", "No editor has checked", "verification unknown")
 		n.Photograph("plugin-gate")

@@ -56,7 +56,7 @@ function M.burst(path, hidden)
   deltas = 0
   forget()
   vim.cmd.Threadls('new')
-  vim.cmd.Threadls('ask', 'Go')
+  vim.cmd.Threadls('prompt', 'Go')
   if hidden then
     vim.cmd.Threadls('close')
   end

@@ -156,7 +156,7 @@ M.quickfix = sender('Send the quickfix list', function(_, _, cwd)
   return context.quickfix(cwd)
 end)
 
-M.ask = {
+M.prompt = {
   desc = 'Send a prompt',
   --- @async
   run = function(request)

@@ -11,7 +11,7 @@ function M.dispatch(name, request)
   --- @async
   async.run(function()
     if not actions[name] then
-      async.abort(('there is no action "%s"; a prompt goes after :Threadls ask'):format(name))
+      async.abort(('there is no action "%s"; a prompt goes after :Threadls prompt'):format(name))
     end
     if name ~= 'close' then
       service.start()

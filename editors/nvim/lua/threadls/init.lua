@@ -20,7 +20,7 @@ function M.info()
   return package.loaded['threadls.chats'] and require('threadls.status').info()
 end
 
---- Returns text for a status line, such as "claude · running · 24k/200k · 1 waiting". It has no "%".
+--- Returns text for a status line, such as "claude · waiting · 24k/200k · 1 to answer". It has no "%".
 --- @return string
 function M.status()
   local info = M.info()
