@@ -116,10 +116,16 @@ func daemonRunCommand() *cobra.Command {
 	return cmd
 }
 
+// softMemoryLimit is the size past which the daemon collects garbage at once. Its usual work stays far below.
+const softMemoryLimit = 512 << 20
+
 func runDaemon(ctx context.Context, ready func()) error {
 	store, err := clientOptions().Env.StoreDir()
 	if err != nil {
 		return err
+	}
+	if os.Getenv("GOMEMLIMIT") == "" { // Or the copies of a very long line would each wait for the heap to double.
+		debug.SetMemoryLimit(softMemoryLimit)
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

@@ -66,32 +66,33 @@ func (f File) Decode(v any) error {
 
 // has reports whether the file sets a key, even to zero.
 func (f File) has(key string) bool {
-	lines, _ := f.keys()
-	return lines[key] != 0
+	ends, _ := f.keys()
+	return ends[key] != 0
 }
 
 // Errorf returns an error about a key, such as "steps.0.needs". If the file does
 // not have that key, the line is that of the nearest table that would hold it.
 func (f File) Errorf(key, format string, args ...any) error {
-	lines, _ := f.keys()
-	for lines[key] == 0 && key != "" {
+	ends, _ := f.keys()
+	for ends[key] == 0 && key != "" {
 		key = key[:max(0, strings.LastIndex(key, "."))]
 	}
-	return fault.New(fault.InvalidInput, "%s:%d: %w", f.Path, max(1, lines[key]), fmt.Errorf(format, args...))
+	line := 1 + bytes.Count(f.Text[:ends[key]], []byte("\n"))
+	return fault.New(fault.InvalidInput, "%s:%d: %w", f.Path, line, fmt.Errorf(format, args...))
 }
 
-// keys returns the first line of each key, in which the tables of a list are numbered
-// from 0, and in their order the keys whose value is not a string.
-func (f File) keys() (lines map[string]int, unquoted []string) {
+// keys returns the offset at which each key first ends, with the tables of a list
+// numbered from 0, and in their order the keys whose value is not a string.
+func (f File) keys() (ends map[string]uint32, unquoted []string) {
 	var p unstable.Parser
-	lines, counts := map[string]int{}, map[string]int{}
+	ends, counts := map[string]uint32{}, map[string]int{}
 	extend := func(path string, n *unstable.Node) string {
 		for parts := n.Key(); parts.Next(); {
 			if count := counts[path]; count > 0 {
 				path += "." + strconv.Itoa(count-1)
 			}
-			if path = strings.TrimPrefix(path+"."+string(parts.Node().Data), "."); lines[path] == 0 || n.Kind == unstable.ArrayTable {
-				lines[path] = p.Shape(parts.Node().Raw).Start.Line
+			if path = strings.TrimPrefix(path+"."+string(parts.Node().Data), "."); ends[path] == 0 || n.Kind == unstable.ArrayTable {
+				ends[path] = parts.Node().Raw.Offset + parts.Node().Raw.Length
 			}
 		}
 		return path
@@ -114,13 +115,13 @@ func (f File) keys() (lines map[string]int, unquoted []string) {
 		case unstable.ArrayTable:
 			list := extend("", n)
 			table = list + "." + strconv.Itoa(counts[list])
-			lines[table] = lines[list]
+			ends[table] = ends[list]
 			counts[list]++
 		case unstable.KeyValue:
 			assign(table, n)
 		}
 	}
-	return lines, unquoted
+	return ends, unquoted
 }
 
 // explain words a decoding error for someone who knows TOML but not Go.

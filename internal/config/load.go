@@ -42,7 +42,7 @@ func (c Config) load(path string, protocols []string, isProject bool) (Config, e
 	if isProject && file.has("history") {
 		return c, file.Errorf("history", "[history] counts only in your own configuration, not in a project's")
 	}
-	top.Parts.locate(file, "")
+	top.locate(file, "")
 	top.Skills.locate(file)
 	merged := c.overlay(top)
 	if err := cmp.Or(merged.checkAgents(file, top, protocols), top.check(file), top.checkWorkspace(file)); err != nil {
@@ -59,6 +59,7 @@ func (c Config) checkAgents(f File, top Config, protocols []string) error {
 	if err := c.CheckAgent(top.Agent); err != nil {
 		return f.Errorf("agent", "%w", err)
 	}
+	set, _ := f.keys()
 	for _, name := range slices.Sorted(maps.Keys(top.Agents)) {
 		switch a, table := c.Agents[name], "agents."+name; {
 		case a.Protocol == "":
@@ -71,7 +72,7 @@ func (c Config) checkAgents(f File, top Config, protocols []string) error {
 			return f.Errorf(table+".mode", "%w", a.Mode.Check())
 		case a.Handover().Budget < 1000:
 			return f.Errorf(table+".history_tokens", "%s.history_tokens must be at least 1000", table)
-		case top.Agents[name].MaxSteps < 1 && f.has(table+".max_steps"):
+		case top.Agents[name].MaxSteps < 1 && set[table+".max_steps"] != 0:
 			return f.Errorf(table+".max_steps", "%s.max_steps must be at least 1", table)
 		}
 	}

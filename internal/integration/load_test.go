@@ -108,10 +108,7 @@ func TestUnderLoadAllArrivesAndAllIsGivenBack(t *testing.T) {
 		t.Errorf("its log has %d bytes", size)
 	}
 
-	peak := w.Megabytes(w.DaemonPID(), "VmHWM")
-	if t.Logf("the daemon's peak: %.0f MB", peak); *soak && peak > 250 { // The race detector, which the soak goes without, multiplies it.
-		t.Errorf("the daemon's memory peaked at %.0f MB", peak)
-	}
+	peakUnder(w, w.DaemonPID(), 250)
 	for _, ed := range editors[1:] {
 		ed.Kill()
 	}

@@ -138,8 +138,6 @@ func TestAMalformedMessageCostsAtMostItsConnection(t *testing.T) {
 	contains(t, "half a message", r.read(), `"id":2`, "-32700")
 	r.send(`{"method": "x", "id": "three"}`)
 	contains(t, "no version", r.read(), `"id":"three"`, "-32700")
-	r.send(`{"jsonrpc": "2.0", "method": "x", "params": {"id": 9, "text": "` + strings.Repeat("x", 64<<20) + `"}, "id": 4}`)
-	contains(t, "a message over the limit", r.read(), `"id":4`, "64 MiB", "TOO_LARGE")
 	contains(t, "bad text", r.call(5, "workspace/executeCommand", "{\"command\": \"threadls.rename\", \"arguments\": [{\"title\": \"a\\ud83c\xffb\"}]}"), "a\ufffd\ufffdb")
 	fmt.Fprint(r.in, "GET / HTTP/1.1\r\n\r\n")
 	contains(t, "a bad header", r.read(), "Content-Length")

@@ -2,6 +2,7 @@ package jsonx
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 )
@@ -29,29 +30,29 @@ func (l *Lines) Offset() int64 { return l.offset }
 // Next returns the next line without its line feed, valid until the next call.
 // At the end it returns io.EOF, together with any unterminated rest.
 func (l *Lines) Next() ([]byte, error) {
-	var long []byte
+	var parts [][]byte // Joined once, since growing a long line would leave several times its size behind.
 	var size int64
 	for {
-		part, err := l.in.ReadSlice('\n')
-		size += int64(len(part))
-		full := errors.Is(err, bufio.ErrBufferFull)
-		switch {
+		line, err := l.in.ReadSlice('\n')
+		size += int64(len(line))
+		switch full := errors.Is(err, bufio.ErrBufferFull); {
 		case size > MaxLine+1:
-			long, part = nil, nil
-		case full || long != nil:
-			long = append(long, part...)
-			part = long
-		}
-		if full {
+			if parts, line = nil, nil; full {
+				continue
+			}
+		case full:
+			parts = append(parts, bytes.Clone(line))
 			continue
+		case parts != nil:
+			line = bytes.Join(append(parts, line), nil)
 		}
 		if err != nil {
-			return part, err
+			return line, err
 		}
 		l.offset += size
-		if part == nil {
+		if line == nil {
 			return nil, ErrLineTooLong
 		}
-		return part[:len(part)-1], nil
+		return line[:len(line)-1], nil
 	}
 }

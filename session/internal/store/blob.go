@@ -11,8 +11,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/jsonx/tape"
 	"github.com/threadls/threadls/internal/safefile"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/transcript"
@@ -100,11 +102,14 @@ func split(field json.RawMessage) (whole []byte, start json.RawMessage, isJSON b
 	if len(field) <= transcript.MaxField {
 		return field, field, true
 	}
-	value := jsonx.Peek[any](field)
-	if s, ok := value.(string); ok {
-		return []byte(s), jsonx.MustMarshal(text.Head(s, transcript.MaxField)), false
+	if v := tape.Parse(field); v.IsString() {
+		if whole = v.Word(); bytes.IndexByte(whole, '\\') >= 0 || !utf8.Valid(whole) {
+			whole = []byte(v.Str())
+		}
+		head := whole[:min(len(whole), transcript.MaxField+utf8.UTFMax)]
+		return whole, jsonx.MustMarshal(text.Head(string(head), transcript.MaxField)), false
 	}
-	start, err := jsonx.Marshal(shorten(value)) // It fails for a number beyond float64.
+	start, err := jsonx.Marshal(shorten(jsonx.Peek[any](field))) // It fails for a number beyond float64.
 	if err != nil || len(start) > transcript.MaxField {
 		start = json.RawMessage{field[0], field[len(field)-1]} // {} or []
 	}

@@ -69,7 +69,7 @@ func FuzzADamagedLogOpensAndGoesOn(f *testing.F) {
 		next := notice("next")
 		check(t, damaged.Append(next))
 		damaged.Rest()
-		want := append(before, string(jsonx.MustMarshal(next.Event)))
+		want := slices.Concat(before, []string{string(jsonx.MustMarshal(next.Event))})
 		for _, how := range []string{"with", "without"} {
 			again, _ := load(t, s)
 			if got := lines(t, again.View(), 0); !slices.Equal(got, want) {
