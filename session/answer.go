@@ -74,7 +74,7 @@ func (s *Session) Approve(caller Caller, approvalID string, v Verdict) error {
 		s.record(scope{}, transcript.SessionConfigured{Agent: s.state.Info.Agent, Settings: settings})
 	case v.Decision == transcript.AllowProject:
 		if err := s.manager.ledger.Update(s.state.Project, func(g *project.Grants) { g.Rules = addRules(g.Rules, w.rules) }); err != nil {
-			return storeFault(err)
+			return fault.OfStore(err)
 		}
 		fallthrough
 	case v.Decision == transcript.AllowSession:

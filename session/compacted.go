@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -15,7 +16,7 @@ func asCompacted(c transcript.Conversation, whole []transcript.Item, options tra
 	cut := options
 	for e, err := range c.Entries {
 		if err != nil {
-			return nil, storeFault(err)
+			return nil, fault.OfStore(err)
 		}
 		switch p := e.Payload.(type) {
 		case transcript.ContextCompacted:
@@ -35,11 +36,11 @@ func asCompacted(c transcript.Conversation, whole []transcript.Item, options tra
 	}
 	kept, _, err := transcript.Handover(through(c, func(e transcript.Entry) bool { return e.Seq < seq }), cut)
 	if err != nil {
-		return nil, storeFault(err)
+		return nil, fault.OfStore(err)
 	}
 	later, _, err := transcript.Handover(since(c, seq), options)
 	if err != nil {
-		return nil, storeFault(err)
+		return nil, fault.OfStore(err)
 	}
 	// The stand-ins with which a history begins and ends have no place at the seam.
 	if n := len(kept); n > 0 && len(later) > 0 {

@@ -39,7 +39,7 @@ func (m *Manager) Delete(caller Caller, part string) (id string, err error) {
 		m.announce(info)
 	}
 	if err != nil {
-		return "", storeFault(err)
+		return "", fault.OfStore(err)
 	}
 	return id, nil
 }

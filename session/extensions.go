@@ -63,7 +63,7 @@ func (s setup) examine(f *foundExtension, c config.Config) {
 	seen, enabled := grants.Extensions[f.Name]
 	f.Enabled = enabled || ledgerErr != nil // It may be a guard, which must not lapse unnoticed.
 	if f.manifest, f.err = c.ReadManifest(filepath.Dir(f.File)); ledgerErr != nil {
-		f.err = storeFault(ledgerErr)
+		f.err = fault.OfStore(ledgerErr)
 	}
 	if f.err != nil {
 		f.settle(f.err)
@@ -176,7 +176,7 @@ func (m *Manager) updateExtensions(grantor string, change func(map[string][]stri
 		change(g.Extensions)
 	})
 	if err != nil {
-		return storeFault(err)
+		return fault.OfStore(err)
 	}
 	return nil
 }

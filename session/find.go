@@ -25,7 +25,7 @@ func (m *Manager) Resolve(part string) (id string, err error) {
 	}
 	ids, err := m.store.IDs()
 	if err != nil {
-		return "", storeFault(err)
+		return "", fault.OfStore(err)
 	}
 	for _, n := range m.catalog.Natives() {
 		ids = append(ids, n.ID)

@@ -84,7 +84,7 @@ func (o ForkOptions) lastSeq(c transcript.Conversation) (int64, error) {
 	reached := func() bool { return last >= o.AtSeq && turns >= o.Turns }
 	for e, err := range c.Entries {
 		if err != nil {
-			return 0, storeFault(err)
+			return 0, fault.OfStore(err)
 		}
 		switch last = e.Seq; e.Payload.(type) {
 		case transcript.TurnStarted:

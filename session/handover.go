@@ -53,7 +53,7 @@ func (s *Session) SwitchAgent(caller Caller, to Switch) (report transcript.Repor
 		_, report, err = transcript.Handover(c, launch.Config.Handover())
 	}
 	if err != nil {
-		return report, storeFault(err)
+		return report, fault.OfStore(err)
 	}
 	return report, nil
 }
@@ -87,7 +87,7 @@ func (s *Session) historyFor(turnID string, launch agent.Launch) (c transcript.C
 		})
 	}
 	if items, report, err = transcript.Handover(c, options); err != nil {
-		err = storeFault(err)
+		err = fault.OfStore(err)
 	}
 	return c, items, report, err
 }

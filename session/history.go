@@ -61,7 +61,7 @@ func (s *Session) History(p Page) (events []transcript.Event, more bool, err err
 	size := 0
 	for e, err := range view.Events(after) {
 		if err != nil {
-			return nil, false, storeFault(err)
+			return nil, false, fault.OfStore(err)
 		}
 		if size += weight(e); forwards && len(events) > 0 && (size > maxPageBytes || int64(len(events)) == limit) {
 			return events, true, nil
@@ -92,14 +92,14 @@ func (s *Session) Blob(id string, offset, limit int64) (part []byte, size int64,
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, 0, fault.New(fault.NotFound, "the session has no blob %q", text.Line(id, 80))
 	} else if err != nil {
-		return nil, 0, storeFault(err)
+		return nil, 0, fault.OfStore(err)
 	}
 	defer f.Close()
 	if size, err = f.Seek(0, io.SeekEnd); err == nil {
 		part, err = io.ReadAll(io.NewSectionReader(f, offset, limit))
 	}
 	if err != nil {
-		return nil, 0, storeFault(err)
+		return nil, 0, fault.OfStore(err)
 	}
 	return part, size, nil
 }

@@ -56,7 +56,7 @@ func (m *Manager) each(ids []string, visit func(s *transcript.Session, projectKe
 		// In this order, one that is being adopted is in either or both.
 		natives = m.catalog.Natives()
 		if ids, err = m.store.IDs(); err != nil {
-			return storeFault(err)
+			return fault.OfStore(err)
 		}
 	} else {
 		ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool {

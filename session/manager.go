@@ -202,14 +202,14 @@ func (m *Manager) create(id string, fill func(*store.Log, *state) error) (*Sessi
 	st := new(state)
 	log, err := m.store.Stage(id, 1, st)
 	if err != nil {
-		return nil, storeFault(err)
+		return nil, fault.OfStore(err)
 	}
 	defer log.Discard()
 	if err = fill(log, st); err == nil {
 		err = log.Keep()
 	}
 	if err != nil {
-		return nil, storeFault(err)
+		return nil, fault.OfStore(err)
 	}
 	return m.session(id), nil
 }

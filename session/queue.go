@@ -107,7 +107,7 @@ func (s *Session) turnOf(requestID string) (Turn, error) {
 			}
 		})
 		if err != nil {
-			return Turn{}, storeFault(err)
+			return Turn{}, fault.OfStore(err)
 		}
 		s.requests = requests
 	}
@@ -124,7 +124,7 @@ func (s *Session) accept(p checkedPrompt) (turn Turn, err error) {
 	in := transcript.Input{Prompt: p.Text, RequestID: p.RequestID, TimeoutMs: p.Timeout.Milliseconds()}
 	for _, a := range p.contents {
 		if a.Blob, err = s.log.Blobs().Put(a.Data); err != nil {
-			return Turn{}, storeFault(err)
+			return Turn{}, fault.OfStore(err)
 		}
 		a.Data = nil
 		in.Attachments = append(in.Attachments, a)

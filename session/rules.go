@@ -62,7 +62,7 @@ func (m *Manager) rules(caller Caller, s *Session) (rules []Rule, projectKey str
 	}
 	grants, err := m.ledger.Read(projectKey)
 	if err != nil {
-		return nil, "", storeFault(err)
+		return nil, "", fault.OfStore(err)
 	}
 	return slices.Concat(label(FromConfig, current.config.Rules()), label(FromProject, grants.Rules), own), projectKey, nil
 }
@@ -83,7 +83,7 @@ func (m *Manager) WithdrawRule(caller Caller, s *Session, id string) error {
 			g.Rules = slices.DeleteFunc(g.Rules, func(r transcript.Rule) bool { return r == rule.Rule })
 		})
 		if err != nil {
-			return storeFault(err)
+			return fault.OfStore(err)
 		}
 		return nil
 	case FromSession:

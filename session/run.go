@@ -104,7 +104,7 @@ func (s *Session) beginRun(prompt string) (Turn, error) {
 	}
 	r := &runner{Session: s, env: s.env, results: map[string]string{}}
 	if err := r.recall(); err != nil {
-		return Turn{}, storeFault(err)
+		return Turn{}, fault.OfStore(err)
 	}
 	id := newID()
 	s.detach()

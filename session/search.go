@@ -105,7 +105,7 @@ func (m *Manager) Search(ctx context.Context, caller Caller, search Search) (pag
 		return err
 	})
 	if err != nil && ctx.Err() == nil {
-		err = storeFault(err)
+		err = fault.OfStore(err)
 	}
 	page.Notice = notice
 	return page, err

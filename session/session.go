@@ -253,14 +253,12 @@ func (s *Session) notify(text string) {
 	s.record(scope{TurnID: s.state.Info.TurnID}, transcript.Notice{Text: text})
 }
 
-func storeFault(err error) error { return fault.OfStore(err) }
-
 // checkWrite stops the agent after a failed write: it must do nothing that is not recorded.
 func (s *Session) checkWrite(err error) {
 	if err == nil {
 		return
 	}
-	s.broken = storeFault(err)
+	s.broken = fault.OfStore(err)
 	s.halt(s.storeFailure())
 	if !s.mending {
 		s.mending = true
@@ -352,7 +350,7 @@ func (s *Session) remove() error {
 		s.log.Rest()
 	}
 	if err := s.manager.store.Delete(s.id); err != nil {
-		return storeFault(err)
+		return fault.OfStore(err)
 	}
 	s.log, s.deleted = nil, true
 	s.manager.mu.Lock()

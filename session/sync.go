@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/rollout"
 	"github.com/threadls/threadls/session/internal/catalog"
@@ -50,7 +51,7 @@ func (m *Manager) Sync(ctx context.Context, caller Caller) (sessions int, err er
 	}
 	for range 2 { // The first round may take in turns from elsewhere, which the second indexes.
 		if err := m.catalog.Sync(ctx); err != nil {
-			return 0, storeFault(err)
+			return 0, fault.OfStore(err)
 		}
 	}
 	err = m.each(nil, func(*transcript.Session, string) { sessions++ })

@@ -74,13 +74,13 @@ func (s *Session) timeline() (timeline, error) {
 	s.mu.Unlock()
 	for e, err := range view.Events(tl.lastSeq) {
 		if err != nil {
-			return timeline{}, storeFault(err)
+			return timeline{}, fault.OfStore(err)
 		}
 		family, _, _ := strings.Cut(e.Type, ".")
 		if slices.Contains([]string{"checkpoint", "changes", "restore"}, family) && jsonx.Peek[transcript.Overflow](e.Data).Blob != nil {
 			for e, err = range view.Whole(e.Seq - 1) {
 				if err != nil {
-					return timeline{}, storeFault(err)
+					return timeline{}, fault.OfStore(err)
 				}
 				break
 			}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/threadls/threadls/internal/environ"
+	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/session/internal/project"
@@ -57,7 +58,7 @@ func (s setup) setTrust(trusted bool) error {
 		}
 	})
 	if err != nil {
-		return storeFault(err)
+		return fault.OfStore(err)
 	}
 	return nil
 }

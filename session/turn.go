@@ -186,7 +186,7 @@ func (s *Session) compose(t *turn, l *link, in transcript.Input) (agent.Prompt, 
 	for _, a := range in.Attachments {
 		var err error
 		if a.Data, err = s.log.Blobs().Get(a.Blob.ID); err != nil {
-			return prompt, storeFault(err)
+			return prompt, fault.OfStore(err)
 		}
 		prompt.Attachments = append(prompt.Attachments, a)
 	}

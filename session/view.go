@@ -176,7 +176,7 @@ func (s *Session) readOn() (err error) {
 	if s.log == nil || s.log.Epoch() != v.native.Epoch {
 		s.discard(nil)
 		if s.log, err = s.manager.store.Stage(s.id, v.native.Epoch, s.state); err != nil {
-			return storeFault(err)
+			return fault.OfStore(err)
 		}
 	}
 	return rollout.Read(v.native.Path, &v.at, func(e rollout.Entry) error {
@@ -194,7 +194,7 @@ func (s *Session) readOn() (err error) {
 
 func (s *Session) copyIn(e rollout.Entry) error {
 	if err := s.log.Copy(e.Entry); err != nil {
-		return storeFault(err)
+		return fault.OfStore(err)
 	}
 	return nil
 }
@@ -245,7 +245,7 @@ func (s *Session) adopt(caller Caller) error {
 	defer m.mu.Unlock()
 	if err != nil {
 		delete(m.sessions, s.id)
-		s.discard(storeFault(err))
+		s.discard(fault.OfStore(err))
 		return s.broken
 	}
 	m.forgetView(s)

@@ -48,7 +48,7 @@ func (m *Manager) makeWorktree(current setup, id string) (created transcript.Wor
 		return created, "", fault.New(fault.Conflict, "%s has no commit yet, so it can have no worktree; commit something first", origin)
 	}
 	if err := safefile.MkdirAll(m.dir, filepath.Dir(created.Path)); err != nil {
-		return created, "", storeFault(err)
+		return created, "", fault.OfStore(err)
 	}
 	if err = project.AddWorktree(origin, created.Path, at.env); err == nil {
 		err = at.withVault(m.ctx, restorePatience, func(v *snapshot.Vault) error {

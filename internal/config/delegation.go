@@ -17,7 +17,7 @@ func (d Delegation) overlay(top Delegation) Delegation {
 func (d Delegation) check(f File, c Config) error {
 	const deepest, mostChildren = 4, 64
 	for _, name := range d.Agents {
-		if err := c.CheckAgent(name); err != nil {
+		if err := c.checkAgent(name); err != nil {
 			return f.Errorf("delegation.agents", "%w", err)
 		}
 	}

@@ -56,7 +56,7 @@ func (c Config) load(path string, protocols []string, isProject bool) (Config, e
 
 // checkAgents checks what a file says of agents, once all that it says, top, is part of c.
 func (c Config) checkAgents(f File, top Config, protocols []string) error {
-	if err := c.CheckAgent(top.Agent); err != nil {
+	if err := c.checkAgent(top.Agent); err != nil {
 		return f.Errorf("agent", "%w", err)
 	}
 	set, _ := f.keys()

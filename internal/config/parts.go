@@ -201,8 +201,8 @@ func CheckName(name string) error {
 	return nil
 }
 
-// CheckAgent fails for an agent that is named and unknown.
-func (c Config) CheckAgent(name string) error {
+// checkAgent fails for an agent that is named and unknown.
+func (c Config) checkAgent(name string) error {
 	if _, ok := c.Agents[name]; !ok && name != "" {
 		return fmt.Errorf("there is no agent %q; the agents are: %s", text.Line(name, 80), strings.Join(c.AgentNames(), ", "))
 	}
@@ -223,7 +223,7 @@ func (p Parts) check(f File, c Config) error {
 		for _, found := range []struct {
 			key string
 			err error
-		}{{"", CheckName(name)}, {"agent", c.CheckAgent(preset.Agent)}, {"mode", preset.Mode.Check()}, {"", checkRules(preset.Rules())}} {
+		}{{"", CheckName(name)}, {"agent", c.checkAgent(preset.Agent)}, {"mode", preset.Mode.Check()}, {"", checkRules(preset.Rules())}} {
 			if found.err != nil {
 				return f.Errorf("presets."+name+"."+found.key, "%w", found.err)
 			}

@@ -5,10 +5,15 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"runtime"
 )
 
 // MaxLine is the longest line that is read from an agent or a history file.
 const MaxLine = 256 << 20
+
+// Garbage is collected before and after reading a line of this size. Left to
+// itself the heap would double, with the copies of this line and of the last.
+const hugeLine = 8 << 20
 
 // ErrLineTooLong reports a line over [MaxLine]. Reading can go on after it.
 var ErrLineTooLong = errors.New("a line is longer than the limit of 256 MiB")
@@ -41,10 +46,16 @@ func (l *Lines) Next() ([]byte, error) {
 				continue
 			}
 		case full:
+			if size >= hugeLine && size-int64(len(line)) < hugeLine {
+				runtime.GC()
+			}
 			parts = append(parts, bytes.Clone(line))
 			continue
 		case parts != nil:
 			line = bytes.Join(append(parts, line), nil)
+			if parts = nil; size >= hugeLine {
+				runtime.GC()
+			}
 		}
 		if err != nil {
 			return line, err

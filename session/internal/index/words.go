@@ -35,8 +35,10 @@ var unspaced = []*unicode.RangeTable{unicode.Han, unicode.Hiragana, unicode.Kata
 func appendWord(words []byte, s string, i int) (_ []byte, start, end int) {
 	for i < len(s) {
 		start, mark := i, len(words)
-		for i < len(s) && lowered[s[i]] != 0 {
+		for stop := min(len(s), i+longestWord+1); i < stop && lowered[s[i]] != 0; i++ {
 			words = append(words, lowered[s[i]])
+		}
+		for i < len(s) && lowered[s[i]] != 0 { // The rest of a word that will be cut.
 			i++
 		}
 		if i < len(s) && s[i] >= utf8.RuneSelf {
@@ -63,6 +65,7 @@ func appendWord(words []byte, s string, i int) (_ []byte, start, end int) {
 
 // appendUnicode continues a word at a character beyond ASCII, without its case and accents.
 func appendUnicode(words []byte, s string, i int, first bool) ([]byte, int) {
+	enough := len(words) + longestWord
 	for i < len(s) {
 		r, size := utf8.DecodeRuneInString(s[i:])
 		switch inWord := unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r); {
@@ -79,7 +82,7 @@ func appendUnicode(words []byte, s string, i int, first bool) ([]byte, int) {
 		if parts := norm.NFD.PropertiesString(s[i:]).Decomposition(); parts != nil {
 			r, _ = utf8.DecodeRune(parts)
 		}
-		if r < 0x300 || r > 0x36f { // Not a combining accent.
+		if isAccent := r >= 0x300 && r <= 0x36f; !isAccent && len(words) <= enough {
 			words = utf8.AppendRune(words, unicode.ToLower(r))
 		}
 		i, first = i+size, false
