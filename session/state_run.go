@@ -33,7 +33,11 @@ func (st *state) workflowEvent(e transcript.Event, p transcript.Payload) {
 		})
 	case transcript.WorkflowStepCompleted:
 		st.changeSteps(func(step *transcript.RunStep) {
-			if step.Name == p.Name && p.Status == transcript.VerdictPassed {
+			switch {
+			case step.Name != p.Name:
+			case p.Status != transcript.VerdictPassed:
+				step.Status = transcript.StepFailed
+			default:
 				if st.Run.Results == nil {
 					st.Run.Results = map[string]int64{}
 				}

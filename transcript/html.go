@@ -106,6 +106,8 @@ func (p *webPage) plan(steps []Step) {
 			class, box = "active", "◐"
 		case StepCompleted:
 			class, box = "done", "✓"
+		case StepFailed:
+			class, box = "failed", "✗"
 		}
 		fmt.Fprintf(p.out, "<li class=\"%s\"><span>%s</span> %s</li>\n", class, box, inline(step.Text))
 	}

@@ -120,6 +120,7 @@ const (
 	StepPending    StepStatus = "pending"
 	StepInProgress StepStatus = "inProgress"
 	StepCompleted  StepStatus = "completed"
+	StepFailed     StepStatus = "failed" // Only in a workflow.
 )
 
 // UsageUpdated reports model calls.

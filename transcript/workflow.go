@@ -10,7 +10,7 @@ type Run struct {
 // A RunStep is how far one step has come.
 type RunStep struct {
 	Name      string     `json:"name"`                // As in the workflow.
-	Status    StepStatus `json:"status"`              // One that failed or was cut off is pending again.
+	Status    StepStatus `json:"status"`              // One that was cut off is pending again. A resume repeats one that failed.
 	SessionID string     `json:"sessionId,omitempty"` // Where its prompt went.
 }
 

@@ -98,6 +98,7 @@
                          (line-number-at-pos start t)
                          (line-number-at-pos (max start (1- end)) t))))
     (threadls-chat)
+    (unless (bolp) (insert "\n"))
     (insert mention)))
 
 (provide 'threadls)

@@ -30,7 +30,7 @@ vim.api.nvim_create_autocmd('User', { pattern = 'ThreadlsApproval', callback = f
 	n.Press("y")
 	n.Expect("It is built.", "Done")
 	n.Press("?A step of<CR><CR>")
-	n.Expect("● build", "○ check", "✓ build: recording", "It is built.", "Verify check  failed", ":Threadls resume goes on")
+	n.Expect("● build", "✗ check", "✓ build: recording", "It is built.", "Verify check  failed", ":Threadls resume goes on")
 	w.Write("ready", "")
 	n.Press(":Threadls resume<CR>")
 	n.Expect("Verify check  passed", "Ship it?", "y approve")

@@ -88,7 +88,7 @@ command = ["sh", "-c", "echo ran >> ~/first; printf one"]
 	end := ed.AwaitEnd(transcript.TurnFailed)
 	equal(t, "the failure", end.Error.Code, transcript.FailWorkflow)
 	contains(t, "its message", end.Error.Message, "The step last failed")
-	equal(t, "the to-do list after a failure", shownSteps(ed), []string{"the-first completed", "work completed", "last pending"})
+	equal(t, "the to-do list after a failure", shownSteps(ed), []string{"the-first completed", "work completed", "last failed"})
 	contains(t, "the second attempt", w.Model.Last().Body, "sleep 613", "was cut off")
 	equal(t, "the step's session", only(t, h.Do(ed, command.List, command.ListArgs{ParentID: run.ID}).Sessions).ID, child)
 	equal(t, "what the gate was given", w.Read("~/last"), "one ok $(in)\n")

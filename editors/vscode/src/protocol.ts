@@ -1572,7 +1572,7 @@ export interface Run {
 export interface RunStep {
   /** As in the workflow. */
   name: string;
-  /** One that failed or was cut off is pending again. */
+  /** One that was cut off is pending again. A resume repeats one that failed. */
   status: StepStatus;
   /** Where its prompt went. */
   sessionId?: string;
@@ -1848,7 +1848,7 @@ export interface Step {
 }
 
 /** StepStatus is how far a step is. */
-export type StepStatus = Open<'pending' | 'inProgress' | 'completed'>;
+export type StepStatus = Open<'pending' | 'inProgress' | 'completed' | 'failed'>;
 
 /** StopCallArgs are the arguments of StopCall. */
 export interface StopCallArgs {

@@ -43,18 +43,6 @@ test('a prompt that a crash left held, or that was rewound, is not in the transc
   assert.deepEqual(outline(events, { rewinds: [{ seq: 6, toSeq: 3 }] }), ['exchange']);
 });
 
-test('a step that has failed or was cut off is no longer in progress, unlike an agent’s own', () => {
-  const plan = event(2, 'plan.updated', { steps: [{ text: 'test', status: 'inProgress' }] });
-  const step = event(1, 'step.started', { name: 'test' });
-  const failed = event(3, 'step.completed', { name: 'test', status: 'failed', output: '' });
-  const status = (...events: SessionEvent[]) =>
-    items(inTurn('t', ...events)).find((item) => item.kind === 'plan')?.steps[0]?.status;
-  assert.equal(status(step, plan), 'inProgress');
-  assert.equal(status(step, plan, failed, ended(4)), 'failed');
-  assert.equal(status(step, plan, ended(3)), 'pending');
-  assert.equal(status(plan, ended(3)), 'inProgress');
-});
-
 test('only the call of a step leads to a session', () => {
   const childOf = (name: string) => {
     const data = { callId: 'c', name, kind: 'agent', title: '', input: { sessionId: 'child' }, locations: [] };

@@ -250,7 +250,7 @@ func (p *Printer) head(s string, n int) string {
 func (p *Printer) plan(e transcript.Event, steps []transcript.Step) {
 	p.begin(fmt.Sprint(e.Seq))
 	for _, step := range steps {
-		box := map[transcript.StepStatus]string{transcript.StepCompleted: "[x]", transcript.StepInProgress: "[~]"}[step.Status]
+		box := map[transcript.StepStatus]string{transcript.StepCompleted: "[x]", transcript.StepInProgress: "[~]", transcript.StepFailed: "[!]"}[step.Status]
 		p.line(p.style.cyan(cmp.Or(box, "[ ]")) + " " + text.Line(step.Text, 200))
 	}
 }

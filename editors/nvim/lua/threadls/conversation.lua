@@ -173,9 +173,6 @@ folds['turn.completed'] = function(self, event, data)
   local block = new_block('ending', nil, data)
   block.began, block.ended = self.turns[event.turnId or ''], text.seconds(event.at)
   self:place(block, event)
-  local plan = self:block('plan', event.turnId or '')
-  plan.ended = block.ended
-  self:touch(plan)
 end
 
 folds['message.completed'] = function(self, event, data)

@@ -143,13 +143,13 @@ local step_styles = {
   pending = { sign = { '○', 'ThreadlsDim' } },
   inProgress = { sign = { '◐', 'ThreadlsRunning' }, group = 'ThreadlsBold' },
   completed = { sign = { '●', 'ThreadlsOk' }, group = 'ThreadlsDim' },
+  failed = { sign = { '✗', 'ThreadlsError' } },
 }
 
 function kinds.plan(block)
   local lines = { line.new({ { block.of_run and 'Steps' or 'Plan', 'ThreadlsHeading' } }) }
   for _, step in ipairs(block.data.steps) do
-    local cut_off = block.of_run and block.ended and step.status == 'inProgress'
-    local style = not cut_off and step_styles[step.status] or step_styles.pending
+    local style = step_styles[step.status] or step_styles.pending
     table.insert(lines, line.new({ { text.fit(step.text), style.group } }, { sign = style.sign }))
   end
   return lines

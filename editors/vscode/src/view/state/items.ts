@@ -153,7 +153,6 @@ class Fold {
   private readonly early = new Map<string | undefined, Prompt>();
   private readonly foundSeq: number | undefined;
   private gate: Gate | undefined;
-  private inStep = false;
   private began: string | undefined;
 
   constructor(foundSeq: number | undefined) {
@@ -231,12 +230,6 @@ class Fold {
       }
       case 'plan.updated':
         return this.placePlan(event);
-      case 'step.started':
-        this.inStep = true;
-        return undefined;
-      case 'step.completed':
-        if (data.status !== 'passed') this.leaveStep(event.turnId, 'failed');
-        return undefined;
       case 'verification.started':
         this.gate = { kind: 'gate', key, name: data.name, verdict: 'running' };
         return add(this.gate);
@@ -252,7 +245,6 @@ class Fold {
         }
         break;
       case 'turn.completed': {
-        this.leaveStep(event.turnId, 'pending');
         if (this.gate) this.gate.verdict = 'not finished';
         this.gate = undefined;
         if (data.repairId) return undefined; // The work goes on.
@@ -283,13 +275,6 @@ class Fold {
     plan.steps = data.steps;
     this.plans.set(owner, plan);
     return plan;
-  }
-
-  /** A run sends no last plan when one of its steps fails or is cut off. */
-  private leaveStep(turnId: string | undefined, status: Step['status']): void {
-    const plan = this.inStep ? this.plans.get(turnId ?? '') : undefined;
-    if (plan) plan.steps = plan.steps.map((step) => (step.status === 'inProgress' ? { ...step, status } : step));
-    this.inStep = false;
   }
 
   private remove(callId: string | undefined): void {
