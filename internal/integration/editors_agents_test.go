@@ -278,7 +278,7 @@ func TestEmacsAsksAboutTheRegionAndInterrupts(t *testing.T) {
 	s.Type("Compare")
 	s.Keys("C-x", "o", "M-<", "C-Space", "C-e", "M-x")
 	s.Type("threadls-ask\r")
-	s.Expect("## Your message", "Compare\nAbout @", `my plan.txt":1-1:`)
+	s.Expect("## Your message", "Compare\n", "|  About @", `my plan.txt":1-1:`)
 }
 
 func TestAModelIsPickedInAChatFile(t *testing.T) {
@@ -333,6 +333,7 @@ func TestNeovimAndHelixFollowOneSession(t *testing.T) {
 	for name, ed := range map[string]plainEditor{"neovim": first, "helix": second} {
 		ed.screen().Expect("Allowed", "ok  plan 0.2s", "func TestBed", "Done")
 		equal(t, "how often "+name+" shows the answer", strings.Count(ed.screen().Text(), "I will run the tests"), 1)
+		lacks(t, name+"'s screen", ed.screen().Text(), "Workspace edit")
 		ed.screen().Photograph(name + "-160")
 	}
 }

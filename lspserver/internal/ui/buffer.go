@@ -90,7 +90,7 @@ func (b *chatBuffer) run() {
 		if d.Version == stuckAt {
 			version = nil
 		}
-		applied := b.ui.edit(b.ctx, d.URI, version, "threadls chat", edits)
+		applied := b.ui.edit(b.ctx, d.URI, version, edits)
 		superseded := func() bool { return b.snapshot().Version != d.Version }
 		switch eglot := b.ui.editor.isEglot(); {
 		case superseded():

@@ -220,11 +220,12 @@ func (u *UI) show(path string, at *protocol.Position, external bool) error {
 }
 
 // edit asks the editor to change a version of a document, or with nil whichever it has.
-func (u *UI) edit(ctx context.Context, location string, version *int32, label string, edits []protocol.TextEdit) (applied bool) {
+// It sends no label: Neovim prints each, and may then wait for a key.
+func (u *UI) edit(ctx context.Context, location string, version *int32, edits []protocol.TextEdit) (applied bool) {
 	change := map[string]any{"textDocument": map[string]any{"uri": location, "version": version}, "edits": edits}
 	var result struct {
 		Applied bool `json:"applied"`
 	}
-	err := u.peer.Call(ctx, protocol.MethodWorkspaceApplyEdit, map[string]any{"label": label, "edit": map[string]any{"documentChanges": []any{change}}}, &result)
+	err := u.peer.Call(ctx, protocol.MethodWorkspaceApplyEdit, map[string]any{"edit": map[string]any{"documentChanges": []any{change}}}, &result)
 	return err == nil && result.Applied
 }
