@@ -13,10 +13,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"syscall"
 	"testing"
 )
 
@@ -49,7 +51,7 @@ func Main(m *testing.M) {
 	case "mcp":
 		os.Exit(beMCPServer())
 	case "test":
-		os.Exit(m.Run())
+		os.Exit(run(m))
 	}
 	code, err := prepareAndRun(m)
 	if err != nil {
@@ -77,7 +79,17 @@ func prepareAndRun(m *testing.M) (code int, err error) {
 		return code, err
 	}
 	fmt.Fprintf(os.Stderr, "WARNING: the tests are not cut off from the network: %v\n", err)
-	return m.Run(), nil
+	return run(m), nil
+}
+
+func run(m *testing.M) int {
+	// Under nohup or in a script's background these are ignored, and the programs that tests signal would inherit that.
+	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
+	}
+	return m.Run()
 }
 
 // BuildFlags returns the flags with which the go command finds what was compiled for this test.
