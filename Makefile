@@ -16,8 +16,9 @@ dist:
 	tools/dist
 
 # Every check. `go test ./...` is the quick part, which needs only Go and git.
+# Tests often wait for their programs, so one more runs than there are cores.
 test: tools lint cross test-vscode
-	go test -race -tags agents -count=1 -timeout 20m ./...
+	go test -race -tags agents -count=1 -parallel $$(($$(nproc) + 1)) -timeout 40m ./...
 
 test-vscode: tools
 	$(NPM) test
