@@ -53,7 +53,7 @@ func (l *Lines) Next() ([]byte, error) {
 			continue
 		case parts != nil:
 			line = bytes.Join(append(parts, line), nil)
-			if parts = nil; size >= hugeLine {
+			if size >= hugeLine {
 				runtime.GC()
 			}
 		}
