@@ -15,10 +15,15 @@ vsix:
 dist:
 	tools/dist
 
-# Every check. `go test ./...` is the quick part, which needs only Go and git.
+# -race also turns on checks of unsafe pointers. SQLite, being translated C, spends most of its time in them.
+RACE = -race -gcflags=modernc.org/...=-d=checkptr=0
+
 # Tests often wait for their programs, so one more runs than there are cores.
+PARALLEL = -parallel $$(($$(nproc) + 1))
+
+# Every check. `go test ./...` is the quick part, which needs only Go and git.
 test: tools lint cross test-vscode
-	go test -race -tags agents -count=1 -parallel $$(($$(nproc) + 1)) -timeout 40m ./...
+	go test $(RACE) $(PARALLEL) -tags agents -count=1 -timeout 40m ./...
 
 test-vscode: tools
 	$(NPM) test
@@ -60,7 +65,7 @@ bench: tools
 # The tests of crashes, load and limits at their full size. Another SEED gives other kills.
 SEED = 1
 soak: tools
-	CGO_ENABLED=0 go test -tags agents -count=1 -timeout 120m -v -run 'KillsAtRandom|UnderLoad|Limit' ./internal/integration -soak -seed $(SEED)
+	CGO_ENABLED=0 go test $(PARALLEL) -tags agents -count=1 -timeout 120m -v -run 'KillsAtRandom|UnderLoad|Limit' ./internal/integration -soak -seed $(SEED)
 
 # FUZZTIME is the time for each target, 10s by default.
 fuzz:

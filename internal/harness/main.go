@@ -70,8 +70,8 @@ func prepareAndRun(m *testing.M) (code int, err error) {
 	if scratch, err = filepath.EvalSymlinks(scratch); err != nil {
 		return 0, err
 	}
-	const setVersion = "-ldflags=-X github.com/threadls/threadls/internal/version.Current=" + NewerVersion
-	if err := errors.Join(build(Binary()), build(newerBinary(), setVersion)); err != nil {
+	const setVersion = "-ldflags=-w -X github.com/threadls/threadls/internal/version.Current=" + NewerVersion
+	if err := errors.Join(build(Binary(), "-ldflags=-w"), build(newerBinary(), setVersion)); err != nil {
 		return 0, err
 	}
 	code, err = runIsolated()
@@ -93,11 +93,14 @@ func run(m *testing.M) int {
 }
 
 // BuildFlags returns the flags with which the go command finds what was compiled for this test.
-func BuildFlags() []string {
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		return []string{"-race"}
+func BuildFlags() (flags []string) {
+	info, _ := debug.ReadBuildInfo()
+	for _, s := range info.Settings {
+		if s.Key == "-race" || s.Key == "-gcflags" {
+			flags = append(flags, s.Key+"="+s.Value)
+		}
 	}
-	return nil
+	return flags
 }
 
 func build(output string, flags ...string) error {
