@@ -36,12 +36,18 @@ func (w *World) Screen(columns, rows int, program string, args ...string) *Scree
 		}
 		var server, pane int
 		_, _ = fmt.Sscan(s.tmux("display-message", "-p", "#{pid} #{pane_pid}"), &server, &pane)
+		ending := []int{server, pane}
+		for _, p := range w.Processes() { // Once it is dead, its children no longer name it.
+			if p.Parent == pane {
+				ending = append(ending, p.PID)
+			}
+		}
 		if pane != 0 {
 			_ = syscall.Kill(-pane, syscall.SIGKILL)
 		}
 		s.tmux("kill-server")
 		w.Eventually(program+" has ended", func() bool {
-			return !slices.ContainsFunc(w.Processes(), func(p Process) bool { return p.PID == server || p.PID == pane || p.Parent == pane })
+			return !slices.ContainsFunc(w.Processes(), func(p Process) bool { return slices.Contains(ending, p.PID) })
 		})
 	})
 	return s

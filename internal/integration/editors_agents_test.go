@@ -337,3 +337,53 @@ func TestNeovimAndHelixFollowOneSession(t *testing.T) {
 		ed.screen().Photograph(name + "-160")
 	}
 }
+
+// To make the race certain, the editor changes the chat just as an edit for it arrives.
+func TestNeovimKeepsKeysThatRaceTheStream(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ change, draft string }{
+		"a key in the draft": {`vim.api.nvim_buf_set_text(0, -1, -1, -1, -1, {'x'})`, "Mine x"},
+		"a line more above":  {`vim.fn.append(1, 'A note')`, "Mine"},
+		"a line less above":  {`vim.fn.deletebufline('', vim.fn.search('^Row', 'bnw'))`, "Mine"},
+		"many lines less":    {`vim.cmd('silent! g/^Row/d')`, "Mine"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := withBuiltin(t, "")
+			w.Write("plan.go", "package plan\n")
+			w.Write("~/meddle.lua", `local apply = vim.lsp.handlers['workspace/applyEdit']
+vim.lsp.handlers['workspace/applyEdit'] = function(err, params, ctx)
+  if vim.fn.filereadable('raced') == 0 and params.edit.documentChanges[1].edits[1].newText:find('roses') then
+    vim.fn.writefile({}, 'raced')
+    `+c.change+`
+  end
+  return apply(err, params, ctx)
+end
+print('Racing')`)
+			first, second := model.NewHold(), model.NewHold()
+			w.Model.Script(model.Reply{
+				model.Say(strings.Repeat("Row\n", 8) + "The bed is dug.").Until(first),
+				model.Say(strings.Repeat(" roses", 20)).Until(second),
+				model.Say(" there"),
+			})
+			ed := startNeovim(w, 80, "plan.go")
+			s := ed.screen()
+			ed.openChat()
+			s.Expect("# Chat", "## Your message")
+			ed.write("Tend it")
+			ed.act("Send", "Send")
+			s.Expect("The bed is dug.", "## Your message")
+			ed.write("Mine ")
+			s.Type(":luafile ~/meddle.lua\r")
+			s.Expect("Racing")
+			first.Release()
+			w.Eventually("the race has been run", func() bool { return w.Exists("raced") })
+			second.Release()
+			s.Expect("there", "Done", "## Your message")
+			s.Type(":call writefile(getline(1, '$') + [execute('messages')], 'seen') | echo 'Kept' 'it'\r")
+			s.Expect("Kept it")
+			transcript, draft, _ := strings.Cut(w.Read("seen"), inputHeading)
+			equal(t, "how much of the answer is there", strings.Count(transcript, "roses"), 20)
+			equal(t, "the draft, and Neovim's messages", strings.Fields(strings.ReplaceAll(draft, "\x00", " ")), strings.Fields(c.draft+" Racing"))
+		})
+	}
+}

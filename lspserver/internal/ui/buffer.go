@@ -22,6 +22,9 @@ import (
 // edit names the version that it was made for, only one is under way, and text
 // counts as delivered when the editor's next version has it. An edit that loses
 // a race with a key is simply made again.
+//
+// Neovim announces a dropped edit in a prompt that swallows the next key. There
+// the stream names no version, and is taken out again if it has strayed.
 
 const (
 	editEvery  = 40 * time.Millisecond // Each edit is a step to undo.
@@ -57,6 +60,8 @@ type chatBuffer struct {
 	copies   int           // How often the draft had that when an edit last carried it.
 	added    string        // Words to add to the draft.
 	idle     chan struct{} // Closed and replaced whenever nothing is left to write.
+
+	unchecked *uncheckedInsert // The latest offer, until it is delivered, if it named no version.
 }
 
 func newChatBuffer(u *UI, d document.Document, sessionID string) *chatBuffer {
@@ -87,7 +92,7 @@ func (b *chatBuffer) run() {
 			continue
 		}
 		began, version := time.Now(), &d.Version
-		if d.Version == stuckAt {
+		if d.Version == stuckAt || b.underWay() {
 			version = nil
 		}
 		applied := b.ui.edit(b.ctx, d.URI, version, edits)
@@ -102,6 +107,9 @@ func (b *chatBuffer) run() {
 			b.assume(d, edits)
 		default:
 			b.wait(0, superseded)
+		}
+		if b.underWay() { // That version was the user's, and ours is still to come.
+			b.wait(retryAfter, func() bool { return !b.underWay() })
 		}
 		b.wait(max(1, editEvery-time.Since(began)), func() bool { return false })
 	}
@@ -193,6 +201,14 @@ func (b *chatBuffer) snapshot() document.Document {
 	return b.document
 }
 
+// underWay reports whether an unchecked insert has yet to show, in its place or astray.
+func (b *chatBuffer) underWay() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	_, _, strayed := b.unchecked.stray(b.text)
+	return b.unchecked != nil && !strayed
+}
+
 // report takes the editor's new version, and tells whether the user has typed in it.
 func (b *chatBuffer) report(d document.Document) (typed bool) {
 	b.update(func() {
@@ -243,7 +259,13 @@ func (b *chatBuffer) reconcile(d document.Document) {
 		end, _, _ := chat.Split(b.text)
 		tail := text.Tail(before, 24)
 		b.shown, b.resumeAt = b.text[:end], time.Now().Add(pauseFor)
-		if n := delivered(func(offer string) bool { return strings.HasSuffix(b.shown, text.Tail(tail+offer, 48)) }); n > 0 {
+		endsIn := func(offer string) bool {
+			if b.unchecked != nil { // It may be just a line too low.
+				return strings.HasSuffix(b.shown, tail+offer)
+			}
+			return strings.HasSuffix(b.shown, text.Tail(tail+offer, 48))
+		}
+		if n := delivered(endsIn); n > 0 {
 			b.consume(n)
 		} else if !strings.HasSuffix(b.shown, tail) && !strings.HasPrefix(b.backlog, "\n\n") {
 			b.backlog, b.offered = "\n\n"+b.backlog, nil
@@ -259,7 +281,7 @@ func (b *chatBuffer) reconcile(d document.Document) {
 }
 
 func (b *chatBuffer) consume(n int) {
-	b.backlog, b.redraw = b.backlog[n:], false
+	b.backlog, b.redraw, b.unchecked = b.backlog[n:], false, nil
 	b.offered = slices.DeleteFunc(b.offered, func(offer int) bool { return offer <= n })
 	for i := range b.offered {
 		b.offered[i] -= n
@@ -273,9 +295,16 @@ func (b *chatBuffer) next() (d document.Document, edits []protocol.TextEdit, pau
 	replace := func(start, end int, with string) {
 		edits = append(edits, protocol.TextEdit{Range: document.Range(b.text, start, end), NewText: b.document.Spell(with)})
 	}
+	if start, end, strayed := b.unchecked.stray(b.text); strayed {
+		replace(start, end, "")
+		b.unchecked = nil
+		return b.document, edits, 0
+	}
 	if pause = time.Until(b.resumeAt); pause > 0 {
 		return b.document, nil, pause
 	}
+	mayRepeat := b.unchecked != nil
+	b.unchecked = nil
 	if !chat.IsInput(b.text[len(b.shown):]) {
 		end := len(strings.TrimSuffix(b.text, "\n"))
 		replace(end, end, strings.TrimSuffix(chat.Input, "\n"))
@@ -287,6 +316,9 @@ func (b *chatBuffer) next() (d document.Document, edits []protocol.TextEdit, pau
 			start = 0
 		}
 		replace(start, len(b.shown), b.backlog)
+		if b.ui.editor.isNeovim() && !mayRepeat && !b.redraw && b.sent+b.added == "" {
+			b.unchecked = &uncheckedInsert{b.shown, b.backlog}
+		}
 		if !slices.Contains(b.offered, len(b.backlog)) {
 			b.offered = append(b.offered, len(b.backlog))
 		}

@@ -45,6 +45,8 @@ type Editor struct {
 // isEglot is true of Emacs, which reports changes only when it falls idle after a key.
 func (e Editor) isEglot() bool { return e.Name == "Eglot" }
 
+func (e Editor) isNeovim() bool { return e.Name == "Neovim" }
+
 // A UI is safe for concurrent use. The methods that take notifications never
 // wait for an answer from the editor or the daemon.
 type UI struct {
