@@ -22,7 +22,8 @@ RACE = -race -gcflags=modernc.org/...=-d=checkptr=0
 PARALLEL = -parallel $$(($$(nproc) + 1))
 
 # Every check. `go test ./...` is the quick part, which needs only Go and git.
-test: tools lint cross test-vscode
+test: tools
+	$(MAKE) --no-print-directory -j2 lint cross test-vscode
 	go test $(RACE) $(PARALLEL) -tags agents -count=1 -timeout 40m ./...
 
 test-vscode: tools

@@ -2,6 +2,7 @@ package session
 
 import (
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -20,24 +21,24 @@ type liveText struct {
 	parent string
 	kind   transcript.DeltaKind
 
-	text    []byte // All of a message, but only the end of a tool's output.
-	dropped int    // Bytes before text.
-	units   int    // The whole length in UTF-16 units.
-	logged  int    // Bytes that are in drafts.
+	text    text.Growing // All of a message, but only the end of a tool's output.
+	dropped int          // Bytes before text.
+	units   int          // The whole length in UTF-16 units.
+	logged  int          // Bytes that are in drafts.
 
 	afterSeq int64 // The last event before the latest text.
 	endSeq   int64 // The event that ended the item, once there is one.
 }
 
-func (t *liveText) size() int { return t.dropped + len(t.text) }
+func (t *liveText) size() int { return t.dropped + len(t.text.String()) }
 
 // from returns what is kept of the text from a position on.
 func (t *liveText) from(position int) string {
-	rest := t.text[max(0, position-t.dropped):]
+	rest := t.text.String()[max(0, position-t.dropped):]
 	for len(rest) > 0 && !utf8.RuneStart(rest[0]) {
 		rest = rest[1:]
 	}
-	return string(rest)
+	return rest
 }
 
 func (s *Session) liveText(itemID string) *liveText {
@@ -57,9 +58,12 @@ func (s *Session) stream(parent, itemID string, kind transcript.DeltaKind, more 
 			sub.follow(t)
 		}
 	}
-	t.text, t.units, t.afterSeq = append(t.text, more...), t.units+text.UTF16Len(more), s.log.LastSeq()
-	if excess := len(t.text) - keptOutput; kind == transcript.DeltaToolOutput && excess > keptOutput {
-		t.text, t.dropped = slices.Clone(t.text[excess:]), t.dropped+excess
+	t.text.Add(more)
+	t.units, t.afterSeq = t.units+text.UTF16Len(more), s.log.LastSeq()
+	if all := t.text.String(); kind == transcript.DeltaToolOutput && len(all) > 2*keptOutput {
+		excess := len(all) - keptOutput
+		t.text, t.dropped = text.Growing{}, t.dropped+excess
+		t.text.Add(strings.Clone(all[excess:]))
 	}
 	for sub := range s.subscriptions {
 		sub.wake.raise()

@@ -140,8 +140,20 @@ func TestALateSubscriberGetsTheEndOfLongOutput(t *testing.T) {
 		if diff := cmp.Diff(want, subscribe(t, s)()); diff != "" {
 			t.Error(diff)
 		}
-		if kept := len(s.texts[0].text); kept > 1<<20 {
+		if kept := len(s.texts[0].text.String()); kept > 1<<20 {
 			t.Errorf("%d bytes of output are kept in memory", kept)
+		}
+	})
+}
+
+func TestAVeryLongChunkArrivesInParts(t *testing.T) {
+	inTurn(t, func(t *testing.T, s *Session, p *puppet) {
+		catchUp := subscribe(t, s)
+		p.host.Stream("", "m", transcript.DeltaMessage, "!"+strings.Repeat("🌱", 300_000))
+		// A mebibyte ends inside a character, which goes to the next part.
+		want := []string{"m@0 !🌱🌱🌱🌱🌱🌱🌱 (1048573)", "m@524287 🌱🌱🌱🌱🌱🌱🌱🌱 (151428)"}
+		if diff := cmp.Diff(want, catchUp()); diff != "" {
+			t.Error(diff)
 		}
 	})
 }

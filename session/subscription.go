@@ -81,6 +81,9 @@ func (sub *Subscription) follow(t *liveText) {
 // its pipe before it takes a key, and the pipes hold thousands of notifications.
 const deltaPause = 10 * time.Millisecond
 
+// maxDelta keeps a notification far below what an editor takes in one message.
+const maxDelta = 1 << 20
+
 // Run delivers to sink until that fails, ctx ends, or the session is deleted,
 // closed or in a new epoch.
 func (sub *Subscription) Run(ctx context.Context, sink Sink) error {
@@ -149,9 +152,11 @@ func (sub *Subscription) next() (deltas []transcript.Delta, view store.View, las
 		default:
 			more := f.from(f.sent)
 			f.sent = f.size()
-			deltas = append(deltas, transcript.Delta{
-				SessionID: s.id, ItemID: f.itemID, ParentCallID: f.parent, Kind: f.kind, Offset: f.units - text.UTF16Len(more), Text: more,
-			})
+			for offset := f.units - text.UTF16Len(more); more != ""; {
+				part := text.Head(more, maxDelta)
+				deltas = append(deltas, transcript.Delta{SessionID: s.id, ItemID: f.itemID, ParentCallID: f.parent, Kind: f.kind, Offset: offset, Text: part})
+				more, offset = more[len(part):], offset+text.UTF16Len(part)
+			}
 		}
 		return ended
 	})

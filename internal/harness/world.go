@@ -204,10 +204,12 @@ func (w *World) tearDown() {
 // Eventually waits for something that gives no event, such as the end of a process.
 func (w *World) Eventually(what string, holds func() bool) {
 	w.T.Helper()
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !holds(); {
+		waited := time.Since(began)
+		if waited > Patience {
 			w.T.Fatalf("gave up waiting until %s", what)
 		}
+		time.Sleep(min(10*time.Millisecond+waited/50, 100*time.Millisecond)) // Looking takes time from what is awaited.
 	}
 }
 

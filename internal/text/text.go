@@ -15,7 +15,7 @@ func Head(s string, n int) string {
 	if len(s) <= n {
 		return s
 	}
-	for n > 0 && !utf8.RuneStart(s[n]) {
+	for least := max(0, n-utf8.UTFMax+1); n > least && !utf8.RuneStart(s[n]); { // A longer run is no character.
 		n--
 	}
 	return s[:n]

@@ -15,3 +15,20 @@ func TestPrintable(t *testing.T) {
 		}
 	}
 }
+
+func TestHeadGetsOnThroughBytesThatAreNoCharacters(t *testing.T) {
+	if got := Head("\x80\x80\x80\x80\x80\x80\x80\x80", 6); got != "\x80\x80\x80" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestGrowingKeepsItsPiecesInOrder(t *testing.T) {
+	var g Growing
+	want := ""
+	for _, piece := range []string{"", "one", "", " two", " three"} {
+		g.Add(piece)
+		if want += piece; g.String() != want {
+			t.Errorf("got %q, want %q", g.String(), want)
+		}
+	}
+}

@@ -47,7 +47,11 @@ func (r Record) appendTo(buffer []byte) []byte {
 	if r.Event != nil {
 		v = r.Event
 	}
-	return append(append(buffer, jsonx.MustMarshal(v)...), '\n')
+	line := append(jsonx.MustMarshal(v), '\n')
+	if len(buffer) == 0 { // A long line is not copied.
+		return line
+	}
+	return append(buffer, line...)
 }
 
 // seqOf returns the seq of an event's line without decoding it, or 0 for any

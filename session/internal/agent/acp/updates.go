@@ -100,7 +100,7 @@ type liveText struct {
 	itemID    string
 	messageID string // The agent's, if it gives one.
 	kind      transcript.DeltaKind
-	all       strings.Builder
+	all       text.Growing
 }
 
 // chunk is the hot path, so it reads the line in place rather than through the SDK's types.
@@ -118,7 +118,7 @@ func (c *conversation) chunk(kind transcript.DeltaKind, u tape.Value) {
 		c.endText(false)
 		t.itemID, t.messageID, t.kind = uuid.NewString(), id.Str(), kind
 	}
-	t.all.WriteString(more)
+	t.all.Add(more)
 	c.host.Stream("", t.itemID, kind, more)
 }
 
