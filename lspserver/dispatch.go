@@ -3,11 +3,10 @@ package lspserver
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
-
-	"go.lsp.dev/protocol"
 
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/jsonx"
@@ -123,8 +122,12 @@ func handleOn[A interface{ Session() string }, R any](cmd command.Command[A, R],
 
 // commandOf decodes the parameters of workspace/executeCommand. No argument gives "{}".
 func commandOf(data []byte) (id string, args []byte, err error) {
-	var params protocol.ExecuteCommandParams
-	if protocol.Unmarshal(data, &params) != nil || len(params.Arguments) > 1 {
+	// The protocol package's decoder is avoided here, as it adds about 1 MB to an idle daemon.
+	var params struct {
+		Command   string            `json:"command"`
+		Arguments []json.RawMessage `json:"arguments"`
+	}
+	if jsonx.Unmarshal(data, &params) != nil || len(params.Arguments) > 1 {
 		return "", nil, fault.New(fault.InvalidInput, `the parameters must be {"command": NAME, "arguments": [one object]}`)
 	}
 	// Lua encodes an empty table as a list.
