@@ -55,7 +55,7 @@ func TestPageShowsTheConversation(t *testing.T) {
 		ask("Why is Vec<T> slow?", picture),
 		ToolStarted{CallID: "c", Title: "Edit a.go"},
 		ToolCompleted{CallID: "c", Status: ToolDenied, Diff: "-a\n+b\n"},
-		say(RoleAssistant, "See [this](https://example.com).\n\n```go\nreturn \"//\" // 1\n```\n\n|a|\n|-|\n|b|"),
+		say(RoleAssistant, "See [this](https://example.com/?a=1&b=\"2\").\n\n```go\nreturn \"//\" // 1\n```\n\nTimes:\n|a|\n|-|\n|b|\n---"),
 	), RenderOptions{})
 	if err != nil {
 		t.Fatal(err)
@@ -66,7 +66,8 @@ func TestPageShowsTheConversation(t *testing.T) {
 	for _, want := range []string{
 		"default-src 'none'; img-src data:; style-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]),
 		"Vec&lt;T&gt;", `src="data:image/png;base64,`, `<span class="status warning">denied</span>`, `<span class="added">+b</span>`,
-		`<a href="https://example.com" rel="noreferrer">this</a>`, "<td>b</td>", "1 turn · estimated cost $0.26",
+		`<a href="https://example.com/?a=1&amp;b=%222%22" rel="noreferrer">this</a>`,
+		"<p>Times:</p>\n<table>", "<td>b</td>", "</table>\n<hr>", "1 turn · estimated cost $0.26",
 		`<span class="keyword">return</span> <span class="string">&#34;//&#34;</span> <span class="comment">// 1</span>`,
 	} {
 		if !strings.Contains(page.String(), want) {
