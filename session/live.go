@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/store"
@@ -34,11 +33,7 @@ func (t *liveText) size() int { return t.dropped + len(t.text.String()) }
 
 // from returns what is kept of the text from a position on.
 func (t *liveText) from(position int) string {
-	rest := t.text.String()[max(0, position-t.dropped):]
-	for len(rest) > 0 && !utf8.RuneStart(rest[0]) {
-		rest = rest[1:]
-	}
-	return rest
+	return text.Tail(t.text.String(), t.size()-position)
 }
 
 func (s *Session) liveText(itemID string) *liveText {
@@ -61,9 +56,9 @@ func (s *Session) stream(parent, itemID string, kind transcript.DeltaKind, more 
 	t.text.Add(more)
 	t.units, t.afterSeq = t.units+text.UTF16Len(more), s.log.LastSeq()
 	if all := t.text.String(); kind == transcript.DeltaToolOutput && len(all) > 2*keptOutput {
-		excess := len(all) - keptOutput
-		t.text, t.dropped = text.Growing{}, t.dropped+excess
-		t.text.Add(strings.Clone(all[excess:]))
+		kept := strings.Clone(text.Tail(all, keptOutput))
+		t.text, t.dropped = text.Growing{}, t.size()-len(kept)
+		t.text.Add(kept)
 	}
 	for sub := range s.subscriptions {
 		sub.wake.raise()
