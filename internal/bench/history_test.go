@@ -128,22 +128,25 @@ func BenchmarkHistory(b *testing.B) {
 	once(b, "TurnWhileIndexing", func(b *testing.B) {
 		w.Record(transcript.TurnStarted{}, transcript.ToolStarted{CallID: "1"}, transcript.ToolCompleted{CallID: "1", Status: transcript.ToolOK})
 		var ed *h.Editor
-		turns := func() (times []time.Duration) {
-			for range 31 {
-				times = append(times, timed(func() { ed.Turn("Go") }))
-				time.Sleep(100 * time.Millisecond) // To spread them over the indexing.
-			}
-			return times
-		}
-		var during []time.Duration
+		turn := func() time.Duration { return timed(func() { ed.Turn("Go") }) }
+		var during, after []time.Duration
 		startFirst(w, func() {
 			ed = w.Editor()
 			h.Do(ed, command.Start, command.StartArgs{Settings: transcript.Settings{Mode: transcript.ModeFull}})
-			during = turns()
+			for h.Do(ed, command.Search, session.Search{Query: rareWord}).Incomplete {
+				during = append(during, turn())
+			}
 		})
+		if len(during) == 0 {
+			b.Fatal("the indexing ended before the first turn")
+		}
+		for range 31 {
+			after = append(after, turn())
+		}
+		b.ReportMetric(float64(len(during)), "turns")
 		b.ReportMetric(1000*median(during), "ms")
 		b.ReportMetric(1000*slices.Max(during).Seconds(), "worst-ms")
-		b.ReportMetric(1000*median(turns()), "baseline-ms")
+		b.ReportMetric(1000*median(after), "baseline-ms")
 	})
 }
 

@@ -32,14 +32,17 @@ func ownMegabytes(dir string) (mb float64) {
 func BenchmarkSnapshot(b *testing.B) {
 	w := h.NewWorld(b)
 	c := newCorpus()
+	earlier := time.Now().Add(-time.Hour) // Git rereads the files of its index's own second.
 	for i := range 15_000 {
-		w.Write(fmt.Sprintf("pkg%d/part%d/file%d.go", i/500, i/10, i), c.output(codeLines, 150))
+		name := fmt.Sprintf("pkg%d/part%d/file%d.go", i/500, i/10, i)
+		w.Write(name, c.output(codeLines, 150))
+		if err := os.Chtimes(w.Path(name), earlier, earlier); err != nil {
+			b.Fatal(err)
+		}
 	}
 	w.Git("add", ".")
 	w.Git("-c", "gc.auto=0", "commit", "--quiet", "-m", "Generate")
 	w.Git("gc", "--quiet")
-	time.Sleep(time.Second) // Git rereads the files of its index's own second.
-	w.Git("update-index", "--force-write-index")
 	w.Record(transcript.TurnStarted{})
 	ed := w.Editor()
 	ed.Start(transcript.ModeAsk, "")
