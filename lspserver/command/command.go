@@ -124,7 +124,7 @@ func All() []Declaration { return slices.Clone(commands) }
 func Notifications() []Declaration {
 	return []Declaration{
 		{ID: NotifyEvent, Args: reflect.TypeFor[transcript.Event](), Doc: "A durable event of a session that the client subscribes to. A field of `data` over 64 KiB is cut, and `data.blob` refers to the whole of it."},
-		{ID: NotifyDelta, Args: reflect.TypeFor[transcript.Delta](), Doc: "Live text. The first after a pause goes at once, and later ones may merge. None comes ahead of earlier events or after its item's end. A late subscriber gets the last 64 KiB, so `offset` may lie beyond what it has."},
+		{ID: NotifyDelta, Args: reflect.TypeFor[transcript.Delta](), Doc: "Live text. The first after a pause goes at once, and later ones may merge. Over 1 MiB comes in parts. None comes ahead of earlier events or after its item's end. A late subscriber gets the last 64 KiB, so `offset` may lie beyond what it has."},
 		{ID: NotifySessionChanged, Args: reflect.TypeFor[SessionResult](), Doc: "Something that a list or a status line shows has changed, in any session. It needs no subscription, and a slow client gets only the latest state."},
 		{ID: NotifyIndexing, Args: reflect.TypeFor[session.Progress](), Doc: "A large amount of history is being indexed. Editors that support it also get `$/progress`."},
 		{ID: NotifyCompose, Args: reflect.TypeFor[Compose](), Doc: "The user has run one of the server's code actions in a source file. The client puts the text into its chat, and sends it with `mentions`."},

@@ -123,7 +123,7 @@ export interface Commands {
 export interface Notifications {
   /** A durable event of a session that the client subscribes to. A field of `data` over 64 KiB is cut, and `data.blob` refers to the whole of it. */
   'threadls/event': Event;
-  /** Live text. The first after a pause goes at once, and later ones may merge. None comes ahead of earlier events or after its item's end. A late subscriber gets the last 64 KiB, so `offset` may lie beyond what it has. */
+  /** Live text. The first after a pause goes at once, and later ones may merge. Over 1 MiB comes in parts. None comes ahead of earlier events or after its item's end. A late subscriber gets the last 64 KiB, so `offset` may lie beyond what it has. */
   'threadls/delta': Delta;
   /** Something that a list or a status line shows has changed, in any session. It needs no subscription, and a slow client gets only the latest state. */
   'threadls/sessionChanged': SessionResult;
