@@ -66,7 +66,7 @@ func (w *World) Neovim(program string, columns, rows int, args ...string) *Neovi
 	return n
 }
 
-var keyNames = strings.NewReplacer("<CR>", "\r", "<Esc>", "\x1b[27u", "<Tab>", "\t", "<C-c>", "\x03", "<C-n>", "\x0e", "<C-s>", "\x13", "<C-w>", "\x17")
+var keyNames = strings.NewReplacer("<CR>", "\r", "<Esc>", escapeKey, "<Tab>", "\t", "<C-c>", "\x03", "<C-n>", "\x0e", "<C-s>", "\x13", "<C-w>", "\x17")
 
 // Press types keys, with <CR>, <Esc>, <Tab> and some of <C-x> written as in a mapping.
 func (n *Neovim) Press(keys string) { n.Type(keyNames.Replace(keys)) }

@@ -63,10 +63,17 @@ func (s *Screen) tmux(args ...string) string {
 // Text returns what is on the screen.
 func (s *Screen) Text() string { return s.tmux("capture-pane", "-p") }
 
+// escapeKey cannot be misread. A busy program takes the usual byte and the next key together for Alt and that key.
+const escapeKey = "\x1b[27u"
+
 // Keys presses keys, named as tmux names them.
 func (s *Screen) Keys(keys ...string) {
 	for _, key := range keys {
-		s.tmux("send-keys", key)
+		if key == "Escape" {
+			s.Type(escapeKey)
+		} else {
+			s.tmux("send-keys", key)
+		}
 	}
 }
 
@@ -79,14 +86,15 @@ func (s *Screen) Expect(words ...string) {
 	s.world.Eventually(fmt.Sprintf("the screen shows %q", words), func() bool { return inOrder(s.Text(), words) })
 }
 
-// Retry presses keys again and again, until the screen shows the words in that order.
-func (s *Screen) Retry(keys []string, words ...string) {
+// Retry presses a key again and again, until the screen shows the words in that order.
+// The last press may take effect later, so the key must be harmless then.
+func (s *Screen) Retry(key string, words ...string) {
 	s.world.T.Helper()
 	var pressed time.Time
 	s.world.Eventually(fmt.Sprintf("the screen shows %q", words), func() bool {
 		shown := inOrder(s.Text(), words)
 		if !shown && time.Since(pressed) > 500*time.Millisecond {
-			s.Keys(keys...)
+			s.Keys(key)
 			pressed = time.Now()
 		}
 		return shown

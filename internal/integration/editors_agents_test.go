@@ -23,6 +23,8 @@ type plainEditor interface {
 	write(text string)
 	// act runs a code action. first is the one at the top of the menu.
 	act(first, title string)
+	// asked waits until an approval is put to the user. It presses no key, which might dismiss that.
+	asked(title string)
 	allow(title string)
 	// showsFile checks that a file's buffer has the words, and returns to the chat.
 	showsFile(name, words string)
@@ -54,13 +56,28 @@ func startHelix(w *h.World, columns int, file string) plainEditor {
 
 func (e helix) screen() *h.Screen { return e.Screen }
 
+// offerChat opens the code actions of a source file. Helix refuses that until the server has started.
+func (e helix) offerChat() {
+	const offer, refusal = "Open the chat", "No configured language server"
+	e.world.Eventually("the server has started", func() bool {
+		e.Keys("Escape")
+		e.ExpectGone(refusal)
+		e.Keys("Space", "a")
+		e.world.Eventually("Helix has answered", func() bool {
+			shown := e.Text()
+			return strings.Contains(shown, offer) || strings.Contains(shown, refusal)
+		})
+		return strings.Contains(e.Text(), offer)
+	})
+}
+
 func (e helix) openChat() {
-	e.Retry([]string{"Escape", "Space", "a"}, "Open the chat") // The server starts in the background.
+	e.offerChat()
 	e.Keys("Enter")
 }
 
 // Helix scrolls to its cursor only after a key.
-func (e helix) follow(words ...string) { e.Retry([]string{"Escape"}, words...) }
+func (e helix) follow(words ...string) { e.Retry("Escape", words...) }
 
 func (e helix) write(text string) {
 	e.Keys("i")
@@ -83,11 +100,8 @@ func (e helix) act(first, title string) {
 	e.Keys("Enter")
 }
 
-func (e helix) allow(title string) {
-	e.Expect("Answer with a code action", title)
-	e.Photograph("helix-approval")
-	e.act("Send", "Allow: "+title)
-}
+func (e helix) asked(title string) { e.Expect("Answer with a code action", title) }
+func (e helix) allow(title string) { e.act("Send", "Allow: "+title) }
 
 func (e helix) showsFile(name, words string) {
 	e.Type(":open " + name + "\r")
@@ -134,11 +148,8 @@ func (e neovim) act(_, title string) {
 	e.pick(title)
 }
 
-func (e neovim) allow(title string) {
-	e.Expect("asks: " + title)
-	e.Photograph("neovim-approval")
-	e.pick("Allow")
-}
+func (e neovim) asked(title string) { e.Expect("asks: "+title, "Type number") }
+func (e neovim) allow(string)       { e.pick("Allow") }
 
 func (e neovim) showsFile(name, words string) {
 	e.Type(":buffer " + name + "\r")
@@ -178,9 +189,9 @@ func (e emacs) act(_, title string) {
 	e.Type(strings.ReplaceAll(title, " ", "\x11 ") + "\r")
 }
 
-func (e emacs) allow(title string) {
-	e.Expect("asks: "+title, "Later")
-	e.Photograph("emacs-approval")
+func (e emacs) asked(title string) { e.Expect("asks: "+title, "Later") }
+
+func (e emacs) allow(string) {
 	e.Keys("C-a", "C-k")
 	e.Type("Allow\r")
 }
@@ -217,6 +228,8 @@ func TestTheWholeLoopWithNoPlugin(t *testing.T) {
 			ed.write(typed)
 			ed.follow("there", "## Your message", "0123456789")
 			hold.Release()
+			ed.asked("Edit plan.go")
+			s.Photograph(strings.ToLower(name) + "-approval")
 			ed.follow("+var bed = 2")
 			ed.allow("Edit plan.go")
 			ed.follow("The bed is moved.", "Done", "## Your message")
@@ -241,7 +254,7 @@ func TestHelixKeys(t *testing.T) {
 	w.Model.Script(model.Reply{model.Say("I am digging").Until(model.NewHold())})
 	ed := startHelix(w, 100, "plan.go")
 	s := ed.screen()
-	s.Retry([]string{"Escape", "Space", "a"}, "Open the chat") // The server starts in the background.
+	ed.(helix).offerChat()
 	s.Keys("Escape")
 	s.ExpectGone("Open the chat")
 	s.Keys("Space", "t", "n")
@@ -255,6 +268,22 @@ func TestHelixKeys(t *testing.T) {
 	s.Expect("# Sessions", "Dig the bed")
 	s.Keys("Space", "t", "t")
 	s.Expect("I am digging", "## Your message")
+}
+
+func TestHelixTellsOfAnApprovalAgainAfterTyping(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.Write("plan.go", "package plan\n")
+	w.Record(turn("Build", gated("make", "")...)...)
+	ed := startHelix(w, 100, "plan.go")
+	s := ed.screen()
+	ed.openChat()
+	s.Expect("# Chat", "## Your message")
+	ed.write("Build")
+	ed.act("Send", "Send")
+	ed.asked("Run make")
+	s.Type("gaAt") // Back to the source file. The first key clears the message.
+	s.Expect("package plant", "Answer with a code action", "Run make")
 }
 
 func TestEmacsAsksAboutTheRegionAndInterrupts(t *testing.T) {
@@ -327,8 +356,10 @@ func TestNeovimAndHelixFollowOneSession(t *testing.T) {
 	second.screen().Expect("Do the tests pass?", "I will run the tests")
 	second.write("Thanks")
 	hold.Release()
-	first.screen().Expect("asks: Run printf")
-	second.allow("Run printf 'ok plan 0.2s\\n' | tee log")
+	const title = "Run printf 'ok plan 0.2s\\n' | tee log"
+	first.asked(title)
+	second.asked(title)
+	second.allow(title)
 	first.screen().Keys("Escape")
 	for name, ed := range map[string]plainEditor{"neovim": first, "helix": second} {
 		ed.screen().Expect("Allowed", "ok  plan 0.2s", "func TestBed", "Done")

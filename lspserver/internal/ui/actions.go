@@ -2,10 +2,8 @@ package ui
 
 import (
 	"crypto/rand"
-	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"go.lsp.dev/protocol"
@@ -106,15 +104,8 @@ func (u *UI) CodeActions(d document.Document, r ActionRequest) (list []CodeActio
 
 // globalChoices are the way in for an editor that has no palette.
 func (u *UI) globalChoices() (choices []choice) {
-	u.mu.Lock()
-	sessions := slices.SortedFunc(maps.Values(u.sessions), func(a, b transcript.Session) int { return strings.Compare(a.ID, b.ID) })
-	u.mu.Unlock()
-	offered := map[string]bool{} // A child's approval is also its parent's.
-	for _, s := range sessions {
-		if len(s.Approvals) > 0 && !offered[s.Approvals[0].ApprovalID] {
-			offered[s.Approvals[0].ApprovalID] = true
-			choices = append(choices, u.approvalChoices(s)...)
-		}
+	for _, s := range u.waiting() {
+		choices = append(choices, u.approvalChoices(s)...)
 	}
 	return append(choices, choice{"Open the chat", func() error {
 		_, err := u.Chat(on(u.currentID()))

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"go.lsp.dev/protocol"
 
@@ -34,6 +33,20 @@ func (u *UI) waits(approvalID string) bool {
 		}
 	}
 	return false
+}
+
+// waiting returns the sessions whose first approval is to be answered, oldest first.
+func (u *UI) waiting() (sessions []transcript.Session) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	seen := map[string]bool{} // A child's approval is also its parent's.
+	for _, id := range slices.Sorted(maps.Keys(u.sessions)) {
+		if s := u.sessions[id]; len(s.Approvals) > 0 && !seen[s.Approvals[0].ApprovalID] {
+			seen[s.Approvals[0].ApprovalID] = true
+			sessions = append(sessions, s)
+		}
+	}
+	return sessions
 }
 
 // trackApprovals needs the lock.
@@ -67,29 +80,10 @@ func (u *UI) putApproval(ctx context.Context, s transcript.Session, a transcript
 	}
 	err := u.put(ctx, q)
 	if errors.Is(err, errNoPrompts) {
-		u.message(protocol.MessageTypeWarning, "Answer with a code action. "+q.text)
+		u.pointToActions(q)
 		return nil
 	}
 	return err
-}
-
-func (u *UI) stopTyping() {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	u.typedAt = time.Time{}
-}
-
-// awaitPause waits until the user has stopped typing, since a prompt would take their keys for an answer.
-func (u *UI) awaitPause(ctx context.Context) {
-	for ctx.Err() == nil {
-		u.mu.Lock()
-		rest, harmless := pauseFor-time.Since(u.typedAt), u.noPrompts
-		u.mu.Unlock()
-		if rest <= 0 || harmless {
-			return
-		}
-		time.Sleep(rest)
-	}
 }
 
 // unanswered returns the first of an approval's questions that has no answer yet.

@@ -29,7 +29,6 @@ import (
 const (
 	editEvery  = 40 * time.Millisecond // Each edit is a step to undo.
 	retryAfter = time.Second           // For an edit that was refused, with no new version.
-	pauseFor   = 1500 * time.Millisecond
 )
 
 // A chatBuffer keeps an open chat file in step with its session.

@@ -35,7 +35,7 @@ func (p *progress) set(s status) {
 }
 
 func (p *progress) run(editor *rpc.Peer, title string) {
-	var token string
+	var token, shown string
 	for {
 		var s status
 		select {
@@ -51,6 +51,8 @@ func (p *progress) run(editor *rpc.Peer, title string) {
 		switch {
 		case !s.active && token == "":
 			continue
+		case s.active && token != "" && s.message == shown: // In Helix it would replace a message of ours.
+			continue
 		case !s.active:
 			params["value"], token = map[string]any{"kind": "end"}, ""
 		case token == "":
@@ -60,6 +62,7 @@ func (p *progress) run(editor *rpc.Peer, title string) {
 			}
 			token, params["token"], value["kind"], value["title"] = fresh, fresh, "begin", title
 		}
+		shown = s.message
 		_ = editor.Notify(protocol.MethodProgress, params)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 	"testing/synctest"
 
@@ -18,6 +19,9 @@ import (
 
 // Like Neovim, this editor reports its changes late, and says that it has applied an edit to an older version.
 func TestABufferFollowsTwoQuickWrites(t *testing.T) {
+	// The JSON-RPC library pools its channels, and those of a bubble must not outlive it. Two collections empty a pool.
+	defer runtime.GC()
+	defer runtime.GC()
 	synctest.Test(t, func(t *testing.T) {
 		type params struct {
 			Edit struct {

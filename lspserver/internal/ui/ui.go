@@ -70,6 +70,7 @@ type UI struct {
 	current   string                        // The id of the latest of them.
 	asked     map[string]*asking            // By approval id.
 	typedAt   time.Time                     // The user's last change to any document.
+	reminder  *time.Timer                   // Runs remind at each pause, in an editor with no prompts.
 	noPrompts bool                          // The editor lacks showMessageRequest.
 	pending   *question                     // What waits in the code actions instead.
 	pages     map[string]bool               // The paths of those that we have written.
@@ -111,9 +112,7 @@ func (u *UI) Opened(d document.Document) {
 func (u *UI) Changed(d document.Document) {
 	raise(u.changed)
 	if b := u.chatAt(d.Path); b == nil || b.report(d) {
-		u.mu.Lock()
-		defer u.mu.Unlock()
-		u.typedAt = time.Now()
+		u.typed()
 	}
 }
 

@@ -1,0 +1,58 @@
+package ui
+
+import (
+	"context"
+	"time"
+
+	"go.lsp.dev/protocol"
+)
+
+// Keys undo what we show: a prompt takes them for an answer, and Helix clears a
+// message at the next one. So an approval is brought up when the user pauses.
+
+// pauseFor is how long the user has not typed when that counts as a pause.
+const pauseFor = 1500 * time.Millisecond
+
+// typed notes that the user has changed a document.
+func (u *UI) typed() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.typedAt = time.Now()
+	switch {
+	case u.reminder != nil:
+		u.reminder.Reset(pauseFor)
+	case u.noPrompts:
+		u.reminder = time.AfterFunc(pauseFor, u.remind)
+	}
+}
+
+func (u *UI) stopTyping() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.typedAt = time.Time{}
+}
+
+// awaitPause waits until a prompt would take none of the user's keys.
+func (u *UI) awaitPause(ctx context.Context) {
+	for ctx.Err() == nil {
+		u.mu.Lock()
+		rest, harmless := pauseFor-time.Since(u.typedAt), u.noPrompts
+		u.mu.Unlock()
+		if rest <= 0 || harmless {
+			return
+		}
+		time.Sleep(rest)
+	}
+}
+
+// remind tells again of the first approval that waits, if any does.
+func (u *UI) remind() {
+	if waiting := u.waiting(); len(waiting) > 0 {
+		u.pointToActions(u.questionOf(waiting[0], waiting[0].Approvals[0]))
+	}
+}
+
+// pointToActions stands in for an approval's prompt, in an editor that has none.
+func (u *UI) pointToActions(q question) {
+	u.message(protocol.MessageTypeWarning, "Answer with a code action. "+q.text)
+}
