@@ -194,7 +194,7 @@ func (s *Session) settle() {
 func (s *Session) readable() error {
 	switch {
 	case s.deleted:
-		return fault.New(fault.NotFound, "session %s has been deleted", text.ShortID(s.id))
+		return store.Deleted(s.id)
 	case s.log == nil:
 		return s.broken
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/zap"
 
+	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/session/internal/agent/replay"
 	"github.com/threadls/threadls/transcript"
@@ -124,6 +125,33 @@ func TestASlowSubscriberGetsMergedDeltasInTheirPlace(t *testing.T) {
 		want := []string{"a@0 one two (7)", "message.completed", "tool.started", "c@0 out (3)", "notice"}
 		if diff := cmp.Diff(want, slow()); diff != "" {
 			t.Error(diff)
+		}
+	})
+}
+
+// A deleter deletes its session between a delta and the events that were found with it.
+type deleter struct {
+	recorder
+	session *Session
+}
+
+func (d *deleter) Delta(transcript.Delta) error { return d.session.remove() }
+
+func TestADeletionInTheMidstOfReadingIsNoFailureOfTheStore(t *testing.T) {
+	inTurn(t, func(t *testing.T, s *Session, p *puppet) {
+		sub, _, _ := s.Subscribe(nil, 0)
+		p.say("one")
+		p.host.Emit("", transcript.Notice{})
+		c, _ := s.conversation()
+		if err := sub.Run(t.Context(), &deleter{session: s}); err != nil {
+			t.Errorf("the subscription ended with %v", err)
+		}
+		var last error
+		for _, last = range c.Entries {
+			break
+		}
+		if fault.CodeOf(last) != fault.NotFound {
+			t.Errorf("an export ends with %v", last)
 		}
 	})
 }

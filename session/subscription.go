@@ -102,7 +102,7 @@ func (sub *Subscription) Run(ctx context.Context, sink Sink) error {
 		}
 		switch {
 		case sub.cursor.Seq < view.LastSeq:
-			if err := sub.deliver(ctx, view, sink); err != nil && s.Info().Epoch == sub.epoch {
+			if err := sub.deliver(ctx, view, sink); err != nil {
 				return err
 			}
 		case last:
@@ -119,10 +119,16 @@ func (sub *Subscription) Run(ctx context.Context, sink Sink) error {
 	return nil
 }
 
+// hasLog reports whether the log that it follows is still there. It needs the session's lock.
+func (sub *Subscription) hasLog() bool {
+	log := sub.session.log
+	return log != nil && log.Epoch() == sub.epoch
+}
+
 func (sub *Subscription) deliver(ctx context.Context, view store.View, sink Sink) error {
 	for e, err := range sub.cursor.Read(view) {
 		if err != nil || ctx.Err() != nil {
-			return err
+			return sub.unlessOver(err)
 		}
 		e.SessionID = sub.session.id
 		if err := sink.Event(e); err != nil {
@@ -132,13 +138,23 @@ func (sub *Subscription) deliver(ctx context.Context, view store.View, sink Sink
 	return nil
 }
 
+// unlessOver drops an error of reading if the log has gone meanwhile, which is an ordinary end.
+func (sub *Subscription) unlessOver(err error) error {
+	sub.session.mu.Lock()
+	defer sub.session.mu.Unlock()
+	if !sub.hasLog() {
+		return nil
+	}
+	return err
+}
+
 // next returns the deltas that are due, and the events that may follow them:
 // those up to the next one behind which a delta waits.
 func (sub *Subscription) next() (deltas []transcript.Delta, view store.View, last bool) {
 	s := sub.session
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.log == nil || s.log.Epoch() != sub.epoch {
+	if !sub.hasLog() {
 		return nil, view, true
 	}
 	view = s.log.View()

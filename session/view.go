@@ -114,7 +114,7 @@ func (s *Session) endView() {
 	if s.view == nil {
 		return
 	}
-	s.discard(fault.New(fault.Conflict, "the session was put away just now; try again"))
+	s.discard(store.ErrPutAway)
 	s.closed = true
 	s.manager.mu.Lock()
 	defer s.manager.mu.Unlock()

@@ -10,8 +10,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/safefile"
+	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -21,6 +23,14 @@ type View struct {
 	dir, home string
 	size      int64
 	blobs     Blobs
+}
+
+// ErrPutAway is what the reader of a staged log gets once that is discarded.
+var ErrPutAway = fault.New(fault.Conflict, "the session was put away just now; try again")
+
+// Deleted returns what the reader of a deleted session gets.
+func Deleted(id string) error {
+	return fault.New(fault.NotFound, "session %s has been deleted", text.ShortID(id))
 }
 
 // View returns the log as it is now.
@@ -94,7 +104,12 @@ func (v View) open(use func(*os.File) error) error {
 	if errors.Is(err, os.ErrNotExist) { // A staged log may have been kept since.
 		f, err = safefile.Open(filepath.Join(v.home, logName), os.O_RDONLY)
 	}
-	if err != nil {
+	switch gone := errors.Is(err, os.ErrNotExist); {
+	case gone && v.dir != v.home:
+		return ErrPutAway
+	case gone:
+		return Deleted(filepath.Base(v.home))
+	case err != nil:
 		return err
 	}
 	defer f.Close()
