@@ -147,14 +147,29 @@ func (w *World) LogFile(sessionID string) string {
 	return filepath.Join(w.Store(), "sessions", sessionID, "events.jsonl")
 }
 
-// UseSmallDisk moves the store to a file system that a test can fill.
+const smallDiskSize = 8 << 20
+
+// UseSmallDisk moves the store to a file system for [World.FillDisk].
 func (w *World) UseSmallDisk() {
 	dir := w.mkdir("disk")
-	if err := mountDisk(w.T, dir, "2m"); err != nil {
+	if err := mountDisk(w.T, dir, fmt.Sprint(smallDiskSize)); err != nil {
 		Unavailable(w.T, "cannot mount a small disk: "+err.Error())
 	}
 	w.Env = w.Env.With("THREADLS_HOME", dir)
 	w.T.Cleanup(w.StopDaemon)
+}
+
+// FillDisk leaves no room for the store, until undo is called.
+func (w *World) FillDisk() (undo func()) {
+	w.T.Helper()
+	if got := w.CLI("sync"); got.Code != 0 { // An index that is still being made would give its room back.
+		w.T.Fatalf("sync: %+v", got)
+	}
+	ballast := filepath.Join(w.Store(), "ballast")
+	if os.WriteFile(ballast, make([]byte, smallDiskSize), 0o600) == nil {
+		w.T.Fatal("the disk is not full")
+	}
+	return func() { w.must(os.Remove(ballast)) }
 }
 
 // MakeReadOnly keeps every process from writing to a folder, until undo is called.

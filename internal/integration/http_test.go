@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"os/exec"
 	"reflect"
 	"slices"
@@ -349,9 +348,7 @@ func TestHTTPStreamsEndOnAFullDisk(t *testing.T) {
 	s := startHTTP(w)
 	stream := s.prompt(s.create(""), `{"text": "Print"}`)
 	asked := stream.await("approval.requested")
-	if os.WriteFile(w.Store()+"/ballast", make([]byte, 4<<20), 0o600) == nil {
-		t.Fatal("the disk is not full")
-	}
+	w.FillDisk()
 	e := jsonx.Peek[transcript.Event](asked.Data)
 	// The answer itself may be what no longer fits.
 	s.do(s.request("POST /commands/approve?decision=allow&approvalId="+jsonx.Peek[transcript.ApprovalRequested](e.Data).ApprovalID, nil))

@@ -172,18 +172,13 @@ func TestAFullDiskStopsTheAgent(t *testing.T) {
 		ed := w.Editor()
 		ed.Start(transcript.ModeFull, "Work")
 		ed.AwaitLive("Before")
-		ballast := w.Store() + "/ballast"
-		if os.WriteFile(ballast, make([]byte, 4<<20), 0o600) == nil {
-			t.Fatal("the disk is not full")
-		}
+		makeRoom := w.FillDisk()
 		hold.Release()
 		contains(t, "the error", ed.AwaitStatus(transcript.StatusBroken).Error, "disk is full")
 		w.Eventually("the agent has ended", func() bool { return len(w.Processes()) == 0 })
 		h.Refused(ed, command.Prompt, command.PromptArgs{Text: "More"}, fault.StoreFailed, "disk is full")
 
-		if err := os.Remove(ballast); err != nil {
-			t.Fatal(err)
-		}
+		makeRoom()
 		contains(t, "the failure", ed.AwaitEnd(transcript.TurnFailed).Error.Message, "disk is full")
 		equal(t, "the command ran", w.Exists("unrecorded"), false)
 		ed.Turn("Go on")
