@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	"github.com/threadls/threadls/internal/text"
@@ -100,8 +99,6 @@ func (m *Manager) Capabilities(ctx context.Context, caller Caller, cwd, only str
 		Inventory:    current.inventory(),
 		Limits:       Limits{maxPromptBytes, maxAttachmentBytes, maxAttachments, maxQueued, maxPageEvents, maxPageBytes, transcript.MaxField},
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, callPatience, errors.New("it gave no answer in time"))
-	defer cancel()
 	var asking sync.WaitGroup
 	for i, name := range names {
 		asking.Go(func() {
@@ -114,6 +111,8 @@ func (m *Manager) Capabilities(ctx context.Context, caller Caller, cwd, only str
 }
 
 func (s setup) inspect(ctx context.Context, name string) AgentInfo {
+	ctx, cancel := whileStarting(ctx)
+	defer cancel()
 	driver, launch, err := s.launch(name)
 	var report agent.Report
 	if err == nil {

@@ -41,13 +41,11 @@ func (m *Manager) Complete(ctx context.Context, caller Caller, cwd, agentName, w
 		}
 		agentName = current.choose(transcript.SessionConfigured{Agent: agentName}).Agent
 		skills := m.skills.get(agentName+"\x00"+dir, time.Minute, func() []Skill {
-			// An editor cancels with each key, and the next key needs the answer too.
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callPatience)
-			defer cancel()
 			if driver, _, _ := current.launch(agentName); driver == nil {
 				return nil
 			}
-			return current.inspect(ctx, agentName).Skills
+			// An editor cancels with each key, and the next key needs the answer too.
+			return current.inspect(context.WithoutCancel(ctx), agentName).Skills
 		})
 		for _, skill := range best(current.withSkills(skills), typed, func(s Skill) string { return s.Name }) {
 			list = append(list, Completion{"/" + skill.Name, skill.Description})

@@ -3,7 +3,6 @@ package session
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"time"
 
@@ -138,7 +137,7 @@ func (s *Session) bindTo(bound transcript.AgentBound) error {
 }
 
 func importInto(ctx context.Context, importer agent.Importer, launch agent.Launch, history agent.History) (agent.Native, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, startPatience, fmt.Errorf("it gave no answer in %v", startPatience))
+	ctx, cancel := whileStarting(ctx)
 	defer cancel()
 	native, err := importer.Import(ctx, launch, history)
 	if err != nil && fault.CodeOf(err) == "" {

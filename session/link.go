@@ -16,8 +16,11 @@ import (
 	"github.com/threadls/threadls/transcript"
 )
 
-// startPatience is how long an agent has to start.
-const startPatience = 90 * time.Second
+// whileStarting bounds whatever has to start an agent's program, which on a busy machine takes long.
+func whileStarting(ctx context.Context) (context.Context, context.CancelFunc) {
+	const patience = 90 * time.Second
+	return context.WithTimeoutCause(ctx, patience, fmt.Errorf("it gave no answer in %v", patience))
+}
 
 // A link ties one launch of an agent to its session. It implements
 // [agent.Host]. Once the session has let go of it, it ignores the agent.
@@ -147,7 +150,7 @@ func (s *Session) openAgent(t *turn, driver agent.Driver, launch agent.Launch, f
 	s.mu.Unlock()
 
 	<-gone // An agent may allow only one writer to a conversation.
-	ctx, cancel := context.WithTimeoutCause(t.ctx, startPatience, fmt.Errorf("it gave no answer in %v", startPatience))
+	ctx, cancel := whileStarting(t.ctx)
 	defer cancel()
 	opened, err := driver.Open(ctx, launch, options, l)
 

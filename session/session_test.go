@@ -51,6 +51,16 @@ func (p *puppet) Configure(context.Context, transcript.Settings) error {
 	return nil
 }
 
+// Inspect takes as long as a large program does on a busy machine.
+func (*puppet) Inspect(ctx context.Context, _ agent.Launch) (agent.Report, error) {
+	select {
+	case <-time.After(time.Minute):
+		return agent.Report{}, nil
+	case <-ctx.Done():
+		return agent.Report{}, context.Cause(ctx)
+	}
+}
+
 func (*puppet) Interrupt(context.Context) error { return nil }
 func (p *puppet) Close()                        { p.closed = true }
 
@@ -195,6 +205,15 @@ func TestUnfinishedTextIsLoggedWithinASecond(t *testing.T) {
 			if _, err := s.manager.store.Load(s.id, reloaded); err != nil || reloaded.draftText("a") != want {
 				t.Errorf("the log has %q (%v), want %q", reloaded.draftText("a"), err, want)
 			}
+		}
+	})
+}
+
+func TestAnAgentThatIsSlowToStartIsAvailable(t *testing.T) {
+	inTurn(t, func(t *testing.T, s *Session, p *puppet) {
+		c, err := s.manager.Capabilities(t.Context(), p.user, "", "puppet")
+		if err != nil || !c.Agents[0].Available {
+			t.Errorf("got %+v, %v", c.Agents, err)
 		}
 	})
 }

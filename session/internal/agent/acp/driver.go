@@ -125,9 +125,13 @@ func (d Driver) Inspect(ctx context.Context, launch agent.Launch) (agent.Report,
 	} else if err != nil {
 		return report, err
 	}
-	select { // They follow the reply, if they come at all.
+	patience := time.Second // The commands follow the reply, if they come at all.
+	if d.program.announces {
+		patience = 15 * time.Second
+	}
+	select {
 	case <-c.announced:
-	case <-time.After(time.Second):
+	case <-time.After(patience):
 	case <-ctx.Done():
 	}
 	if c.hello.AgentCapabilities.SessionCapabilities.Delete != nil {

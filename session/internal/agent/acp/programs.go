@@ -28,6 +28,7 @@ type program struct {
 	gated      string // Which calls wait for us. Empty unless the tests show it.
 	askMode    string // Its mode that asks the most, if that is not "default".
 	compact    string
+	announces  bool     // It lists its slash commands for each new session.
 	nativeOnly []string // Slash commands that cannot work while it waits for us.
 
 	// env returns variables that, among other things, keep out the settings of an
@@ -67,7 +68,7 @@ func programs() []program {
 			env: func(why purpose, _ environ.Env) map[string]string {
 				return map[string]string{"GEMINI_CLI_TRUST_WORKSPACE": strconv.FormatBool(why.trusted), "GEMINI_CLI_NO_RELAUNCH": "true"}
 			},
-			refine: refineGemini, status: geminiStatus,
+			announces: true, refine: refineGemini, status: geminiStatus,
 			serversNeedTrust: true, toolName: geminiToolName, quote: strings.NewReplacer("$", `\$`).Replace,
 		},
 		{
@@ -82,7 +83,7 @@ func programs() []program {
 			},
 			gated: "Commands, edits, fetches and the MCP servers that threadls passes wait for threadls, in place of OpenCode's general permissions for them; those that you gave one of its agents still win. " +
 				"Reads, searches and its own MCP servers do not wait, and rules do not see them. Subagents are off.",
-			compact: "/compact", nativeOnly: []string{"review"},
+			compact: "/compact", announces: true, nativeOnly: []string{"review"},
 			env: openCodeEnv, gatedOnce: true, refine: refineOpenCode, toolName: openCodeToolName,
 		},
 		{
