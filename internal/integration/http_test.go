@@ -14,7 +14,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	h "github.com/threadls/threadls/internal/harness"
 	"github.com/threadls/threadls/internal/jsonx"
@@ -452,7 +451,7 @@ func TestHTTPCancelsACommandWhoseCallerHasGone(t *testing.T) {
 	s := startHTTP(w)
 	r := s.request("POST /commands/capabilities", strings.NewReader(`{"agent": "slow"}`))
 	ctx, hangUp := context.WithCancel(r.Context())
-	outcome, asked := make(chan error), time.Now()
+	outcome := make(chan error)
 	go func() {
 		_, err := new(http.Transport).RoundTrip(r.WithContext(ctx))
 		outcome <- err
@@ -460,6 +459,5 @@ func TestHTTPCancelsACommandWhoseCallerHasGone(t *testing.T) {
 	w.Eventually("the agent is being asked", latch.Waiting)
 	hangUp()
 	equal(t, "the request's outcome", fmt.Sprint(<-outcome), context.Canceled.Error())
-	w.Eventually("the agent has been ended", func() bool { return !latch.Waiting() })
-	equal(t, "that was before the command's own limit of 30 seconds", time.Since(asked) < 30*time.Second, true)
+	w.Eventually("the agent has been ended", func() bool { return !latch.Waiting() }) // This gives up before the command's own limit.
 }
