@@ -83,6 +83,8 @@ func (w *World) VSCode(options VSCodeOptions) *VSCode {
 		"workbench.colorTheme": "Dark Modern", "workbench.reduceMotion": "on", "editor.minimap.enabled": false, "editor.cursorBlinking": "solid",
 		"chat.disableAIFeatures": true, "git.enabled": false, "files.autoSave": "off", "terminal.integrated.gpuAcceleration": "off",
 		"telemetry.telemetryLevel": "off", "extensions.autoCheckUpdates": false, "extensions.ignoreRecommendations": true,
+		// A tooltip would open where the pointer was left, and cover what is to be clicked next.
+		"workbench.hover.delay": time.Hour.Milliseconds(), "editor.hover.enabled": "off",
 	}
 	maps.Copy(settings, options.Settings)
 	w.Write("~/code/User/settings.json", string(jsonx.MustMarshal(settings)))
