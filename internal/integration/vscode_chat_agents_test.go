@@ -236,7 +236,9 @@ func workOnCode(w *h.World, code *h.VSCode) {
 
 	w.T.Log("The server's code actions end in the chat too.")
 	code.OpenFile("garden/plan.txt")
-	code.Keys("Control+a", "Control+.")
+	code.Keys("Control+a")
+	code.Find(`.monaco-editor.focused [class*="light-bulb"], .monaco-editor.focused [class*="lightbulb"]`).Expect() // Its request would cancel a slow one of the key's.
+	code.Keys("Control+.")
 	code.Find(".action-widget .monaco-list-row.focused").Expect("Ask about the selection")
 	code.Keys("Enter")
 	expectDraft(chat, "About @"+w.Path("~/garden/plan.txt")+":1-3: ")
