@@ -56,17 +56,15 @@ func startHelix(w *h.World, columns int, file string) plainEditor {
 
 func (e helix) screen() *h.Screen { return e.Screen }
 
-// offerChat opens the code actions of a source file. Helix refuses that until the server has started.
+// offerChat opens the code actions of a source file. There are none until Helix has started the server and sent it the file.
 func (e helix) offerChat() {
-	const offer, refusal = "Open the chat", "No configured language server"
-	e.world.Eventually("the server has started", func() bool {
+	const offer = "Open the chat"
+	answer := regexp.MustCompile(offer + "|No configured language server|No code actions")
+	e.world.Eventually("the server has the file", func() bool {
 		e.Keys("Escape")
-		e.ExpectGone(refusal)
+		e.world.Eventually("the last answer has gone", func() bool { return !answer.MatchString(e.Text()) })
 		e.Keys("Space", "a")
-		e.world.Eventually("Helix has answered", func() bool {
-			shown := e.Text()
-			return strings.Contains(shown, offer) || strings.Contains(shown, refusal)
-		})
+		e.world.Eventually("Helix has answered", func() bool { return answer.MatchString(e.Text()) })
 		return strings.Contains(e.Text(), offer)
 	})
 }
