@@ -30,6 +30,14 @@ type plainEditor interface {
 	showsFile(name, words string)
 }
 
+// sendFirst opens a new chat, and sends a prompt.
+func sendFirst(ed plainEditor, prompt string) {
+	ed.openChat()
+	ed.screen().Expect("# Chat", "## Your message")
+	ed.write(prompt)
+	ed.act("Send", "Send")
+}
+
 func shipped(w *h.World, path string) string {
 	abs, _ := filepath.Abs(filepath.Join("..", "..", path))
 	return w.Read(abs)
@@ -217,10 +225,7 @@ func TestTheWholeLoopWithNoPlugin(t *testing.T) {
 			)
 			ed := c.start(w, 80, "plan.go")
 			s := ed.screen()
-			ed.openChat()
-			s.Expect("# Chat", "## Your message")
-			ed.write("Tend 🌹 it")
-			ed.act("Send", "Send")
+			sendFirst(ed, "Tend 🌹 it")
 			s.Expect("## You", "Tend 🌹", "I will look.", "grow")
 			const typed = "typed 🌻 while the answer came in 0123456789"
 			ed.write(typed)
@@ -275,10 +280,7 @@ func TestHelixTellsOfAnApprovalAgainAfterTyping(t *testing.T) {
 	w.Record(turn("Build", gated("make", "")...)...)
 	ed := startHelix(w, 100, "plan.go")
 	s := ed.screen()
-	ed.openChat()
-	s.Expect("# Chat", "## Your message")
-	ed.write("Build")
-	ed.act("Send", "Send")
+	sendFirst(ed, "Build")
 	ed.asked("Run make")
 	s.Type("gaAt") // Back to the source file. The first key clears the message.
 	s.Expect("package plant", "Answer with a code action", "Run make")
@@ -345,10 +347,7 @@ func TestNeovimAndHelixFollowOneSession(t *testing.T) {
 		model.Reply{model.Say("They pass:\n\n```go\nfunc TestBed(t *testing.T)\n```")},
 	)
 	first, second := startNeovim(w, 160, "plan.go"), startHelix(w, 160, "plan.go")
-	first.openChat()
-	first.screen().Expect("# Chat")
-	first.write("Do the tests pass?")
-	first.act("Send", "Send")
+	sendFirst(first, "Do the tests pass?")
 	first.screen().Expect("I will run the tests")
 	second.openChat()
 	second.screen().Expect("Do the tests pass?", "I will run the tests")
@@ -396,10 +395,7 @@ print('Racing')`)
 			})
 			ed := startNeovim(w, 80, "plan.go")
 			s := ed.screen()
-			ed.openChat()
-			s.Expect("# Chat", "## Your message")
-			ed.write("Tend it")
-			ed.act("Send", "Send")
+			sendFirst(ed, "Tend it")
 			s.Expect("The bed is dug.", "## Your message")
 			ed.write("Mine ")
 			s.Type(":luafile ~/meddle.lua\r")
