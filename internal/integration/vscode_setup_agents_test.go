@@ -22,6 +22,7 @@ func TestVSCodeOnItsFirstRun(t *testing.T) {
 		long.Prompt(fmt.Sprintf("Question %d?", i)).Run("make", "built").Answer(fmt.Sprintf("Answer %d.", i))
 	}
 	long.Save()
+	spare := w.NewHistory("codex", w.Path("~/elsewhere"), time.Now().Add(-72*time.Hour)).Prompt("Prune the hedge").Save()
 	equal(t, "the status of a separate, newer threadls", w.NewerCLI("list").Code, 0)
 	daemon := w.DaemonPID()
 	code := w.VSCode(h.VSCodeOptions{Distrust: true, Settings: map[string]any{
@@ -65,6 +66,14 @@ func TestVSCodeOnItsFirstRun(t *testing.T) {
 	contains(t, "the request", w.Model.Last().Body, `"effort":"high"`)
 
 	readALongSession(w, code)
+
+	t.Log("A menu whose row has gone does not turn on the session in the chat.")
+	code.Sessions().RightClick("Prune the hedge")
+	code.Find(".monaco-menu").Expect("Delete")
+	equal(t, "the exit status of delete", w.CLI("delete", spare.ID).Code, 0)
+	code.Sessions().ExpectGone("Prune the hedge")
+	code.Keys("End", "Enter")
+	code.Notification().Expect("The list changed just then")
 
 	t.Log("The user's own setting chooses another binary, and a wrong one says what to do.")
 	w.Write("~/code/Machine/settings.json", `{"threadls.serverPath": "~/missing"}`)

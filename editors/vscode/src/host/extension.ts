@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { Agents } from './agents.ts';
 import { watchHiddenSessions } from './attention.ts';
 import { Chats } from './chat/chats.ts';
-import { registerCommands } from './commands/index.ts';
+import { type Manifest, registerCommands } from './commands/index.ts';
 import { reportDiagnostics } from './diagnostics/report.ts';
 import { Diffs } from './diffs.ts';
 import { Documents } from './documents.ts';
@@ -48,7 +48,7 @@ export function activate(context: vscode.ExtensionContext): void {
     markHunks(review),
     multiDiff.register(),
     reportDiagnostics(services),
-    registerCommands({ ...services, chats, tree, review, multiDiff }),
+    registerCommands({ ...services, chats, tree, review, multiDiff }, context.extension.packageJSON as Manifest),
     showStatus(sessions, chats),
     watchHiddenSessions(sessions, chats),
     server.onDidRestart(() => sessions.refresh()),

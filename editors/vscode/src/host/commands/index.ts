@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { complain } from '../notify.ts';
+import { complain, warn } from '../notify.ts';
 import * as approvals from './approvals.ts';
 import * as configure from './configure.ts';
 import type { Command, Context } from './context.ts';
@@ -31,21 +31,32 @@ const commands: Record<string, Command> = {
   search,
 };
 
+/** The part of package.json that is read here. */
+export interface Manifest {
+  contributes: { menus: { 'view/item/context': { command: string }[] } };
+}
+
+/**
+ * A row's menu passes the row and the selection. VS Code forgets the row while it redraws
+ * the list, or once the row has gone, and the command would then fall on the active chat's session.
+ */
+function hasLostItsRow(id: string, args: unknown[], { contributes }: Manifest): boolean {
+  return args.length === 2 && !args[0] && contributes.menus['view/item/context'].some(({ command }) => command === id);
+}
+
 /** Their ids begin with `threadls.ui.`, because the language client registers the server's own `threadls.*`. */
-export function registerCommands(context: Context): vscode.Disposable {
-  const guarded =
-    (command: Command) =>
-    async (...args: unknown[]) => {
+export function registerCommands(context: Context, manifest: Manifest): vscode.Disposable {
+  const register = (id: string, command: Command) =>
+    vscode.commands.registerCommand(id, async (...args: unknown[]) => {
       try {
-        await command(context, ...args);
+        if (hasLostItsRow(id, args, manifest)) void warn('The list changed just then, so nothing was done. Try again.');
+        else await command(context, ...args);
       } catch (error) {
         if (!(error instanceof vscode.CancellationError)) complain(error);
       }
-    };
+    });
   return vscode.Disposable.from(
-    ...Object.entries(commands).map(([name, command]) =>
-      vscode.commands.registerCommand(`threadls.ui.${name}`, guarded(command)),
-    ),
+    ...Object.entries(commands).map(([name, command]) => register(`threadls.ui.${name}`, command)),
     context.server.on('threadls/compose', (words) => void editor.composeFromServer(context, words).catch(complain)),
   );
 }
