@@ -5,7 +5,9 @@ import * as path from 'node:path';
 import { test } from 'node:test';
 import { findBinary } from '../src/host/binary.ts';
 import { Feeds, type Follower } from '../src/host/feeds.ts';
+import { inListOrder } from '../src/host/order.ts';
 import { Storage } from '../src/host/storage.ts';
+import type { Session } from '../src/protocol.ts';
 import { answers } from './events.ts';
 
 test('two chats share a subscription, and each gets its own next events', async () => {
@@ -62,4 +64,18 @@ test('a workspace cannot supply the binary', async () => {
   const manifest: unknown = JSON.parse(await readFile(new URL('../package.json', import.meta.url), 'utf8'));
   const properties = { 'threadls.serverPath': { scope: 'machine' } };
   assert.partialDeepStrictEqual(manifest, { contributes: { configuration: { properties } } });
+});
+
+test('sessions at work stay on top in one order, whichever had the last event', () => {
+  const at = (hour: number) => new Date(hour * 3_600_000).toISOString();
+  const session = (id: string, created: number, updated: number, turnId?: string) =>
+    ({ id, createdAt: at(created), updatedAt: at(updated), turnId }) as Session;
+  const idle = [session('stale', 4, 5), session('recent', 3, 9)];
+  for (const lastEvent of [6, 8]) {
+    const listed = inListOrder([...idle, session('older', 1, lastEvent, 't'), session('newer', 2, 7, 't')]);
+    assert.deepEqual(
+      listed.map(({ id }) => id),
+      ['newer', 'older', 'recent', 'stale'],
+    );
+  }
 });

@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import type { ListArgs, Session } from '../protocol.ts';
 import { asking } from './family.ts';
 import { complain, inform } from './notify.ts';
+import { inListOrder } from './order.ts';
 import type { Server } from './server.ts';
 import { folders } from './workspace.ts';
 
@@ -49,7 +50,7 @@ export class Sessions {
     return session;
   }
 
-  /** Lists the workspace's sessions or all, the most recently active first. */
+  /** Lists the workspace's sessions or all. */
   async list(all: boolean, pages = 1): Promise<{ sessions: Session[]; hasMore: boolean }> {
     const here = !all && folders().length > 0;
     const scopes: ListArgs[] = here ? folders().map((cwd) => ({ cwd })) : [{ all: true }];
@@ -62,7 +63,7 @@ export class Sessions {
     this.notice = notice;
     if (here) for (const session of byId.values()) this.note(session);
     return {
-      sessions: [...byId.values()].sort((a, b) => Date.parse(b.updatedAt) - Date.parse(a.updatedAt)),
+      sessions: inListOrder(byId.values()),
       hasMore: results.some((result) => result.nextCursor),
     };
   }
