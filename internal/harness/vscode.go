@@ -147,6 +147,9 @@ func (c *VSCode) Sessions() Element {
 	return c.Find(`.pane:has(> .pane-header[aria-label^="Sessions"]) .monaco-list-row`)
 }
 
+// TopSession is the first of them.
+func (c *VSCode) TopSession() Element { return c.Sessions().Find(`:scope[data-index="0"]`) }
+
 // Status is the extension's item in the status bar.
 func (c *VSCode) Status() Element { return c.Find(`.statusbar-item[id$="threadls.status"]`) }
 

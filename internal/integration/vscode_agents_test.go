@@ -131,6 +131,7 @@ func TestVSCodeFromThePaletteToAnExport(t *testing.T) {
 	w.Model.Script(model.Reply{model.Say("It was an index.")})
 	send(code, chat, "What overflowed?")
 	chat.Expect("Added.", "What overflowed?", "It was an index.", "Done")
+	code.TopSession().Expect("Add a median function") // Until then, the rows could move under the pointer.
 	code.Sessions().Click("Why does TestMean fail?")
 	expectDraft(chat, "Add a test too")
 
