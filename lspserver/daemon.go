@@ -29,7 +29,7 @@ type DaemonOptions struct {
 }
 
 // Daemon holds a store and serves its clients, until ctx ends, a client stops
-// it, or it has been idle for long enough. It leaves no agent running. It fails
+// it, or it has been idle for long enough. It leaves no process running. It fails
 // at once if the store has a daemon.
 func Daemon(ctx context.Context, options DaemonOptions) error {
 	unlock, err := socket.Lock(options.Store)
@@ -50,6 +50,7 @@ func Daemon(ctx context.Context, options DaemonOptions) error {
 		return err
 	}
 	d.ctx, d.stop = context.WithCancelCause(ctx)
+	d.closed, d.markClosed = context.WithCancel(context.Background())
 	d.logger.Info("started", zap.String("version", version.Current))
 	options.Ready()
 	go d.leaveWhenIdle(options.IdleTimeout)
@@ -67,6 +68,10 @@ type daemon struct {
 	logger   *zap.Logger
 	ctx      context.Context // Ends when the daemon is to stop.
 	stop     context.CancelCauseFunc
+
+	closed     context.Context // Ends once the sessions are closed, and cancels every command.
+	markClosed context.CancelFunc
+	commands   sync.WaitGroup // Those that are under way.
 
 	// commanding is held for reading by every command that can begin work, so
 	// that none begins between finding the daemon idle and stopping it.
@@ -143,6 +148,23 @@ func (d *daemon) stopUnlessWorking(cause error) {
 
 var errStopping = fault.New(fault.Conflict, "the daemon is stopping; try again")
 
+// admit counts a command as under way until done is called, unless the daemon is stopping.
+func (d *daemon) admit(ctx context.Context) (_ context.Context, done func(), err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.ctx.Err() != nil {
+		return nil, nil, errStopping
+	}
+	d.commands.Add(1)
+	ctx, cancel := context.WithCancel(ctx)
+	forget := context.AfterFunc(d.closed, cancel)
+	return ctx, func() {
+		forget()
+		cancel()
+		d.commands.Done()
+	}, nil
+}
+
 // shutDown ends the work, and gives clients a moment to hear how it ended.
 func (d *daemon) shutDown() {
 	var told sync.WaitGroup
@@ -150,10 +172,27 @@ func (d *daemon) shutDown() {
 		told.Go(c.sayGoodbye)
 	}
 	d.sessions.Close()
+	d.markClosed()
 	for _, c := range d.connected() {
 		_ = c.socket.SetWriteDeadline(time.Now().Add(time.Second))
 	}
 	told.Wait()
+	d.awaitCommands()
+}
+
+// awaitCommands keeps a command from writing to the store, or leaving a process, after
+// we have let go. One that is stuck in the file system must not hold the store for ever.
+func (d *daemon) awaitCommands() {
+	ended := make(chan struct{})
+	go func() {
+		d.commands.Wait()
+		close(ended)
+	}()
+	select {
+	case <-ended:
+	case <-time.After(15 * time.Second):
+		d.logger.Warn("left a command unfinished")
+	}
 }
 
 func (d *daemon) disconnectAll() {

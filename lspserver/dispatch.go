@@ -149,14 +149,21 @@ func (c *connection) execute(ctx context.Context, r rpc.Request) (any, error) {
 	c.daemon.commanding.RLock()
 	leave := c.daemon.commanding.RUnlock
 	defer func() { leave() }()
-	if c.daemon.ctx.Err() != nil {
-		return nil, errStopping
+	ctx, done, err := c.daemon.admit(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return run(call{connection: c, ctx: ctx, request: r, async: func() {
+	defer done()
+	async := false
+	result, err := run(call{connection: c, ctx: ctx, request: r, async: func() {
 		leave()
-		leave = func() {}
+		leave, async = func() {}, true
 		r.Async()
 	}}, args)
+	if c.daemon.ctx.Err() != nil && (async || errors.Is(err, context.Canceled)) { // It may have been cut short.
+		return nil, errStopping
+	}
+	return result, err
 }
 
 var errNoSession = fault.New(fault.NotFound, "this workspace has no session yet; start one")

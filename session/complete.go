@@ -23,7 +23,7 @@ type Completion struct {
 const maxCompletions = 100
 
 // Complete returns the best ways to finish an @file in a folder, or a /command of an agent.
-func (m *Manager) Complete(ctx context.Context, caller Caller, cwd, agentName, word string) (list []Completion, err error) {
+func (m *Manager) Complete(_ context.Context, caller Caller, cwd, agentName, word string) (list []Completion, err error) {
 	dir, err := caller.folder(cwd)
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func (m *Manager) Complete(ctx context.Context, caller Caller, cwd, agentName, w
 				return nil
 			}
 			// An editor cancels with each key, and the next key needs the answer too.
-			return current.inspect(context.WithoutCancel(ctx), agentName).Skills
+			return current.inspect(m.ctx, agentName).Skills
 		})
 		for _, skill := range best(current.withSkills(skills), typed, func(s Skill) string { return s.Name }) {
 			list = append(list, Completion{"/" + skill.Name, skill.Description})

@@ -126,8 +126,8 @@ func (l *link) BeginTurn() {
 			t := s.newTurn(id)
 			t.sent = true
 			close(t.taken)
-			if l.site.manager != nil {
-				go s.openBracket(t, l.site)
+			if at := l.site; at.manager != nil {
+				s.manager.chores.Go(func() { s.openBracket(t, at) })
 			}
 		}
 	})

@@ -73,8 +73,8 @@ type Manager struct {
 	logger    *zap.Logger
 	closed    atomic.Bool
 	ctx       context.Context // Ends with Close.
-	cancel    context.CancelFunc
-	chores    sync.WaitGroup // Add to it only under a lock that Close takes, after seeing the manager open or the session's agent attached.
+	cancel    context.CancelCauseFunc
+	chores    sync.WaitGroup // Add to it only under a lock that Close takes, after seeing the manager open, or the session's agent or turn there.
 
 	diagnostics diagnosticsBoard
 	tidying     *time.Timer
@@ -107,19 +107,20 @@ func Open(dir string, editors Editors, logger *zap.Logger) (*Manager, error) {
 		return nil, fault.New(fault.StoreFailed, "cannot open the store: %w", err)
 	}
 	sum := sha256.Sum256([]byte(dir))
+	owner := hex.EncodeToString(sum[:8])
 	m := &Manager{
 		dir:       dir,
 		store:     s,
-		snapshots: snapshot.NewStore(dir),
+		snapshots: snapshot.NewStore(dir, owner),
 		ledger:    &project.Ledger{Dir: filepath.Join(dir, "projects")},
 		drivers:   builtinDrivers(),
-		owner:     hex.EncodeToString(sum[:8]),
+		owner:     owner,
 		editors:   editors,
 		logger:    logger,
 		sessions:  map[string]*Session{},
 		watchers:  map[*Watcher]struct{}{},
 	}
-	m.ctx, m.cancel = context.WithCancel(context.Background())
+	m.ctx, m.cancel = context.WithCancelCause(context.Background())
 	m.tidying = time.AfterFunc(tidyAfter, m.tidy)
 	proc.Sweep(m.owner)
 	if m.catalog, err = catalog.Open(dir, cataloged{m}, logger); err != nil {
@@ -134,8 +135,10 @@ func builtinDrivers() map[string]agent.Driver {
 	}
 }
 
-// Close stops every agent and ends every turn. Subscriptions end once they
-// have delivered that.
+var errStopping = fault.New(fault.Conflict, "the daemon is stopping; try again")
+
+// Close stops every agent and ends every turn, with all that they run. Subscriptions
+// end once they have delivered that. It does not wait for calls that are under way.
 func (m *Manager) Close() {
 	m.closed.Store(true)
 	m.tidying.Stop()
@@ -148,7 +151,7 @@ func (m *Manager) Close() {
 		stopping.Go(s.close)
 	}
 	stopping.Wait()
-	m.cancel()
+	m.cancel(errStopping)
 	m.chores.Wait()
 }
 
@@ -199,6 +202,9 @@ func (m *Manager) session(id string) *Session {
 
 // create adds a session whose log holds what fill appends.
 func (m *Manager) create(id string, fill func(*store.Log, *state) error) (*Session, error) {
+	if m.closed.Load() {
+		return nil, errStopping
+	}
 	st := new(state)
 	log, err := m.store.Stage(id, 1, st)
 	if err != nil {

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/threadls/threadls/internal/fault"
@@ -52,7 +51,7 @@ func (s *Session) Release(caller Caller) (command []string, err error) {
 		return nil, err
 	}
 	<-gone
-	err = s.handOver(context.Background(), "", driver, launch)
+	err = s.handOver(s.manager.ctx, "", driver, launch)
 
 	s.mu.Lock()
 	defer s.unlock()

@@ -114,7 +114,7 @@ func (s *Session) beginRun(prompt string) (Turn, error) {
 	t := s.newTurn(id)
 	r.turn, t.runsWorkflow, t.loop = t, true, &repairLoop{} // Each step's own turn is verified.
 	close(t.taken)
-	t.closing.Go(func() {
+	s.goClosing(t, func() {
 		end := ending{transcript.TurnDone, nil, transcript.ToolInterrupted}
 		if err := r.run(); err != nil {
 			end.status, end.failure = transcript.TurnFailed, failureOf(err)

@@ -204,7 +204,7 @@ func (s *Session) readable() error {
 // writable fails if the session cannot be changed now.
 func (s *Session) writable() error {
 	if s.manager.closed.Load() {
-		return fault.New(fault.Conflict, "the daemon is stopping; try again")
+		return errStopping
 	}
 	if err := s.readable(); err != nil {
 		return err

@@ -113,7 +113,7 @@ func (s *Session) runTurn(id string, in transcript.Input, env environ.Env) *turn
 			s.abort(stopped(&transcript.Failure{Code: transcript.FailTimeout, Message: fmt.Sprintf("The turn reached its time limit of %v.", limit)}))
 		})
 	}
-	go func() {
+	s.manager.chores.Go(func() {
 		err := s.deliver(t, in, env)
 		s.mu.Lock()
 		defer s.unlock()
@@ -121,8 +121,17 @@ func (s *Session) runTurn(id string, in transcript.Input, env environ.Env) *turn
 		if err != nil && s.turn == t && s.halting == nil && (!t.sent || !errors.As(err, new(agent.ExitError))) {
 			s.finish(ending{transcript.TurnFailed, failureOf(err), transcript.ToolInterrupted})
 		}
-	}()
+	})
 	return t
+}
+
+// goClosing begins work for which a halt of the turn waits. So does the manager, if the turn ends first.
+func (s *Session) goClosing(t *turn, work func()) {
+	t.closing.Add(1)
+	s.manager.chores.Go(func() {
+		defer t.closing.Done()
+		work()
+	})
 }
 
 func failureOf(err error) *transcript.Failure {

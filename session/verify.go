@@ -131,7 +131,7 @@ func (s *Session) finish(end ending) {
 	ctx, cancel := context.WithCancel(context.Background())
 	t.finishing, t.cancel = true, cancel
 	verifies := end.status == transcript.TurnDone && t.aborted == nil && !t.runsWorkflow
-	t.closing.Go(func() {
+	s.goClosing(t, func() {
 		after := s.closeBracket(t)
 		var results []transcript.VerificationCompleted
 		if verifies {

@@ -50,7 +50,7 @@ func (m *Manager) makeWorktree(current setup, id string) (created transcript.Wor
 	if err := safefile.MkdirAll(m.dir, filepath.Dir(created.Path)); err != nil {
 		return created, "", fault.OfStore(err)
 	}
-	if err = project.AddWorktree(origin, created.Path, at.env); err == nil {
+	if err = project.AddWorktree(m.ctx, m.owner, origin, created.Path, at.env); err == nil {
 		err = at.withVault(m.ctx, restorePatience, func(v *snapshot.Vault) error {
 			base, err := mirror(v, origin, created.Path, at.config.Worktree.Copy)
 			if created.Base = base.String(); err == nil {

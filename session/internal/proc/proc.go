@@ -35,6 +35,9 @@ type Spec struct {
 	Owner string // Begins the tag, so that [Sweep] can find what a dead daemon left.
 }
 
+// Tag marks the environment of a program that is run by other means, so that [Sweep] finds it too.
+func Tag(env environ.Env, owner string) environ.Env { return env.With(environ.AgentTag, owner+"/") }
+
 // A Process exchanges lines of JSON over its standard input and output.
 type Process struct {
 	cmd    *exec.Cmd

@@ -60,12 +60,17 @@ func runGit(ctx context.Context, dir string, env environ.Env, args ...string) (s
 		return "", err
 	}
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Env = dir, env.Without("GIT_DIR").Without("GIT_WORK_TREE").Without("GIT_COMMON_DIR").Without("GIT_INDEX_FILE")
+	cmd.Dir, cmd.Env = dir, forGit(env)
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = errors.New(text.Line(string(exit.Stderr), 300))
 	}
 	return string(out), err
+}
+
+// forGit drops the variables that would name another repository.
+func forGit(env environ.Env) environ.Env {
+	return env.Without("GIT_DIR").Without("GIT_WORK_TREE").Without("GIT_COMMON_DIR").Without("GIT_INDEX_FILE")
 }
 
 // linkedWorktrees reads what `git worktree list` would, without the cost of a second process.

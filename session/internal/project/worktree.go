@@ -6,11 +6,14 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/threadls/threadls/internal/environ"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/session/internal/proc"
 )
 
 // HasCommit reports whether a repository's HEAD names one.
@@ -20,8 +23,13 @@ func HasCommit(dir string, env environ.Env) bool {
 }
 
 // AddWorktree checks out a repository's HEAD at a new path, on no branch, and runs none of its hooks.
-func AddWorktree(dir, path string, env environ.Env) error {
-	_, err := runGit(context.Background(), dir, env, "-c", "core.hooksPath="+os.DevNull, "worktree", "add", "--quiet", "--detach", path, "HEAD")
+// Its filters do run, and may download for long, so they are launched for an owner and end with ctx.
+func AddWorktree(ctx context.Context, owner, dir, path string, env environ.Env) error {
+	argv := []string{"git", "-c", "core.hooksPath=" + os.DevNull, "worktree", "add", "--quiet", "--detach", path, "HEAD"}
+	output, err := proc.Run(ctx, proc.Spec{Argv: argv, Dir: dir, Env: forGit(env), Owner: owner}, 1000)
+	if _, failed := errors.AsType[*exec.ExitError](err); failed {
+		return errors.New(text.Line(output, 300))
+	}
 	return err
 }
 

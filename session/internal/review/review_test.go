@@ -48,7 +48,7 @@ type plot struct {
 
 func newPlot(t failer, test *testing.T) *plot {
 	home, _ := filepath.EvalSymlinks(test.TempDir())
-	p := &plot{t: t, home: home, dir: filepath.Join(home, "project"), store: snapshot.NewStore(home), reverted: map[string]bool{}}
+	p := &plot{t: t, home: home, dir: filepath.Join(home, "project"), store: snapshot.NewStore(home, "test"), reverted: map[string]bool{}}
 	p.must(os.Mkdir(p.dir, 0o700))
 	p.reopen(test)
 	return p
@@ -242,7 +242,7 @@ func TestRewindAndUndoAreExact(test *testing.T) {
 			theirs = p.disk(".git")
 		}
 		p.vault.Close()
-		p.store = snapshot.NewStore(p.home)
+		p.store = snapshot.NewStore(p.home, "test")
 		p.reopen(test)
 
 		n := rapid.IntRange(0, len(spans)-1).Draw(t, "rewind to")

@@ -81,11 +81,11 @@ func (s *Store) repack(ctx context.Context, env environ.Env, refs []ref) error {
 			continue
 		}
 		done[r.repo] = true
-		v := &Vault{repo: s.repo(r.repo), ctx: ctx, env: env}
-		if err := v.acquire(ctx); err != nil {
+		v, err := s.acquire(ctx, r.repo, env)
+		if err != nil {
 			return err
 		}
-		err := v.repack()
+		err = v.repack()
 		if v.Close(); err != nil {
 			return err
 		}
@@ -135,9 +135,9 @@ func (s *Store) drop(ctx context.Context, env environ.Env, refs []ref) (err erro
 		byRepo[r.repo] = append(byRepo[r.repo], r)
 	}
 	for dir, refs := range byRepo {
-		v := &Vault{repo: s.repo(dir), ctx: ctx, env: env}
-		if err := v.acquire(ctx); err != nil {
-			return err
+		v, cancelled := s.acquire(ctx, dir, env)
+		if cancelled != nil {
+			return cancelled
 		}
 		err = errors.Join(err, v.drop(refs))
 		v.Close()

@@ -20,18 +20,23 @@ import (
 
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/safefile"
+	"github.com/threadls/threadls/session/internal/proc"
 )
 
 // A Store holds the snapshots of all projects. It is safe for concurrent use.
 type Store struct {
-	dir string // The whole store, which is in no snapshot.
+	dir      string // The whole store, which is in no snapshot.
+	launcher string // Tags each git.
 
 	mu    sync.Mutex
 	repos map[string]*repo // By folder.
 }
 
-// NewStore returns the snapshots of the store in dir.
-func NewStore(dir string) *Store { return &Store{dir: dir, repos: map[string]*repo{}} }
+// NewStore returns the snapshots of the store in dir. A [proc.Sweep] for launcher ends any git that
+// a crash has left at work on them, which could prune what is stored next.
+func NewStore(dir, launcher string) *Store {
+	return &Store{dir: dir, launcher: launcher, repos: map[string]*repo{}}
+}
 
 func (s *Store) top() string { return filepath.Join(s.dir, "snapshots") }
 
@@ -59,16 +64,16 @@ func (r *repo) forget() {
 	r.workspaces, r.stored, r.unsynced = map[string]*workspace{}, map[ID]bool{}, nil
 }
 
-func (r *repo) acquire(ctx context.Context) error {
+// acquire waits for the sole use of the repo in a folder.
+func (s *Store) acquire(ctx context.Context, dir string, env environ.Env) (*Vault, error) {
+	r := s.repo(dir)
 	select {
 	case r.lock <- struct{}{}:
-		return nil
+		return &Vault{repo: r, store: s, ctx: ctx, env: proc.Tag(env, s.launcher)}, nil
 	case <-ctx.Done():
-		return context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	}
 }
-
-func (r *repo) release() { <-r.lock }
 
 func shortHash(s string) string {
 	sum := sha256.Sum256([]byte(s))
@@ -100,28 +105,29 @@ func (s *Store) Open(ctx context.Context, project string, env environ.Env, limit
 	if err != nil {
 		return nil, err
 	}
-	r := s.repo(filepath.Join(s.top(), shortHash(project)))
-	if err := r.acquire(ctx); err != nil {
+	v, err := s.acquire(ctx, filepath.Join(s.top(), shortHash(project)), env)
+	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Lstat(filepath.Join(r.dir, "HEAD")); err != nil {
-		r.forget()
-		err := errors.Join(safefile.MkdirAll(s.dir, filepath.Join(r.dir, "objects", "pack")), safefile.Mkdir(filepath.Join(r.dir, "refs")))
+	v.git, v.limits = git, limits
+	if _, err := os.Lstat(filepath.Join(v.dir, "HEAD")); err != nil {
+		v.forget()
+		err := errors.Join(safefile.MkdirAll(s.dir, filepath.Join(v.dir, "objects", "pack")), safefile.Mkdir(filepath.Join(v.dir, "refs")))
 		if err == nil {
-			err = safefile.Write(filepath.Join(r.dir, "HEAD"), []byte("ref: refs/heads/none\n"))
+			err = safefile.Write(filepath.Join(v.dir, "HEAD"), []byte("ref: refs/heads/none\n"))
 		}
 		if err != nil {
-			r.release()
+			v.Close()
 			return nil, err
 		}
 	}
-	return &Vault{repo: r, store: s, ctx: ctx, git: git, env: env, limits: limits}, nil
+	return v, nil
 }
 
 // Close ends the use.
 func (v *Vault) Close() {
 	v.objects.close()
-	v.release()
+	<-v.lock
 }
 
 // Keep saves a tree from being pruned, until it is too old or its owner is released.
