@@ -64,10 +64,41 @@ func (s *Session) readAfterMark(b binding, ours bool) reading {
 	for _, e := range closing {
 		_ = keep(e)
 	}
+	if !ours {
+		r.entries = s.withoutLoggedTurns(r.entries, b.Mark.Seq)
+	}
 	if r.entries, r.end = withoutIdleCommands(r.entries), c.Offset; len(closing) > 0 && len(r.entries) > 0 {
 		r.midTurn = !endsInAnswer(r.entries) // Not every agent records the end of a turn.
 	}
 	return r
+}
+
+// withoutLoggedTurns drops the turns whose answer the log has after a seq. They are
+// ours, though the file does not say so: a review of Codex names no client.
+func (s *Session) withoutLoggedTurns(entries []rollout.Entry, after int64) []rollout.Entry {
+	type answer struct{ id, text string }
+	turns := map[answer]string{}
+	for _, e := range entries {
+		if m, ok := e.Payload.(transcript.MessageCompleted); ok && m.Role == transcript.RoleAssistant {
+			turns[answer{m.ItemID, m.Text}] = e.TurnID
+		}
+	}
+	if len(turns) == 0 {
+		return entries
+	}
+	logged := map[string]bool{}
+	for e, err := range s.log.View().Whole(after) {
+		if err != nil {
+			break
+		} else if e.Type != (transcript.MessageCompleted{}).EventType() {
+			continue
+		}
+		m := jsonx.Peek[transcript.MessageCompleted](e.Data)
+		if turnID, ok := turns[answer{m.ItemID, m.Text}]; ok {
+			logged[turnID] = true
+		}
+	}
+	return slices.DeleteFunc(entries, func(e rollout.Entry) bool { return logged[e.TurnID] })
 }
 
 func endsInAnswer(entries []rollout.Entry) bool {

@@ -318,6 +318,15 @@ func TestSlashCommands(t *testing.T) {
 			ed.Turn("/review the garden")
 			contains(t, "the transcript", h.Do(ed, command.Export, command.ExportArgs{}).Content, "Nothing to object to.")
 			equal(t, "the status", ed.Get().Status, transcript.StatusIdle)
+
+			hold := model.NewHold()
+			w.Model.ScriptSubagent(model.Reply{model.Say("Looking").Until(hold)})
+			ed.Prompt("/review")
+			w.Receive("the reviewer is at work", hold.Reached)
+			h.Do(ed, command.Interrupt, command.Target{})
+			ed.AwaitEnd(transcript.TurnInterrupted)
+			ed.Turn("Go on")
+			equal(t, "the turns, of which none is copied back from Codex's file", ed.Get().Totals.Turns, 4)
 			return
 		}
 		ed.Prompt("/keybindings") // One that only Claude Code knows to need its terminal.
