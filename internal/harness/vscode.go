@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/text"
 )
 
 // A VSCode is a window of code-server in Chromium, with the packaged extension and the server inside that.
@@ -123,6 +124,9 @@ func (w *World) startCodeServer(trust bool) (address string) {
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Setpgid: true}
 	w.must(cmd.Start())
 	w.T.Cleanup(func() {
+		if w.T.Failed() {
+			w.T.Logf("code-server's log ends with:\n%s", text.Tail(w.Read(log.Name()), 1500))
+		}
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 		_ = cmd.Wait()
 		w.Eventually("code-server has ended", func() bool { return !w.Running("code-server") && !w.Running("threadls serve") })

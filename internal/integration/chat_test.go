@@ -96,6 +96,7 @@ func TestNothingTypedIsLostToTheStream(t *testing.T) {
 			path := strings.TrimSpace(w.CLI("chat", "--new").Stdout)
 			w.Write(path, strings.ReplaceAll(w.Read(path), "\n", lineEnd))
 			ed.Open(path)
+			ed.Actions("", nil) // That waits until the chat is loaded. A later load would bring a title, too.
 			const keys = "🌻xyz"
 			ed.Race(keys)
 			w.CLI("call", "prompt", `{"text": "Go"}`)

@@ -165,10 +165,15 @@ func (e neovim) showsFile(name, words string) {
 
 type emacs struct{ *h.Screen }
 
+// eglotAttached is in a chat's mode line once it has a server. Eglot's message about that lasts only until the next.
+const eglotAttached = "(Threadls Flymake"
+
 func startEmacs(w *h.World, columns int, file string) plainEditor {
 	w.Write("~/threadls.el", shipped(w, "editors/emacs/threadls.el"))
+	// Any later, and it has begun to compile its own libraries in the background.
+	w.Write("~/.emacs.d/early-init.el", "(setq native-comp-jit-compilation nil native-comp-enable-subr-trampolines nil)")
 	const settings = `(progn (setq auto-revert-interval 0.2) (global-auto-revert-mode))`
-	s := w.Screen(columns, 70, "emacs", "-nw", "-Q", "--eval", "(setq native-comp-jit-compilation nil)", "-l", w.Path("~/threadls.el"), "--eval", settings, file)
+	s := w.Screen(columns, 70, "emacs", "-nw", "--no-site-file", "--no-splash", "-l", w.Path("~/threadls.el"), "--eval", settings, file)
 	s.Expect("package")
 	return emacs{s}
 }
@@ -178,7 +183,7 @@ func (e emacs) screen() *h.Screen { return e.Screen }
 func (e emacs) openChat() {
 	e.Keys("M-x")
 	e.Type("threadls-chat\r")
-	e.Expect("Connected!")
+	e.Expect(eglotAttached)
 }
 
 func (e emacs) follow(words ...string) { e.Expect(words...) }
@@ -295,7 +300,7 @@ func TestEmacsAsksAboutTheRegionAndInterrupts(t *testing.T) {
 	s.Type("red ")
 	s.Keys("C-a", "C-Space", "C-n", "C-n", "M-x")
 	s.Type("threadls-ask\r")
-	s.Expect("## Your message", `my plan.txt":2-3:`, "Connected!")
+	s.Expect("## Your message", `my plan.txt":2-3:`, eglotAttached)
 	s.Type("Which first?")
 	s.Keys("C-c", "C-c")
 	s.Expect("Which first?", "I am thinking")

@@ -146,6 +146,9 @@ func workOutOfSight(w *h.World, code *h.VSCode) {
 	hide := func() {
 		code.Find(".activitybar .codicon-explorer-view-icon").Click()
 		code.Find(".explorer-folders-view").Expect()
+		code.Run("threadls: Search History") // The extension answers this only after it has heard of the above.
+		code.Find(`.quick-input-box input[placeholder*="Words"]:focus`).Expect()
+		code.Keys("Escape")
 	}
 	hide()
 	asks.Release()
