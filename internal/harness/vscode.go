@@ -90,7 +90,13 @@ func (w *World) VSCode(options VSCodeOptions) *VSCode {
 	maps.Copy(settings, options.Settings)
 	w.Write("~/code/User/settings.json", string(jsonx.MustMarshal(settings)))
 
-	address := w.startCodeServer(options.Distrust)
+	var address string
+	for attempt := 1; address == ""; attempt++ {
+		if attempt > 3 {
+			w.T.Fatal("code-server keeps timing out as it starts")
+		}
+		address = w.startCodeServer(options.Distrust)
+	}
 	target, kind := cmp.Or(options.Open, w.Workspace), "folder"
 	if strings.HasSuffix(target, ".code-workspace") {
 		kind = "workspace"
@@ -113,6 +119,7 @@ func (c *VSCode) awaitLoad(sign Element) {
 	c.browser.patience = Patience
 }
 
+// startCodeServer returns "" if it gives up on its own second process, which has only 10 seconds to load.
 func (w *World) startCodeServer(trust bool) (address string) {
 	cmd := w.codeServer("--auth", "none", "--bind-addr", "127.0.0.1:0", "--disable-telemetry", "--disable-update-check", "--disable-getting-started-override")
 	if !trust {
@@ -131,7 +138,7 @@ func (w *World) startCodeServer(trust bool) (address string) {
 		_ = cmd.Wait()
 		w.Eventually("code-server has ended", func() bool { return !w.Running("code-server") && !w.Running("threadls serve") })
 	})
-	listening := regexp.MustCompile(`listening on (http://\S+)\n`)
+	listening := regexp.MustCompile(`listening on (http://\S+)\n|error timed out`)
 	w.Eventually("code-server listens", func() bool { return listening.MatchString(w.Read(log.Name())) })
 	return listening.FindStringSubmatch(w.Read(log.Name()))[1]
 }
