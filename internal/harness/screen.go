@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -80,10 +81,17 @@ func (s *Screen) Keys(keys ...string) {
 // Type types text.
 func (s *Screen) Type(text string) { s.tmux("send-keys", "-l", "--", text) }
 
-// Expect waits until the screen shows the words, in that order.
+// typedCommand matches an editor's command line, which shows a command's words before it has had any effect.
+var typedCommand = regexp.MustCompile(`(?m)^:.*`)
+
+func (s *Screen) shows(words []string) bool {
+	return inOrder(typedCommand.ReplaceAllString(s.Text(), ""), words)
+}
+
+// Expect waits until the screen shows the words, in that order, outside the command line.
 func (s *Screen) Expect(words ...string) {
 	s.world.T.Helper()
-	s.world.Eventually(fmt.Sprintf("the screen shows %q", words), func() bool { return inOrder(s.Text(), words) })
+	s.world.Eventually(fmt.Sprintf("the screen shows %q", words), func() bool { return s.shows(words) })
 }
 
 // Retry presses a key again and again, until the screen shows the words in that order.
@@ -92,7 +100,7 @@ func (s *Screen) Retry(key string, words ...string) {
 	s.world.T.Helper()
 	var pressed time.Time
 	s.world.Eventually(fmt.Sprintf("the screen shows %q", words), func() bool {
-		shown := inOrder(s.Text(), words)
+		shown := s.shows(words)
 		if !shown && time.Since(pressed) > 500*time.Millisecond {
 			s.Keys(key)
 			pressed = time.Now()

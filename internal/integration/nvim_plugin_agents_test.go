@@ -209,8 +209,7 @@ func TestNeovimPluginQueuesSteersAndInterrupts(t *testing.T) {
 
 		n.Press("A gently<Esc>gs")
 		n.Expect("Write a prompt")
-		n.Press(":Threadls rename Spadework<CR>") // Commands are taken in order.
-		n.Expect("Spadework")
+		n.AwaitLua("next(vim.lsp.get_clients()[1].requests)", "nil") // The reply says that the agent has it.
 		latch.Open()
 		n.Expect("On and on")
 		contains(t, "the request", w.Model.Last().Body, "Then rake gently")

@@ -80,7 +80,7 @@ func TestNeovimPluginPagesAndSearchesHistory(t *testing.T) {
 
 	n.Press("3]]:Threadls fork<CR>")
 	n.Expect("Answer 2.", "Forked from")
-	lacks(t, "the fork", n.Text(), "Prompt 3.")
+	n.ExpectGone("Prompt 3.")
 	n.Press(":Threadls delete<CR>")
 	n.Expect("Delete this session?", "y delete")
 	n.Press("y")

@@ -128,7 +128,7 @@ func TestNeovimPluginRewindsAndUndoes(t *testing.T) {
 	equal(t, "the files after a preview", files(), "weeds notesmine\ntrue")
 	n.Press("y")
 	n.Expect("Surveyed.", "Rewound the conversation and made, notes.txt, plan.txt", "❯ Dig it")
-	lacks(t, "the chat", n.Text(), "Dug over.")
+	n.ExpectGone("Dug over.")
 	equal(t, "the files after the rewind", files(), "roses notes\nfalse")
 	n.AwaitLua("vim.bo.filetype .. ': ' .. vim.fn.getline(1)", "threadls_input: Dig it")
 
