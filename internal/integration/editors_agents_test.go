@@ -371,6 +371,29 @@ func TestNeovimAndHelixFollowOneSession(t *testing.T) {
 	}
 }
 
+// Neovim reports a change at once if it has reported none for 150 ms, and the next change that much later.
+func TestABusyNeovimShowsEachTurnOnce(t *testing.T) {
+	w := withBuiltin(t, "")
+	w.Write("plan.go", "package plan\n")
+	w.Write("~/.config/nvim/plugin/busy.lua", `local apply = vim.lsp.handlers['workspace/applyEdit']
+vim.lsp.handlers['workspace/applyEdit'] = function(...)
+  vim.uv.sleep(200)
+  return apply(...)
+end`)
+	w.Model.Script(model.Reply{model.Say("Tended.")}, model.Reply{model.Say("Watered.")})
+	ed := startNeovim(w, 80, "plan.go")
+	s := ed.screen()
+	sendFirst(ed, "Tend it")
+	s.Expect("Tended.", "Done", "## Your message")
+	w.Eventually("the draft has gone", func() bool { return strings.Count(s.Text(), "Tend it") == 1 })
+	ed.write("Water it")
+	ed.act("Send", "Send")
+	s.Expect("Watered.", "Done", "## Your message")
+	for _, words := range []string{"Tend it", "Tended.", "Watered."} {
+		equal(t, "how often the chat has "+words, strings.Count(s.Text(), words), 1)
+	}
+}
+
 // To make the race certain, the editor changes the chat just as an edit for it arrives.
 func TestNeovimKeepsKeysThatRaceTheStream(t *testing.T) {
 	t.Parallel()

@@ -11,7 +11,6 @@ import (
 
 	"github.com/threadls/threadls/internal/chat"
 	"github.com/threadls/threadls/internal/fault"
-	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/lspserver/internal/document"
 	"github.com/threadls/threadls/transcript"
@@ -85,8 +84,8 @@ func (b *chatBuffer) run() {
 	close(b.loaded)
 	stuckAt := int32(-1) // Eglot may count a version and not report it, and then refuses the one before.
 	for b.ctx.Err() == nil {
-		d, edits, pause := b.next()
-		if edits == nil {
+		d, edit, pause := b.next()
+		if edit == nil {
 			b.wait(pause, func() bool { return true })
 			continue
 		}
@@ -94,7 +93,7 @@ func (b *chatBuffer) run() {
 		if d.Version == stuckAt || b.underWay() {
 			version = nil
 		}
-		applied := b.ui.edit(b.ctx, d.URI, version, edits)
+		applied := b.ui.edit(b.ctx, d.URI, version, *edit)
 		superseded := func() bool { return b.snapshot().Version != d.Version }
 		switch eglot := b.ui.editor.isEglot(); {
 		case superseded():
@@ -103,7 +102,7 @@ func (b *chatBuffer) run() {
 				stuckAt = d.Version
 			}
 		case eglot:
-			b.assume(d, edits)
+			b.assume(d, *edit)
 		default:
 			b.wait(0, superseded)
 		}
@@ -219,126 +218,15 @@ func (b *chatBuffer) report(d document.Document) (typed bool) {
 	return typed
 }
 
-// assume takes it that the editor has applied edits to a version, unless it has sent a later one.
-func (b *chatBuffer) assume(d document.Document, edits []protocol.TextEdit) {
+// assume takes it that the editor has applied an edit to a version, unless it has sent a later one.
+func (b *chatBuffer) assume(d document.Document, edit protocol.TextEdit) {
 	b.update(func() {
 		if b.document.Version == d.Version {
-			for _, e := range slices.Backward(edits) {
-				d.Text = document.Change{Range: &e.Range, Text: e.NewText}.Apply(d.Text)
-			}
+			d.Text = document.Change{Range: &edit.Range, Text: edit.NewText}.Apply(d.Text)
 			b.reconcile(d)
 		}
 	})
 	b.ui.publishDiagnostics(b)
-}
-
-// reconcile finds how much of what was offered a version has.
-func (b *chatBuffer) reconcile(d document.Document) {
-	b.document, b.text = d, document.Unix(d.Text)
-	before := b.shown
-	if b.redraw {
-		before = ""
-	}
-	delivered := func(matches func(offer string) bool) int {
-		for _, n := range slices.Backward(b.offered) {
-			if matches(b.backlog[:n]) {
-				return n
-			}
-		}
-		return 0
-	}
-	followedByInput := func(above, offer string) bool {
-		rest, ok := strings.CutPrefix(b.text, above)
-		return ok && strings.HasPrefix(rest, offer) && chat.IsInput(rest[len(offer):])
-	}
-	if n := delivered(func(offer string) bool { return followedByInput(before, offer) }); n > 0 {
-		b.shown = b.text[:len(before)+n]
-		b.consume(n)
-	} else if !followedByInput(b.shown, "") { // The user has edited the transcript, which stands.
-		end, _, _ := chat.Split(b.text)
-		tail := text.Tail(before, 24)
-		b.shown, b.resumeAt = b.text[:end], time.Now().Add(pauseFor)
-		endsIn := func(offer string) bool {
-			if b.unchecked != nil { // It may be just a line too low.
-				return strings.HasSuffix(b.shown, tail+offer)
-			}
-			return strings.HasSuffix(b.shown, text.Tail(tail+offer, 48))
-		}
-		if n := delivered(endsIn); n > 0 {
-			b.consume(n)
-		} else if !strings.HasSuffix(b.shown, tail) && !strings.HasPrefix(b.backlog, "\n\n") {
-			b.backlog, b.offered = "\n\n"+b.backlog, nil
-		}
-	}
-	draft := b.draftLocked()
-	if strings.Count(draft, b.sent) < max(1, b.copies) { // Any other copy has been typed since.
-		b.sent, b.copies = "", 0
-	}
-	if strings.Contains(draft, strings.TrimSpace(b.added)) {
-		b.added = ""
-	}
-}
-
-func (b *chatBuffer) consume(n int) {
-	b.backlog, b.redraw, b.unchecked = b.backlog[n:], false, nil
-	b.offered = slices.DeleteFunc(b.offered, func(offer int) bool { return offer <= n })
-	for i := range b.offered {
-		b.offered[i] -= n
-	}
-}
-
-// next returns the edits that are due, in the order of their places, or else for how long none will be.
-func (b *chatBuffer) next() (d document.Document, edits []protocol.TextEdit, pause time.Duration) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	replace := func(start, end int, with string) {
-		edits = append(edits, protocol.TextEdit{Range: document.Range(b.text, start, end), NewText: b.document.Spell(with)})
-	}
-	if start, end, strayed := b.unchecked.stray(b.text); strayed {
-		replace(start, end, "")
-		b.unchecked = nil
-		return b.document, edits, 0
-	}
-	if pause = time.Until(b.resumeAt); pause > 0 {
-		return b.document, nil, pause
-	}
-	mayRepeat := b.unchecked != nil
-	b.unchecked = nil
-	if !chat.IsInput(b.text[len(b.shown):]) {
-		end := len(strings.TrimSuffix(b.text, "\n"))
-		replace(end, end, strings.TrimSuffix(chat.Input, "\n"))
-		return b.document, edits, 0
-	}
-	if strings.TrimSpace(b.backlog) != "" {
-		start := len(b.shown)
-		if b.redraw {
-			start = 0
-		}
-		replace(start, len(b.shown), b.backlog)
-		if b.ui.editor.isNeovim() && !mayRepeat && !b.redraw && b.sent+b.added == "" {
-			b.unchecked = &uncheckedInsert{b.shown, b.backlog}
-		}
-		if !slices.Contains(b.offered, len(b.backlog)) {
-			b.offered = append(b.offered, len(b.backlog))
-		}
-	}
-	start := b.draftStart()
-	if i := strings.Index(b.text[start:], b.sent); b.sent != "" && i >= 0 {
-		replace(start+i, start+i+len(b.sent), "")
-		b.copies = strings.Count(b.text[start:], b.sent)
-	} else if b.added != "" {
-		end := max(start, len(strings.TrimSuffix(b.text, "\n")))
-		gap := "\n"
-		if strings.HasSuffix(b.text[:end], "\n") {
-			gap = ""
-		}
-		replace(end, end, gap+b.added)
-	}
-	if edits == nil {
-		close(b.idle)
-		b.idle = make(chan struct{})
-	}
-	return b.document, edits, 0
 }
 
 // await waits, for a while, until the editor has all that there is to show, up

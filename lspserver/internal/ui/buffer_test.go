@@ -10,8 +10,8 @@ import (
 func TestASentDraftIsTakenOutOnce(t *testing.T) {
 	b := newChatBuffer(&UI{ctx: t.Context()}, document.Document{Text: "# Chat" + chat.Input + "go\nand go on, good\n"}, "id")
 	b.sent = "go"
-	for d, edits, _ := b.next(); edits != nil; d, edits, _ = b.next() {
-		d.Text, d.Version = document.Change{Range: &edits[0].Range, Text: edits[0].NewText}.Apply(d.Text), d.Version+1
+	for d, edit, _ := b.next(); edit != nil; d, edit, _ = b.next() {
+		d.Text, d.Version = document.Change{Range: &edit.Range, Text: edit.NewText}.Apply(d.Text), d.Version+1
 		b.reconcile(d)
 	}
 	if got := b.draft(); got != "and go on, good" {

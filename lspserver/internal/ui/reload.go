@@ -33,7 +33,7 @@ func (u *UI) reloadWhenTouched() {
 				paths = append(paths, d.Path)
 			case u.editor.Edits && !u.editor.Reloads && d.Stored != nil:
 				u.documents.Expect(d.Path, *d.Stored)
-				if u.edit(u.ctx, d.URI, &d.Version, []protocol.TextEdit{replacement(d.Text, d.Spell(*d.Stored))}) {
+				if u.edit(u.ctx, d.URI, &d.Version, replacement(d.Text, d.Spell(*d.Stored))) {
 					edited = append(edited, d.Document)
 				}
 			}

@@ -222,8 +222,9 @@ func (u *UI) show(path string, at *protocol.Position, external bool) error {
 
 // edit asks the editor to change a version of a document, or with nil whichever it has.
 // It sends no label: Neovim prints each, and may then wait for a key.
-func (u *UI) edit(ctx context.Context, location string, version *int32, edits []protocol.TextEdit) (applied bool) {
-	change := map[string]any{"textDocument": map[string]any{"uri": location, "version": version}, "edits": edits}
+// It takes one edit: Neovim may report a version that has only the first of two.
+func (u *UI) edit(ctx context.Context, location string, version *int32, edit protocol.TextEdit) (applied bool) {
+	change := map[string]any{"textDocument": map[string]any{"uri": location, "version": version}, "edits": []any{edit}}
 	var result struct {
 		Applied bool `json:"applied"`
 	}
