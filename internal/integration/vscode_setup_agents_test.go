@@ -108,3 +108,31 @@ func readALongSession(w *h.World, code *h.VSCode) {
 	chat.Expect("Answer 399.")
 	chat.Role("button", "Go to the end").ExpectGone()
 }
+
+// slowHistory is a server whose first request for history waits at a latch, while notifications go on.
+const slowHistory = `#!%s
+const { spawn, execSync } = require('node:child_process');
+const server = spawn(%q, ['serve'], { stdio: ['pipe', 'inherit', 'inherit'] });
+let waited = false;
+process.stdin.on('end', () => server.stdin.end()).on('data', (chunk) => {
+  if (!waited && (waited = chunk.includes('threadls.history'))) execSync(%q);
+  server.stdin.write(chunk);
+});`
+
+func TestVSCodeShowsAnApprovalThatComesWhileAChatOpens(t *testing.T) {
+	w := withBuiltin(t, "")
+	hold, latch := model.NewHold(), w.NewLatch()
+	w.Model.Script(model.Reply{model.Say("One moment").Until(hold), model.Run("./prune")})
+	w.Write("~/bin/slow-server", fmt.Sprintf(slowHistory, h.Need(t, "node"), h.Binary(), latch.Command))
+	code := w.VSCode(h.VSCodeOptions{Settings: map[string]any{"threadls.serverPath": "~/bin/slow-server"}})
+	code.Run("threadls: New Session")
+	code.Chat().Role("list", "Agents").Expect("Built-in agent")
+	code.Run("threadls: Send Prompt")
+	code.Enter("first prompt", "Prune")
+	latch.AwaitReached()
+	hold.Release()
+	code.Status().Expect("1 waiting")
+	latch.Open()
+	code.Chat().Role("region", "Approval").Expect("./prune")
+	code.Photograph("opening")
+}

@@ -211,6 +211,8 @@ export class Chat {
     storage.set(`${this.id}.session`, sessionId);
     this.channel.post({ type: 'opened', session, page, atSeq });
     this.channel.post({ type: 'draft', owner: sessionId, draft });
+    const latest = sessions.get(sessionId); // It may have changed while the page was on its way.
+    if (latest && latest !== session) this.sessionChanged({ session: latest, before: session });
     sessions.note(await feeds.add(this.follower));
     this.changed.fire();
     this.showProposal(undefined);
