@@ -27,6 +27,8 @@ type link struct {
 	broken   atomic.Bool   // A read or a write has failed.
 	ended    chan struct{} // Closed when all that arrived has been handled.
 
+	sending sync.RWMutex // Read-locked until it is known whether a call went out.
+
 	mu      sync.Mutex
 	lastID  int64
 	waiting map[jsonrpc2.ID]func(Reply) // Nil once reading has ended.
@@ -45,6 +47,8 @@ var (
 
 // send returns errNotSent, or else done will be called.
 func (l *link) send(method string, params json.RawMessage, done func(Reply)) (cancel func(), err error) {
+	l.sending.RLock()
+	defer l.sending.RUnlock()
 	l.mu.Lock()
 	if l.waiting == nil {
 		l.mu.Unlock()
@@ -92,10 +96,12 @@ func (l *link) read(notified func(method string, params []byte)) {
 	}
 	_ = l.stream.Close()
 	l.broken.Store(true)
+	l.sending.Lock() // A call whose write fails is not lost, and can be sent again.
 	l.mu.Lock()
 	unanswered := l.waiting
 	l.waiting = nil
 	l.mu.Unlock()
+	l.sending.Unlock()
 	close(l.ended)
 	for _, done := range unanswered {
 		go done(Reply{Err: errLost})
