@@ -134,5 +134,6 @@ func TestVSCodeShowsAnApprovalThatComesWhileAChatOpens(t *testing.T) {
 	code.Status().Expect("1 waiting")
 	latch.Open()
 	code.Chat().Role("region", "Approval").Expect("./prune")
+	code.Sessions().Expect("Prune", "Needs your answer")
 	code.Photograph("opening")
 }
