@@ -91,7 +91,7 @@ func BenchmarkIdleDaemonMemory(b *testing.B) {
 	for b.Loop() {
 		ed.Turn("Hello")
 	}
-	time.Sleep(3 * time.Second) // Until it is idle.
+	time.Sleep(3 * time.Second) // The figure is defined as the memory at this time.
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(w.Megabytes(w.AgentPID(), "VmRSS"), "baseline-MB")
 	report(b, w.Megabytes(w.DaemonPID(), "VmRSS"), 30, "MB")

@@ -75,7 +75,7 @@ func startFirst(w *h.World, meanwhile func()) (s firstStart) {
 // ready waits until the daemon has nothing left to do, and checks that it finds what was planted.
 func ready(w *h.World, c *corpus) {
 	for w.CLI("sync").Stderr == "" { // It tells of the kept copies once they are made.
-		time.Sleep(time.Second)
+		time.Sleep(time.Second) // Copying 3 GB outlasts the patience of Eventually.
 	}
 	for word, id := range c.planted {
 		if hits := jsonx.Peek[session.Hits]([]byte(w.CLI("search", "--all", "--json", word).Stdout)).Hits; len(hits) != 1 || hits[0].SessionID != id {
