@@ -111,6 +111,8 @@ type Rule struct {
 	Command string   `json:"command,omitempty"` // Exactly this command.
 	Prefix  string   `json:"prefix,omitempty"`  // This command, with any further arguments.
 	Path    string   `json:"path,omitempty"`    // A pattern for files, absolute or relative to the workspace.
+
+	LeaveSandbox bool `json:"leaveSandbox,omitzero"` // The command may also run outside the agent's sandbox. Only for allow.
 }
 
 // String shows the rule with the keys that it would have in the configuration.
@@ -120,6 +122,9 @@ func (r Rule) String() string {
 		if field[1] != "" {
 			words = append(words, fmt.Sprintf("%s=%q", field[0], field[1]))
 		}
+	}
+	if r.LeaveSandbox {
+		words = append(words, "leave_sandbox=true")
 	}
 	return strings.Join(words, " ")
 }

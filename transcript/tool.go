@@ -13,8 +13,19 @@ type ToolStarted struct {
 	Locations []Location      `json:"locations"`         // The files that it reads or changes.
 	Command   string          `json:"command,omitempty"` // The shell command that it runs.
 	Cwd       string          `json:"cwd,omitempty"`     // Where the command runs, if known.
+	Sandbox   Sandbox         `json:"sandbox,omitempty"` // How the agent's own sandbox holds the command, if that is known.
 	Overflow
 }
+
+// Sandbox is how an agent's own sandbox holds a command.
+type Sandbox string
+
+// What a sandbox does to a command.
+const (
+	SandboxReadOnly Sandbox = "read-only" // The command can change nothing, and has no network.
+	SandboxConfined Sandbox = "confined"  // The command can write only where the sandbox lets it.
+	SandboxLeft     Sandbox = "left"      // The command runs outside the sandbox.
+)
 
 // ToolKind is what a tool does.
 type ToolKind string

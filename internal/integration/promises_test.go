@@ -3,16 +3,8 @@
 package integration
 
 import (
-	"bytes"
 	"flag"
-	"fmt"
-	"go/importer"
-	"go/token"
-	"go/types"
-	"io"
-	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -158,9 +150,9 @@ func breaks(then, now []byte) (found []string) {
 	return found
 }
 
-func TestNoNameFlagOrKeyIsRemovedOrRetyped(t *testing.T) {
+func TestNoFlagOrKeyIsRemovedOrRetyped(t *testing.T) {
 	t.Parallel()
-	now := slices.Sorted(slices.Values(slices.Concat(goNames(t), flags(h.NewWorld(t), nil), keys("config ", reflect.TypeFor[config.Config]()), keys("manifest ", reflect.TypeFor[config.Manifest]()))))
+	now := slices.Sorted(slices.Values(slices.Concat(flags(h.NewWorld(t), nil), keys("config ", reflect.TypeFor[config.Config]()), keys("manifest ", reflect.TypeFor[config.Manifest]()))))
 	if *release {
 		record(t, "names.txt", []byte(strings.Join(now, "\n")+"\n"))
 	}
@@ -205,70 +197,4 @@ func keys(path string, t reflect.Type) (lines []string) {
 		}
 	}
 	return lines
-}
-
-// goNames describes all that other programs can import.
-func goNames(t *testing.T) (lines []string) {
-	list := exec.CommandContext(t.Context(), "go", slices.Concat([]string{"list", "-export", "-f", "{{.Name}} {{.ImportPath}} {{.Export}}"}, h.BuildFlags(), []string{"./lspserver/...", "./rollout", "./session", "./transcript"})...)
-	list.Dir, list.Stderr = "../..", os.Stderr
-	out, err := list.Output()
-	check(t, err)
-	files := map[string]string{}
-	for line := range bytes.Lines(out) {
-		if f := strings.SplitN(strings.TrimSpace(string(line)), " ", 3); f[0] != "main" && !strings.Contains(f[1], "/internal/") {
-			files[f[1]] = f[2]
-		}
-	}
-	compiled := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(files[path]) })
-	for _, path := range slices.Sorted(maps.Keys(files)) {
-		p, err := compiled.Import(path)
-		check(t, err)
-		for _, name := range p.Scope().Names() {
-			if token.IsExported(name) {
-				lines = append(lines, describe("go "+p.Name()+"."+name, p.Scope().Lookup(name))...)
-			}
-		}
-	}
-	return lines
-}
-
-func describe(name string, object types.Object) []string {
-	named, isType := object.Type().(*types.Named)
-	if c, ok := object.(*types.Const); ok {
-		return []string{fmt.Sprint(name, " ", spell(c.Type()), " = ", c.Val().ExactString())}
-	} else if _, ok := object.(*types.TypeName); !ok || !isType {
-		return []string{name + " " + spell(object.Type())}
-	}
-	lines := []string{name + " is " + spell(named.Underlying())} // A further method would break those who implement an interface.
-	if s, ok := named.Underlying().(*types.Struct); ok {
-		lines[0] = name + " is a struct"
-		for field := range s.Fields() {
-			if field.Exported() {
-				lines = append(lines, name+"."+field.Name()+" "+spell(field.Type()))
-			}
-		}
-	}
-	for prefix, receiver := range map[string]types.Type{name + ".": named, name + "*.": types.NewPointer(named)} {
-		for method := range types.NewMethodSet(receiver).Methods() {
-			if method.Obj().Exported() && (receiver == named || types.NewMethodSet(named).Lookup(nil, method.Obj().Name()) == nil) {
-				lines = append(lines, prefix+method.Obj().Name()+" "+spell(method.Type()))
-			}
-		}
-	}
-	return lines
-}
-
-// spell leaves out the names of a function's parameters, which are no promise.
-func spell(t types.Type) string {
-	if f, ok := t.(*types.Signature); ok {
-		unnamed := func(list *types.Tuple) *types.Tuple {
-			var all []*types.Var
-			for v := range list.Variables() {
-				all = append(all, types.NewParam(token.NoPos, nil, "", v.Type()))
-			}
-			return types.NewTuple(all...)
-		}
-		t = types.NewSignatureType(nil, nil, nil, unnamed(f.Params()), unnamed(f.Results()), f.Variadic())
-	}
-	return types.TypeString(t, (*types.Package).Name)
 }

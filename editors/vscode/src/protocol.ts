@@ -1167,6 +1167,8 @@ export interface ListedRule {
   prefix?: string;
   /** A pattern for files, absolute or relative to the workspace. */
   path?: string;
+  /** The command may also run outside the agent's sandbox. Only for allow. */
+  leaveSandbox?: boolean;
 }
 
 /** A Location is a place in a file. */
@@ -1541,6 +1543,8 @@ export interface Rule {
   prefix?: string;
   /** A pattern for files, absolute or relative to the workspace. */
   path?: string;
+  /** The command may also run outside the agent's sandbox. Only for allow. */
+  leaveSandbox?: boolean;
 }
 
 /** RuleSource is where a rule is kept. */
@@ -1577,6 +1581,9 @@ export interface RunStep {
   /** Where its prompt went. */
   sessionId?: string;
 }
+
+/** Sandbox is how an agent's own sandbox holds a command. */
+export type Sandbox = Open<'read-only' | 'confined' | 'left'>;
 
 /** A Search says what to look for, and where. */
 export interface SearchArgs {
@@ -1971,6 +1978,8 @@ export interface ToolStarted {
   command?: string;
   /** Where the command runs, if known. */
   cwd?: string;
+  /** How the agent's own sandbox holds the command, if that is known. */
+  sandbox?: Sandbox;
   /** The whole of a field that was cut. */
   blob?: Blob;
   /** The same for any further cut fields. */
