@@ -63,6 +63,8 @@ type Rule struct {
 	Command string `toml:"command"`
 	Prefix  string `toml:"prefix"`
 	Path    string `toml:"path"`
+
+	LeaveSandbox bool `toml:"leave_sandbox"`
 }
 
 // Default returns the configuration of a user who has written none. Each of
@@ -95,7 +97,7 @@ func (c Config) Rules() []transcript.Rule { return rulesOf(c.Deny, c.Allow) }
 func rulesOf(deny, allow []Rule) (rules []transcript.Rule) {
 	add := func(effect transcript.Decision, list []Rule) {
 		for _, r := range list {
-			rules = append(rules, transcript.Rule{Effect: effect, Tool: r.Tool, Command: r.Command, Prefix: r.Prefix, Path: r.Path})
+			rules = append(rules, transcript.Rule{Effect: effect, Tool: r.Tool, Command: r.Command, Prefix: r.Prefix, Path: r.Path, LeaveSandbox: r.LeaveSandbox})
 		}
 	}
 	add(transcript.Deny, deny)

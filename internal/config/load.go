@@ -10,10 +10,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/bmatcuk/doublestar/v4"
-
-	"github.com/threadls/threadls/transcript"
 )
 
 // Load returns c overlaid with the file at path, if there is one. protocols
@@ -92,34 +88,7 @@ func (c Config) check(f File) error {
 			return f.Errorf("history.exclude", "history.exclude has %q; it takes no wildcard, and a folder includes all that is in it", folder)
 		}
 	}
-	seen := map[transcript.Decision]int{}
-	for _, r := range c.Rules() {
-		if err := checkRules([]transcript.Rule{r}); err != nil {
-			return f.Errorf(fmt.Sprintf("%s.%d", r.Effect, seen[r.Effect]), "%w", err)
-		}
-		seen[r.Effect]++
-	}
-	return nil
-}
-
-func checkRules(rules []transcript.Rule) error {
-	for _, r := range rules {
-		switch {
-		case strings.TrimSpace(r.Tool+r.Command+r.Prefix+r.Path) == "":
-			return fmt.Errorf("a [[%s]] rule needs a tool, command, prefix or path", r.Effect)
-		case r.Command != "" && r.Prefix != "":
-			return fmt.Errorf("the rule (%s) has both command and prefix; keep one", r)
-		case r.Effect == transcript.Allow && r.Path != "" && r.Command+r.Prefix != "":
-			return fmt.Errorf("the rule (%s) would allow nothing: what a command touches cannot be known, so keep either the command or the path", r)
-		case strings.ContainsAny(r.Prefix, ";&|<>$`*\n"):
-			return fmt.Errorf("the prefix of the rule (%s) must be the first words of one plain command, with no wildcard", r)
-		case strings.HasPrefix(r.Path, "!"):
-			return fmt.Errorf("the path of the rule (%s) cannot be negated; a name that begins with ! is written **/!name", r)
-		case !doublestar.ValidatePattern(r.Path) || !doublestar.ValidatePattern(r.Tool):
-			return fmt.Errorf("the rule (%s) has a malformed pattern", r)
-		}
-	}
-	return nil
+	return checkRules(f, "", c.Rules())
 }
 
 // Duration is a positive length of time, written as in "90s" or "5m".

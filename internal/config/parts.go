@@ -223,10 +223,13 @@ func (p Parts) check(f File, c Config) error {
 		for _, found := range []struct {
 			key string
 			err error
-		}{{"", CheckName(name)}, {"agent", c.checkAgent(preset.Agent)}, {"mode", preset.Mode.Check()}, {"", checkRules(preset.Rules())}} {
+		}{{"", CheckName(name)}, {"agent", c.checkAgent(preset.Agent)}, {"mode", preset.Mode.Check()}} {
 			if found.err != nil {
 				return f.Errorf("presets."+name+"."+found.key, "%w", found.err)
 			}
+		}
+		if err := checkRules(f, "presets."+name+".", preset.Rules()); err != nil {
+			return err
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.MCP)) {

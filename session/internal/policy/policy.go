@@ -42,17 +42,25 @@ func (p Policy) Decide(call transcript.ToolStarted) (transcript.PolicyDecided, b
 		return transcript.PolicyDecided{CallID: call.CallID, Decision: decision, By: transcript.ByMode, Reason: reason}, true
 	}
 	changes := call.Kind != transcript.KindRead && call.Kind != transcript.KindSearch && call.Kind != transcript.KindFetch
+	leaves := call.Sandbox == transcript.SandboxLeft
 	switch {
 	case p.Mode == transcript.ModeFull:
 		return byMode(transcript.Allow, "allows everything")
+	case p.Mode == transcript.ModeReadOnly && leaves:
+		return byMode(transcript.Deny, "allows nothing outside the sandbox")
+	case p.Mode == transcript.ModePlan && call.Kind == transcript.KindEdit:
+		return byMode(transcript.Deny, "allows no edits until a plan is accepted")
+	case leaves: // No other mode lets a call out.
+	case p.Mode != transcript.ModeNative && call.Sandbox == transcript.SandboxReadOnly && p.staysInside(call):
+		return byMode(transcript.Allow, "allows reading the workspace")
+	case p.Mode == transcript.ModeReadOnly && call.Sandbox == transcript.SandboxReadOnly:
+		return byMode(transcript.Deny, "allows no command that may read outside the workspace")
 	case p.Mode != transcript.ModeNative && p.onlyReadsWorkspace(call):
 		return byMode(transcript.Allow, "allows reading the workspace")
 	case p.Mode != transcript.ModeNative && slices.Contains(p.Harmless, call.Name):
 		return byMode(transcript.Allow, "allows reading the project's history and diagnostics")
 	case p.Mode == transcript.ModeReadOnly && changes:
 		return byMode(transcript.Deny, "allows nothing that could change something")
-	case p.Mode == transcript.ModePlan && call.Kind == transcript.KindEdit:
-		return byMode(transcript.Deny, "allows no edits until a plan is accepted")
 	case p.Mode == transcript.ModeEdits && call.Kind == transcript.KindEdit && p.everyLocation(call, p.editable):
 		return byMode(transcript.Allow, "allows edits inside the workspace")
 	}
@@ -63,7 +71,15 @@ func (p Policy) Decide(call transcript.ToolStarted) (transcript.PolicyDecided, b
 }
 
 // Suggest returns the narrowest rules that would allow the call again.
-func (p Policy) Suggest(call transcript.ToolStarted) (rules []transcript.Rule) {
+func (p Policy) Suggest(call transcript.ToolStarted) []transcript.Rule {
+	rules := p.narrowest(call)
+	for i := range rules {
+		rules[i].LeaveSandbox = call.Sandbox == transcript.SandboxLeft
+	}
+	return rules
+}
+
+func (p Policy) narrowest(call transcript.ToolStarted) (rules []transcript.Rule) {
 	switch {
 	case p.runsElsewhere(call):
 		return nil
@@ -132,7 +148,9 @@ func (p Policy) denies(rule transcript.Rule, call transcript.ToolStarted) bool {
 
 // allowedBy returns the rules that together cover all of a call.
 func (p Policy) allowedBy(call transcript.ToolStarted) (used []transcript.Rule, ok bool) {
-	rules := p.rules(transcript.Allow, call)
+	rules := slices.DeleteFunc(p.rules(transcript.Allow, call), func(r transcript.Rule) bool {
+		return call.Sandbox == transcript.SandboxLeft && !r.LeaveSandbox
+	})
 	covered := func(matches func(transcript.Rule) bool) bool {
 		i := slices.IndexFunc(rules, matches)
 		if i >= 0 && !slices.Contains(used, rules[i]) {
