@@ -49,9 +49,13 @@ func (l *link) Emit(parent string, p transcript.Payload) {
 		case transcript.ToolBackgrounded:
 			if c := s.state.call(p.CallID); c != nil && !c.Background {
 				s.record(c.Scope, p)
+				s.checkCleared(p.CallID)
 			}
 		case transcript.ToolCompleted:
-			s.completeCall(p)
+			if s.completeCall(p); hasRun(p) {
+				s.checkCleared(p.CallID)
+			}
+			delete(l.uncleared, p.CallID)
 		case transcript.AgentRetrying:
 			if s.record(in, p); parent == "" {
 				s.retrying(p)
@@ -84,6 +88,7 @@ func (s *Session) startCall(parent string, call transcript.ToolStarted) bool {
 		s.progressing()
 		s.steered()
 		s.record(s.scopeUnder(parent), call)
+		s.expectAsking(call)
 		if paths := s.unsaved(call); paths != nil {
 			s.unasked[call.CallID] = paths
 		}
@@ -102,6 +107,9 @@ func (l *link) Stream(parent, itemID string, kind transcript.DeltaKind, text str
 	if s.link == l && open && text != "" {
 		s.progressing()
 		s.stream(parent, itemID, kind, text)
+		if kind == transcript.DeltaToolOutput {
+			s.checkCleared(itemID)
+		}
 	}
 }
 
@@ -151,7 +159,7 @@ func (l *link) Claim(parent string, call transcript.ToolStarted) (gate bool, err
 
 func (l *link) Ask(r agent.Request, reply func(agent.Reply)) (withdraw func()) {
 	id := newID()
-	l.do(func(s *Session) { s.ask(id, r, reply) })
+	l.do(func(s *Session) { s.ask(id, r, l.clearing(r.Call.CallID, reply)) })
 	return func() {
 		l.do(func(s *Session) {
 			s.endScreenings(func(sc *screening) bool { return sc.approvalID == id })

@@ -40,6 +40,9 @@ type link struct {
 	exit        error
 	report      *transcript.Report // Of the history that it was opened with, until it binds.
 	unknown     map[string]int     // How often each kind of unknown message has come.
+
+	native    bool                              // Its latest prompt went in native mode.
+	uncleared map[string]transcript.ToolStarted // By id, the open edits and commands that we have yet to allow.
 }
 
 // fingerprint covers what a running agent cannot change: its command, what it
@@ -121,6 +124,7 @@ func (s *Session) openAgent(t *turn, driver agent.Driver, launch agent.Launch, f
 		return nil, err
 	}
 	l := &link{session: s, protocol: launch.Config.Protocol, traits: driver.Traits(), fingerprint: fingerprint, opened: make(chan struct{}), unknown: map[string]int{}}
+	l.uncleared = map[string]transcript.ToolStarted{}
 	var history []transcript.Item
 	if _, imports := driver.(agent.Importer); !imports && (l.traits.Forgetful || s.isUnbound()) {
 		c, items, report, err := s.historyFor(t.id, launch)

@@ -208,7 +208,7 @@ func (s *Session) compose(t *turn, l *link, in transcript.Input) (agent.Prompt, 
 			}
 		}
 	}
-	t.sent = true
+	t.sent, l.native = true, s.state.Info.Mode == transcript.ModeNative
 	return prompt, nil
 }
 

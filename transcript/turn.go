@@ -188,6 +188,7 @@ const (
 	FailHook             FailureCode = "HOOK_FAILED"     // A before_prompt hook refused the prompt, or broke.
 	FailWorkflow         FailureCode = "WORKFLOW_FAILED" // A step of a workflow failed.
 	FailNotApproved      FailureCode = "NOT_APPROVED"    // A workflow stopped at a pause that was denied.
+	FailUnasked          FailureCode = "RAN_UNASKED"     // The agent ran an edit or a command that should have waited for threadls.
 	FailDaemonStopped    FailureCode = "DAEMON_STOPPED"
 	FailStore            FailureCode = "STORE_FAILED"
 )

@@ -902,7 +902,7 @@ export interface Failure {
 }
 
 /** FailureCode is the kind of a Failure. */
-export type FailureCode = Open<'AGENT_UNAVAILABLE' | 'AGENT_EXITED' | 'LOGGED_OUT' | 'OUT_OF_QUOTA' | 'UNREACHABLE' | 'CONTEXT_FULL' | 'REJECTED' | 'MODEL_ERROR' | 'UNSUPPORTED' | 'SETUP_FAILED' | 'TIMEOUT' | 'STEP_LIMIT' | 'HOOK_FAILED' | 'WORKFLOW_FAILED' | 'NOT_APPROVED' | 'DAEMON_STOPPED' | 'STORE_FAILED'>;
+export type FailureCode = Open<'AGENT_UNAVAILABLE' | 'AGENT_EXITED' | 'LOGGED_OUT' | 'OUT_OF_QUOTA' | 'UNREACHABLE' | 'CONTEXT_FULL' | 'REJECTED' | 'MODEL_ERROR' | 'UNSUPPORTED' | 'SETUP_FAILED' | 'TIMEOUT' | 'STEP_LIMIT' | 'HOOK_FAILED' | 'WORKFLOW_FAILED' | 'NOT_APPROVED' | 'RAN_UNASKED' | 'DAEMON_STOPPED' | 'STORE_FAILED'>;
 
 /** FileStatus is what happened to a file. */
 export type FileStatus = Open<'modified' | 'added' | 'deleted' | 'renamed'>;

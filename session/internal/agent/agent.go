@@ -49,6 +49,8 @@ type Agent interface {
 	StopCall(ctx context.Context, callID string) error
 	// Configure applies settings, at the latest from the next turn on.
 	Configure(ctx context.Context, settings transcript.Settings) error
+	// Version returns that of the program, or "" if it has not said.
+	Version() string
 	// Close ends the agent and all that it started, and waits for that.
 	Close()
 }
@@ -83,6 +85,9 @@ type Host interface {
 	// Ask puts a request to the policy and then to the user. reply is called at
 	// most once, on a goroutine of its own. withdraw takes the request back.
 	Ask(r Request, reply func(Reply)) (withdraw func())
+	// Excuse reports that an open call runs by the agent's own rules. Any other edit or
+	// command that runs before Ask has allowed it stops the agent, unless it needed nobody's answer.
+	Excuse(callID string)
 	// Unsaved returns a file as the user sees it, if an editor has unsaved changes to it.
 	Unsaved(path string) (text string, ok bool)
 	// Diagnostics returns the errors that editors have found in the files as they are now, a line each.

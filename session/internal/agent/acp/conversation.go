@@ -174,6 +174,13 @@ func (c *conversation) Interrupt(context.Context) error {
 	return nil
 }
 
+func (c *conversation) Version() string {
+	if info := c.hello.AgentInfo; info != nil {
+		return info.Version
+	}
+	return ""
+}
+
 func (*conversation) Steer(context.Context, string) error    { return errors.ErrUnsupported }
 func (*conversation) StopCall(context.Context, string) error { return errors.ErrUnsupported }
 func (c *conversation) Close()                               { c.conn.process.Stop() }

@@ -65,6 +65,9 @@ func (h *Host) Stream(_, _ string, _ transcript.DeltaKind, text string) {
 // Bind implements [agent.Host].
 func (*Host) Bind(_, _ string) {}
 
+// Excuse implements [agent.Host].
+func (*Host) Excuse(string) {}
+
 // BeginTurn implements [agent.Host].
 func (*Host) BeginTurn() {}
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/threadls/threadls/internal/version"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/session/internal/agent/mcpclient"
 	"github.com/threadls/threadls/transcript"
@@ -122,6 +123,8 @@ func (c *conversation) currentSettings() transcript.Settings {
 }
 
 func (*conversation) StopCall(context.Context, string) error { return errors.ErrUnsupported }
+
+func (*conversation) Version() string { return version.Current }
 
 func (c *conversation) Close() {
 	c.mu.Lock()

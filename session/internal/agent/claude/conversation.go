@@ -17,9 +17,10 @@ import (
 
 // A conversation is one session of Claude Code. It implements [agent.Agent].
 type conversation struct {
-	cli  cli
-	host agent.Host
-	cwd  string
+	cli     cli
+	host    agent.Host
+	cwd     string
+	version string // Set before Open returns.
 
 	mu        sync.Mutex
 	id        string
@@ -168,5 +169,7 @@ func (c *conversation) Configure(ctx context.Context, settings transcript.Settin
 	c.settings = settings
 	return nil
 }
+
+func (c *conversation) Version() string { return c.version }
 
 func (c *conversation) Close() { c.cli.process.Stop() }

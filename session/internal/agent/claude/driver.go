@@ -97,7 +97,7 @@ func (Driver) Open(ctx context.Context, launch agent.Launch, options agent.Optio
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.configDir = hello.configDir(launch.Env)
+	c.configDir, c.version = hello.configDir(launch.Env), hello.Version
 	c.bind(id)
 	return c, nil
 }

@@ -130,6 +130,7 @@ func (t *thread) typed(parent, input string) {
 	call := codex.Other(uuid.NewString(), "write_stdin", jsonx.MustMarshal(object{"chars": input}))
 	call.Kind, call.Title = transcript.KindExecute, vendors.Title("Type into a running command:", input)
 	t.host.Emit(parent, call)
+	t.host.Excuse(call.CallID)
 	t.host.Emit(parent, transcript.ToolCompleted{CallID: call.CallID, Status: transcript.ToolOK})
 }
 

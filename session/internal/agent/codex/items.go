@@ -146,6 +146,7 @@ func (t *thread) toolItem(threadID string, it item, call transcript.ToolStarted,
 		c = &openCall{ToolStarted: call, threadID: threadID, parent: t.parentOf(threadID), diff: codex.Diff(it.changes())}
 		t.calls[it.ID] = c
 		t.host.Emit(c.parent, call)
+		t.host.Excuse(call.CallID) // Codex does not say which calls its own rules and its sandbox let through.
 	}
 	if !completed {
 		return

@@ -344,4 +344,6 @@ func (t *thread) Configure(_ context.Context, settings transcript.Settings) erro
 	return nil
 }
 
+func (t *thread) Version() string { return t.server.version }
+
 func (t *thread) Close() { t.server.process.Stop() }

@@ -174,4 +174,6 @@ func (c *conversation) StopCall(context.Context, string) error {
 	return errors.New("it has no background calls")
 }
 
+func (c *conversation) Version() string { return *c.pi.version.Load() }
+
 func (c *conversation) Close() { c.pi.Stop() }

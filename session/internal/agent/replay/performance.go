@@ -56,6 +56,7 @@ func (p *performance) step(ctx context.Context, s step) (end transcript.TurnComp
 		pause(ctx, s.pause)
 		recorded.CallID, recorded.Overflow = p.id(recorded.CallID), transcript.Overflow{}
 		p.calls[recorded.CallID] = recorded
+		defer p.host.Excuse(recorded.CallID) // It runs nothing.
 		emit = recorded
 	case transcript.ToolCompleted:
 		recorded.CallID, recorded.Overflow = p.id(recorded.CallID), transcript.Overflow{}

@@ -128,6 +128,8 @@ func (p *player) Interrupt(context.Context) error {
 	return nil
 }
 
+func (*player) Version() string { return "" }
+
 func (p *player) Close() {
 	_ = p.Interrupt(context.Background())
 	p.playing.Wait()
