@@ -16,6 +16,7 @@ import (
 
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/role"
 	"github.com/threadls/threadls/internal/rpc"
 	"github.com/threadls/threadls/internal/socket"
 	"github.com/threadls/threadls/internal/version"
@@ -27,12 +28,13 @@ import (
 // A connection is the daemon's side of one client.
 type connection struct {
 	daemon    *daemon
-	socket    net.Conn
+	socket    *net.UnixConn
 	rpc       *rpc.Peer
 	touched   chan struct{} // The client has yet to hear that files may have changed.
 	diagnoses atomic.Bool   // It reports diagnostics.
 
 	// Set by hello, which precedes every command.
+	peer   role.Peer
 	caller session.Caller
 	events bool
 	shows  bool
@@ -53,7 +55,7 @@ type following struct {
 	done   chan struct{}
 }
 
-func newConnection(d *daemon, conn net.Conn) *connection {
+func newConnection(d *daemon, conn *net.UnixConn) *connection {
 	return &connection{
 		daemon: d, socket: conn, rpc: rpc.NewPeer(conn, d.logger), touched: make(chan struct{}, 1),
 		following: map[string]*following{}, released: map[*session.Session]struct{}{}, buffers: map[string]buffer{},
@@ -62,6 +64,7 @@ func newConnection(d *daemon, conn net.Conn) *connection {
 
 // serve returns when the client has gone.
 func (c *connection) serve() {
+	c.peer = c.daemon.identify(c.socket)
 	c.rpc.Go(c.handle)
 	<-c.rpc.Context().Done()
 	_ = c.socket.Close() // That frees any writer that the client has left blocked.
@@ -75,10 +78,10 @@ func (c *connection) serve() {
 
 func (c *connection) handle(ctx context.Context, r rpc.Request) (any, error) {
 	switch greeted := c.welcomed != nil; {
-	case greeted && r.Method == socket.NotifyBuffer:
+	case greeted && c.isUser() && r.Method == socket.NotifyBuffer:
 		c.noteBuffer(jsonx.Peek[socket.Buffer](r.Params))
 		return nil, nil
-	case greeted && r.Method == socket.NotifySaved:
+	case greeted && c.isUser() && r.Method == socket.NotifySaved:
 		c.daemon.sessions.Saved(realPath(jsonx.Peek[socket.Buffer](r.Params).Path))
 		return nil, nil
 	case !r.IsCall:
@@ -90,8 +93,11 @@ func (c *connection) handle(ctx context.Context, r rpc.Request) (any, error) {
 	case r.Method == protocol.MethodWorkspaceExecuteCommand:
 		return c.execute(ctx, r)
 	case r.Method == socket.MethodStop:
-		c.daemon.stop(errors.New("a client asked"))
-		return nil, nil
+		err := c.userOnly("stop the daemon")
+		if err == nil {
+			c.daemon.stop(errors.New("a client asked"))
+		}
+		return nil, err
 	}
 	return nil, jsonrpc2.Errorf(jsonrpc2.MethodNotFound, "the daemon (threadls %s) does not implement %q", version.Current, r.Method)
 }
@@ -102,7 +108,8 @@ func (c *connection) hello(r rpc.Request) (socket.Welcome, error) {
 	if err := jsonx.Unmarshal(r.Params, &hello); err != nil || hello.Protocol < 1 {
 		return socket.Welcome{}, jsonrpc2.NewError(jsonrpc2.InvalidParams, "the hello is malformed")
 	}
-	welcome := socket.Welcome{Holder: socket.Self(), Protocol: socket.Protocol, Clients: len(d.connected()) - 1, Working: d.sessions.HasWork(), Goroutines: runtime.NumGoroutine()}
+	hello = c.introduce(hello)
+	welcome := socket.Welcome{Holder: socket.Self(), Role: c.peer.Role, Protocol: socket.Protocol, Clients: len(d.connected()) - 1, Working: d.sessions.HasWork(), Goroutines: runtime.NumGoroutine()}
 	if hello.Upgrade && version.OlderThan(hello.Version) {
 		d.stopUnlessWorking(errors.New("a newer threadls connected"))
 	}
@@ -112,12 +119,14 @@ func (c *connection) hello(r rpc.Request) (socket.Welcome, error) {
 	if hello.Protocol != socket.Protocol {
 		return welcome, fault.New(fault.Unsupported, "threadls %s cannot talk to the running daemon (%v); run `threadls daemon stop` with that version once its sessions are idle", hello.Version, welcome.Holder)
 	}
-	c.caller, c.events, c.shows = session.Caller{Name: hello.Name, Dir: hello.Dir, Env: hello.Env}, hello.Events, hello.Shows
+	c.events, c.shows = hello.Events, hello.Shows
 	c.mu.Lock()
 	c.welcomed, c.current = r.Replied, hello.Place.Current
 	c.mu.Unlock()
 	c.diagnoses.Store(hello.Place.Diagnoses)
-	_ = d.sessions.Include(c.caller) // The commands that need the configuration report its faults.
+	if c.isUser() {
+		_ = d.sessions.Include(c.caller) // The commands that need the configuration report its faults.
+	}
 	if c.events {
 		watcher := d.sessions.Watch()
 		go func() {

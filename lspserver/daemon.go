@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/role"
 	"github.com/threadls/threadls/internal/socket"
 	"github.com/threadls/threadls/internal/version"
 	"github.com/threadls/threadls/session"
@@ -22,6 +23,8 @@ import (
 type DaemonOptions struct {
 	Store       string        // The store's folder.
 	IdleTimeout time.Duration // It leaves after this long with no client and no work.
+	// Identify says who has made a connection.
+	Identify func(*net.UnixConn) role.Peer
 	// Locked is called once the store is ours, and returns the logger.
 	Locked func() *zap.Logger
 	// Ready is called once clients can connect.
@@ -38,7 +41,7 @@ func Daemon(ctx context.Context, options DaemonOptions) error {
 	} else if err != nil {
 		return fault.OfStore(err)
 	}
-	d := &daemon{store: options.Store, logger: options.Locked(), connections: map[*connection]struct{}{}, lastActive: time.Now()}
+	d := &daemon{store: options.Store, identify: options.Identify, logger: options.Locked(), connections: map[*connection]struct{}{}, lastActive: time.Now()}
 	// Clients take the end of their connection to mean that the store is free.
 	defer d.disconnectAll()
 	defer unlock()
@@ -65,6 +68,7 @@ func Daemon(ctx context.Context, options DaemonOptions) error {
 type daemon struct {
 	store    string
 	sessions *session.Manager
+	identify func(*net.UnixConn) role.Peer
 	logger   *zap.Logger
 	ctx      context.Context // Ends when the daemon is to stop.
 	stop     context.CancelCauseFunc
@@ -78,15 +82,16 @@ type daemon struct {
 	commanding sync.RWMutex
 
 	bufferSerial atomic.Int64
+	usualEnv     atomic.Pointer[[]string] // That of the user's latest client.
 
 	mu          sync.Mutex
 	connections map[*connection]struct{}
 	lastActive  time.Time
 }
 
-func (d *daemon) accept(listener net.Listener) {
+func (d *daemon) accept(listener *net.UnixListener) {
 	for {
-		conn, err := listener.Accept()
+		conn, err := listener.AcceptUnix()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil { // Most likely out of descriptors, which passes.

@@ -2,6 +2,7 @@ package lspserver
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -92,6 +93,9 @@ func init() {
 
 func handle[A, R any](cmd command.Command[A, R], run func(call, A) (R, error)) {
 	handlers[cmd.ID()] = func(c call, data []byte) (any, error) {
+		if err := c.permit(cmd.ID(), cmd.Access()); err != nil {
+			return nil, err
+		}
 		return withArgs(cmd.ID(), data, func(args A) (R, error) { return run(c, args) })
 	}
 }
@@ -112,7 +116,11 @@ func onlyInEditor(call, []byte) (any, error) {
 // handleOn is handle for a command whose arguments embed a [command.Target].
 func handleOn[A interface{ Session() string }, R any](cmd command.Command[A, R], run func(call, *session.Session, A) (R, error)) {
 	handle(cmd, func(c call, args A) (result R, err error) {
-		s, err := c.target(args.Session())
+		find := c.target
+		if cmd.Access() == command.WithinRights {
+			find = c.directed
+		}
+		s, err := find(args.Session())
 		if err != nil {
 			return result, err
 		}
@@ -198,6 +206,15 @@ func (c *connection) target(id string) (*session.Session, error) {
 		return nil, err
 	}
 	return c.daemon.sessions.Find(id)
+}
+
+// directed is target for a command that acts on the session. An agent's process means its own.
+func (c *connection) directed(id string) (*session.Session, error) {
+	s, err := c.target(cmp.Or(strings.TrimSpace(id), c.caller.Own()))
+	if err != nil {
+		return nil, err
+	}
+	return s, c.caller.MayDirect(s)
 }
 
 // optionalTarget is target for a command that also works where there is no session.

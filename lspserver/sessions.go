@@ -53,7 +53,7 @@ func (c call) list(args command.ListArgs) (session.Listing, error) {
 
 // untold returns a notice for a client that gets none as a message.
 func (c call) untold() string {
-	if c.shows {
+	if c.shows || !c.isUser() {
 		return ""
 	}
 	return c.daemon.sessions.Untold()
@@ -83,6 +83,11 @@ func (c call) importFiles(args command.ImportArgs) (session.Imported, error) {
 }
 
 func (c call) export(args command.ExportArgs) (result command.ExportResult, err error) {
+	if export.WritesFile(args) {
+		if err := c.userOnly("have the daemon write an export to a file"); err != nil {
+			return result, err
+		}
+	}
 	id, err := c.targetID(args.SessionID)
 	if err != nil {
 		return result, err

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -77,7 +78,7 @@ type Limits struct {
 // offers in cwd. That starts each of them briefly, and calls no model.
 func (m *Manager) Capabilities(ctx context.Context, caller Caller, cwd, only string) (Capabilities, error) {
 	dir, err := caller.folder(cwd)
-	if err != nil {
+	if err = cmp.Or(err, caller.mayLaunchIn(dir)); err != nil {
 		return Capabilities{}, err
 	}
 	current, err := m.setup(dir, caller.env())

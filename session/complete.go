@@ -36,7 +36,7 @@ func (m *Manager) Complete(_ context.Context, caller Caller, cwd, agentName, wor
 	}
 	if typed, ok := strings.CutPrefix(word, "/"); ok {
 		current, err := m.setup(dir, caller.env())
-		if err != nil {
+		if err = cmp.Or(caller.mayLaunchIn(dir), err); err != nil {
 			return nil, err
 		}
 		agentName = current.choose(transcript.SessionConfigured{Agent: agentName}).Agent

@@ -68,6 +68,7 @@ func (m *Manager) Delegate(ctx context.Context, caller Caller, parent *Session, 
 	var err error
 	if parent != nil {
 		given, err = parent.mandate()
+		err = cmp.Or(caller.MayDirect(parent), err)
 	} else {
 		given, err = m.mandate(caller)
 	}
@@ -75,7 +76,7 @@ func (m *Manager) Delegate(ctx context.Context, caller Caller, parent *Session, 
 		return Delegated{}, err
 	}
 	options, limit, err := given.options(task)
-	if err == nil && parent != nil {
+	if err == nil && (parent != nil || caller.limited) {
 		err = given.checkGuards()
 	}
 	if err != nil {
@@ -86,7 +87,7 @@ func (m *Manager) Delegate(ctx context.Context, caller Caller, parent *Session, 
 		return Delegated{}, err
 	}
 	defer release()
-	caller.Env = given.env // An agent may have given the caller almost none.
+	caller = Caller{Name: caller.Name, Dir: caller.Dir, Env: given.env} // The mandate is its limit.
 	child, _, err := m.Start(caller, options)
 	if err != nil {
 		return Delegated{}, err
@@ -127,6 +128,14 @@ func (s *Session) mandate() (mandate, error) {
 }
 
 func (m *Manager) mandate(caller Caller) (mandate, error) {
+	if caller.limited {
+		own, err := caller.rights()
+		if err != nil {
+			return mandate{}, err
+		}
+		own.mode = transcript.ModeReadOnly
+		return own.mandate(), nil
+	}
 	dir, err := caller.folder("")
 	if err != nil {
 		return mandate{}, err
@@ -171,24 +180,28 @@ func (g mandate) checkGuards() error {
 	if err != nil {
 		return err
 	}
-	lost := ""
-	for _, rule := range denials(g.config.Rules()) {
-		if !slices.Contains(current.config.Rules(), rule) {
+	if lost := lostGuard(g.config, current.config); lost != "" {
+		return fault.New(fault.Denied, "that would be free of %s, since the settings have changed during this turn; do the task yourself", lost)
+	}
+	return nil
+}
+
+// lostGuard names a guard that one configuration has and another lacks, or returns "".
+func lostGuard(before, after config.Config) (lost string) {
+	for _, rule := range denials(before.Rules()) {
+		if !slices.Contains(after.Rules(), rule) {
 			lost = "the rule (" + rule.String() + ")"
 		}
 	}
-	for _, hook := range g.config.Hooks.BeforeTool {
-		if !slices.ContainsFunc(current.config.Hooks.BeforeTool, func(h config.Hook) bool { return hookKey(h) == hookKey(hook) && slices.Equal(h.Tools, hook.Tools) }) {
+	for _, hook := range before.Hooks.BeforeTool {
+		if !slices.ContainsFunc(after.Hooks.BeforeTool, func(h config.Hook) bool { return hookKey(h) == hookKey(hook) && slices.Equal(h.Tools, hook.Tools) }) {
 			lost = hook.String()
 		}
 	}
-	if len(g.config.Wrapper) > 0 && !slices.Equal(g.config.Wrapper, current.config.Wrapper) {
+	if len(before.Wrapper) > 0 && !slices.Equal(before.Wrapper, after.Wrapper) {
 		lost = "the wrapper"
 	}
-	if lost != "" {
-		return fault.New(fault.Denied, "a child would be free of %s, since the settings have changed during this turn; do the task yourself", lost)
-	}
-	return nil
+	return lost
 }
 
 // lesser returns the mode of a child whose preset names none that it may have.

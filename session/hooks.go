@@ -44,7 +44,7 @@ func (at site) introduction(extension string) map[string]string {
 
 // runHook returns what a hook prints. An error is worded as a clause that begins with the hook's name.
 func (s *Session) runHook(ctx context.Context, at site, hook config.Hook, input []byte) ([]byte, error) {
-	spec := proc.Spec{Argv: slices.Concat(at.config.Wrapper, hook.Command), Dir: at.cwd, Env: at.env, Owner: s.manager.owner}
+	spec := proc.Spec{Argv: slices.Concat(at.config.Wrapper, hook.Command), Dir: at.cwd, Env: at.env, Owner: s.manager.launcher(s.id)}
 	for name, value := range at.introduction(hook.Extension) {
 		spec.Env = spec.Env.With(name, value)
 	}

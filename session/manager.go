@@ -11,8 +11,6 @@ package session
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"maps"
 	"os"
 	"path/filepath"
@@ -27,6 +25,7 @@ import (
 
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/role"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/session/internal/agent/acp"
 	"github.com/threadls/threadls/session/internal/agent/builtin"
@@ -46,6 +45,9 @@ type Caller struct {
 	Name string   // The program, as recorded with its decisions.
 	Dir  string   // Its workspace, against which relative paths are resolved.
 	Env  []string // Its environment, which agents that it launches get. It is never stored.
+
+	limited bool     // It is not the user's. See [Manager.Limit].
+	own     *Session // The session that a limited one runs for, if that is known.
 }
 
 func (c Caller) env() environ.Env { return c.Env }
@@ -106,8 +108,7 @@ func Open(dir string, editors Editors, logger *zap.Logger) (*Manager, error) {
 	if err != nil {
 		return nil, fault.New(fault.StoreFailed, "cannot open the store: %w", err)
 	}
-	sum := sha256.Sum256([]byte(dir))
-	owner := hex.EncodeToString(sum[:8])
+	owner := role.Owner(dir)
 	m := &Manager{
 		dir:       dir,
 		store:     s,

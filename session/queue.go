@@ -31,6 +31,9 @@ func (s *Session) Prompt(caller Caller, p Prompt) (turn Turn, err error) {
 	if turn.TurnID != "" || err != nil {
 		return turn, err
 	}
+	if p, err = caller.limitPrompt(p); err != nil {
+		return turn, err
+	}
 	current, driver, _, err := s.setup(caller.env())
 	if err != nil {
 		return turn, err

@@ -252,7 +252,7 @@ func (s *Session) setup(env environ.Env) (setup, agent.Driver, agent.Launch, err
 		return current, nil, agent.Launch{}, err
 	}
 	driver, launch, err := current.launch(s.Info().Agent)
-	launch.Servers = current.site(s.id).servers()
+	launch.Servers, launch.Owner = current.site(s.id).servers(), s.manager.launcher(s.id)
 	if driver == nil {
 		err = fmt.Errorf("%w. Switch the session to one of them", err)
 	}

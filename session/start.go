@@ -37,6 +37,9 @@ type lineage struct {
 func (m *Manager) Start(caller Caller, o StartOptions) (*Session, transcript.Session, error) {
 	fail := func(err error) (*Session, transcript.Session, error) { return nil, transcript.Session{}, err }
 	cwd, err := caller.folder(o.Cwd)
+	if err == nil {
+		o, err = caller.limitStart(cwd, o)
+	}
 	if err != nil {
 		return fail(err)
 	}

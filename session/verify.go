@@ -69,7 +69,7 @@ func (s *Session) verify(t *turn, result transcript.VerificationCompleted, check
 func (at site) run(ctx context.Context, argv []string, dir string, limit time.Duration) (output string, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it was stopped at its time limit of %v", limit))
 	defer cancel()
-	spec := proc.Spec{Argv: slices.Concat(at.config.Wrapper, argv), Dir: dir, Env: at.env, Owner: at.manager.owner}
+	spec := proc.Spec{Argv: slices.Concat(at.config.Wrapper, argv), Dir: dir, Env: at.env, Owner: at.manager.launcher(at.owner)}
 	output, err = proc.Run(ctx, spec, maxGateOutput)
 	return strings.ToValidUTF8(text.Uncoloured(output), "?"), err
 }

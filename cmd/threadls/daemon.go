@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -15,6 +16,7 @@ import (
 	"gopkg.in/natefinch/lumberjack.v2"
 
 	"github.com/threadls/threadls/internal/client"
+	"github.com/threadls/threadls/internal/role"
 	"github.com/threadls/threadls/internal/safefile"
 	"github.com/threadls/threadls/internal/socket"
 	"github.com/threadls/threadls/internal/text"
@@ -32,7 +34,15 @@ func daemonCommand() *cobra.Command {
 	cmd.AddCommand(daemonStatusCommand(), daemonStopCommand(), daemonRunCommand(), &cobra.Command{
 		Use:    "spawn",
 		Hidden: true,
-		RunE:   func(*cobra.Command, []string) error { return socket.Detach(os.Stdout) },
+		RunE: func(*cobra.Command, []string) error {
+			// The daemon checks too, but by then its line of ancestors is broken.
+			store, _ := clientOptions().Env.StoreDir() // The daemon reports that.
+			if err := checkStarter(role.NewJudge(store, 0)); err != nil {
+				fmt.Println(err)
+				return errReported
+			}
+			return socket.Detach(os.Stdout)
+		},
 	})
 	return cmd
 }
@@ -124,15 +134,35 @@ func runDaemon(ctx context.Context, ready func()) error {
 	if err != nil {
 		return err
 	}
+	if err := checkStarter(role.NewJudge(store, 0)); err != nil {
+		return err
+	}
 	if os.Getenv("GOMEMLIMIT") == "" { // Or the copies of a very long line would each wait for the heap to double.
 		debug.SetMemoryLimit(softMemoryLimit)
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	var judge role.Judge
 	return lspserver.Daemon(ctx, lspserver.DaemonOptions{
 		Store: store, IdleTimeout: 15 * time.Minute, Ready: ready,
-		Locked: func() *zap.Logger { return openLog(socket.LogFile(store)) },
+		Identify: func(conn *net.UnixConn) role.Peer { return judge.Socket(conn) },
+		Locked: func() *zap.Logger {
+			logger := openLog(socket.LogFile(store))
+			judge = role.NewJudge(store, os.Getpid())
+			if err := role.Mark(store); err != nil {
+				logger.Warn("agents' processes are known only by their ancestors and tags", zap.Error(err))
+			}
+			return logger
+		},
 	})
+}
+
+// checkStarter keeps an agent's process from putting a daemon of its own, in its own sandbox, on the user's store.
+func checkStarter(judge role.Judge) error {
+	if judge.Self() == role.Agent {
+		return errors.New("only the user can start this store's daemon, and this process was started by an agent, a gate or a hook; ask the user to do it, or set THREADLS_HOME to a new store")
+	}
+	return nil
 }
 
 // openLog returns a logger whose file, with one older one, stays under 10 MB.

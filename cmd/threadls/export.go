@@ -92,10 +92,27 @@ func exportSession(cmd *cobra.Command, args command.ExportArgs) (command.ExportR
 	result, err := do(cmd.Context(), command.Export, args)
 	if fault.CodeOf(err) == fault.TooLarge {
 		return exportThroughFile(cmd, args)
+	} else if format, _ := export.FormatOf(args); fault.CodeOf(err) == fault.Denied && !export.WritesFile(command.ExportArgs{Format: format}) {
+		return exportThroughReply(cmd, args, format)
 	} else if err == nil {
 		_, err = os.Stdout.WriteString(result.Content)
 	}
 	return result, err
+}
+
+// exportThroughReply writes the file itself, for an agent's process: the daemon would write outside its sandbox.
+func exportThroughReply(cmd *cobra.Command, args command.ExportArgs, format command.Format) (command.ExportResult, error) {
+	path := args.Path
+	args.Path, args.Format = "", format
+	result, err := do(cmd.Context(), command.Export, args)
+	if err != nil {
+		return result, err
+	}
+	result.Path = path
+	return result, export.WriteFile(path, args.Overwrite, func(w io.Writer) error {
+		_, err := io.WriteString(w, result.Content)
+		return err
+	})
 }
 
 // exportThroughFile prints a transcript that is too large for one reply.

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/threadls/threadls/cmd/threadls/internal/term"
+	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/session"
@@ -229,6 +230,8 @@ func (r *runner) refuse(a transcript.ApprovalRequested) error {
 	}
 	if _, err := call(r.console, command.Approve, args); err == nil { // An editor may have answered first.
 		fmt.Fprintf(os.Stderr, "threadls: denied, since there is no terminal to ask on: %s. %s\n", text.Line(a.Title, 120), hint)
+	} else if fault.CodeOf(err) == fault.Denied { // We are an agent's process.
+		r.offer(a)
 	}
 	return nil
 }

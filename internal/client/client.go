@@ -16,6 +16,7 @@ import (
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/role"
 	"github.com/threadls/threadls/internal/socket"
 	"github.com/threadls/threadls/lspserver/command"
 )
@@ -29,7 +30,8 @@ type Options struct {
 	// Notify, if set, gets the threadls/* notifications, in order with each other
 	// and with the replies. The daemon sends nothing more while it blocks.
 	Notify func(method string, params json.RawMessage)
-	Shows  bool // Notify also gets window/showMessage, and shows it to the user.
+	Shows  bool       // Notify also gets window/showMessage, and shows it to the user.
+	For    *role.Peer // The process whose requests it relays, if any.
 }
 
 // A Client is safe for concurrent use.
@@ -142,10 +144,18 @@ func (c *Client) StopDaemon(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := l.send(socket.MethodStop, nil, func(Reply) {}); err != nil {
+	refused := make(chan error, 1)
+	_, err = l.send(socket.MethodStop, nil, func(r Reply) {
+		if fault.CodeOf(r.Err) == fault.Denied {
+			refused <- r.Err
+		}
+	})
+	if err != nil {
 		return err
 	}
 	select {
+	case err := <-refused:
+		return err
 	case <-l.ended:
 		return nil
 	case <-ctx.Done():

@@ -86,7 +86,7 @@ func (c *Client) dial(ctx context.Context, store string, upgrade bool) (*link, e
 	l := newLink(rpc.NewStream(conn))
 	hello := socket.Hello{
 		Protocol: socket.Protocol, Version: version.Current, Name: c.options.Name, Dir: c.options.Dir, Env: c.options.Env,
-		Events: c.options.Notify != nil, Shows: c.options.Shows, Upgrade: upgrade, Place: c.currentPlace(),
+		Events: c.options.Notify != nil, Shows: c.options.Shows, Upgrade: upgrade, Place: c.currentPlace(), For: c.options.For,
 	}
 	if l.welcome, err = greet(ctx, l.stream, hello); err != nil {
 		_ = conn.Close()

@@ -47,6 +47,11 @@ func FormatOf(args command.ExportArgs) (command.Format, error) {
 	return format, nil
 }
 
+// WritesFile reports whether an export goes anywhere but into its reply.
+func WritesFile(args command.ExportArgs) bool {
+	return args.Path != "" || args.Format != "" && renderers[args.Format] == nil
+}
+
 // Run exports a conversation. A rendering with no path goes to content.
 func Run(ctx context.Context, caller session.Caller, c transcript.Conversation, args command.ExportArgs, content io.Writer) (result command.ExportResult, err error) {
 	format, err := FormatOf(args)
@@ -71,7 +76,7 @@ func Run(ctx context.Context, caller session.Caller, c transcript.Conversation, 
 		return result, err
 	}
 	path := environ.Env(caller.Env).Expand(caller.Dir, args.Path)
-	err = writeFile(path, args.Overwrite, fill)
+	err = WriteFile(path, args.Overwrite, fill)
 	result.Path = path
 	return result, err
 }
@@ -103,7 +108,8 @@ func copyFile(w io.Writer, path string) error {
 	return err
 }
 
-func writeFile(path string, overwrite bool, fill func(io.Writer) error) error {
+// WriteFile writes an export whole, or not at all.
+func WriteFile(path string, overwrite bool, fill func(io.Writer) error) error {
 	// Creating the file claims its name, and the content then replaces it whole.
 	claim, err := safefile.Open(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
 	if err == nil {

@@ -17,7 +17,7 @@ const (
 	InvalidInput     Code = "INVALID_INPUT"     // An argument or the configuration is wrong.
 	NotFound         Code = "NOT_FOUND"         // No such session, approval, call, rule or blob.
 	Conflict         Code = "CONFLICT"          // The session's state does not allow this now.
-	Denied           Code = "DENIED"            // A rule or the system forbids it.
+	Denied           Code = "DENIED"            // A rule, the caller's role or the system forbids it.
 	Untrusted        Code = "UNTRUSTED"         // It needs project settings that are not trusted.
 	TooLarge         Code = "TOO_LARGE"         // Over a limit, which the message names.
 	AgentUnavailable Code = "AGENT_UNAVAILABLE" // The agent is not installed or does not answer.

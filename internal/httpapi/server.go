@@ -50,6 +50,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	server := &http.Server{
 		Handler:                      guard(s.Token, s.routes()),
 		BaseContext:                  func(net.Listener) context.Context { return ctx },
+		ConnContext:                  s.withPeer,
 		ReadHeaderTimeout:            10 * time.Second,
 		ReadTimeout:                  30 * time.Second, // It stops counting at the body's end.
 		IdleTimeout:                  time.Minute,
@@ -72,6 +73,7 @@ func (s *Server) Serve(ctx context.Context) error {
 
 // connect returns a client that lasts as long as a request's context.
 func connect(ctx context.Context, options client.Options) *client.Client {
+	options.For = new(peerOf(ctx))
 	c := client.New(options)
 	context.AfterFunc(ctx, c.Close)
 	return c

@@ -5,6 +5,7 @@ package integration
 import (
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/threadls/threadls/internal/fault"
 	h "github.com/threadls/threadls/internal/harness"
+	"github.com/threadls/threadls/internal/role"
 	"github.com/threadls/threadls/internal/socket"
 	"github.com/threadls/threadls/lspserver"
 	"github.com/threadls/threadls/lspserver/command"
@@ -116,7 +118,8 @@ func TestAnIdleDaemonLeaves(t *testing.T) {
 	ready, connected, left := make(chan struct{}), make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(left)
-		err := lspserver.Daemon(t.Context(), lspserver.DaemonOptions{Store: w.Store(), IdleTimeout: time.Second, Locked: zap.NewNop, Ready: func() { close(ready) }})
+		asUser := func(*net.UnixConn) role.Peer { return role.Peer{Role: role.User} }
+		err := lspserver.Daemon(t.Context(), lspserver.DaemonOptions{Store: w.Store(), Identify: asUser, IdleTimeout: time.Second, Locked: zap.NewNop, Ready: func() { close(ready) }})
 		select {
 		case <-connected:
 		default:

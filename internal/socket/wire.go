@@ -5,6 +5,8 @@
 // Binaries of different releases share one daemon, so these messages only grow.
 package socket
 
+import "github.com/threadls/threadls/internal/role"
+
 // Protocol is the version of these messages. It changes only if they must stop growing, and a mismatch is refused.
 const Protocol = 1
 
@@ -31,6 +33,8 @@ type Hello struct {
 	Shows    bool     `json:"shows"`   // It shows window/showMessage to the user.
 	Upgrade  bool     `json:"upgrade"` // It will start a daemon if this one makes way.
 	Place    Place    `json:"place"`   // Where it was when its last daemon went.
+
+	For *role.Peer `json:"for,omitzero"` // The process whose requests it relays. That can only lower its role.
 }
 
 // A Place is what a daemon knows of a connection. The client keeps a copy, to
@@ -52,11 +56,12 @@ type Position struct {
 // Welcome answers a Hello.
 type Welcome struct {
 	Holder
-	Protocol   int  `json:"protocol"`
-	Clients    int  `json:"clients"`    // Other than this one.
-	Working    bool `json:"working"`    // A turn or a background call is running.
-	Goroutines int  `json:"goroutines"` // A count that only grows is a leak.
-	Yielding   bool `json:"yielding"`   // It is older than the client, and is leaving to make way.
+	Role       role.Role `json:"role"` // The client's.
+	Protocol   int       `json:"protocol"`
+	Clients    int       `json:"clients"`    // Other than this one.
+	Working    bool      `json:"working"`    // A turn or a background call is running.
+	Goroutines int       `json:"goroutines"` // A count that only grows is a leak.
+	Yielding   bool      `json:"yielding"`   // It is older than the client, and is leaving to make way.
 }
 
 // A Buffer is a file that a client's editor has open.

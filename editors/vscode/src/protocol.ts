@@ -51,7 +51,7 @@ export interface Commands {
   rename: { args: RenameArgs; result: SessionResult };
   /** Stops a session and removes it, and any kept copy of it, from the store. The agent's own files stay, and are no longer listed. */
   delete: { args: DeleteArgs; result: Empty };
-  /** Renders the transcript, or writes it as a new session of an agent's own. */
+  /** Renders the transcript, or writes it as a new session of an agent's own. Only the user can have it write a file. */
   export: { args: ExportArgs; result: ExportResult };
   /** Finds events in all that was said and done, tool arguments and output included. */
   search: { args: SearchArgs; result: SearchResult };

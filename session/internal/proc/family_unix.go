@@ -3,65 +3,43 @@
 package proc
 
 import (
-	"bytes"
 	"os"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
 
-	"github.com/threadls/threadls/internal/environ"
+	"github.com/threadls/threadls/internal/process"
 )
-
-// An identity tells a process from a later one that reuses its id.
-type identity struct {
-	pid     int
-	started int64
-}
-
-// An entry is a live process of this user.
-type entry struct {
-	identity
-	parent int
-	tagged bool
-}
 
 // A family is a process and everything that it started.
 type family struct {
 	root *os.Process
-	tag  []byte
+	tag  string // Or its start.
 
 	mu sync.Mutex
 	// A child that cleared its environment is recognised by its parent, which
 	// may end before it. So members are remembered.
-	seen map[identity]bool
+	seen map[process.Identity]bool
 }
 
 func adopt(root *os.Process, tagPrefix string) *family {
-	return &family{root: root, tag: []byte(environ.AgentTag + "=" + tagPrefix), seen: map[identity]bool{}}
-}
-
-func hasTag(environment, tag []byte) bool {
-	for variable := range bytes.SplitSeq(environment, []byte{0}) {
-		if bytes.HasPrefix(variable, tag) {
-			return true
-		}
-	}
-	return false
+	return &family{root: root, tag: tagPrefix, seen: map[process.Identity]bool{}}
 }
 
 // members returns the ids of the family's live processes.
 func (f *family) members() (pids []int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	all := processes(f.tag)
+	all := process.All()
 	member := map[int]bool{}
 	for grown := true; grown; {
 		grown = false
 		for _, p := range all {
 			// A daemon that an agent started has no tag, but may still be its child.
-			if p.pid != os.Getpid() && !member[p.pid] && (p.tagged || f.seen[p.identity] || member[p.parent]) {
-				member[p.pid], f.seen[p.identity], grown = true, true, true
-				pids = append(pids, p.pid)
+			if p.PID != os.Getpid() && !member[p.PID] && (strings.HasPrefix(p.Tag, f.tag) || f.seen[p.Identity] || member[p.Parent]) {
+				member[p.PID], f.seen[p.Identity], grown = true, true, true
+				pids = append(pids, p.PID)
 			}
 		}
 	}

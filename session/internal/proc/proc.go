@@ -99,10 +99,13 @@ func (p *Process) supervise(tag string, started chan<- error) {
 	// The signal for a parent's death is tied to the thread that forked.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+	launches.Store(tag, nil)
+	defer launches.Delete(tag)
 	if err := p.cmd.Start(); err != nil {
 		started <- err
 		return
 	}
+	launches.Store(tag, p.cmd.Process.Pid)
 	p.family = adopt(p.cmd.Process, tag)
 	started <- nil
 	_ = p.cmd.Wait() // Read reports the exit status.

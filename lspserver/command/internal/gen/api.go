@@ -28,6 +28,7 @@ type api struct {
 
 type message struct {
 	id, doc      string
+	access       command.Access // Of a command.
 	args, result *shape
 }
 
@@ -61,7 +62,7 @@ func describeAPI(moduleRoot string) (*api, error) {
 		}
 	}
 	for _, c := range command.All() {
-		a.commands = append(a.commands, message{c.ID, c.Doc, a.shapeOf(c.Args), a.shapeOf(c.Result)})
+		a.commands = append(a.commands, message{c.ID, c.Doc, c.Access, a.shapeOf(c.Args), a.shapeOf(c.Result)})
 	}
 	for _, n := range command.Notifications() {
 		a.notifications = append(a.notifications, message{id: n.ID, doc: n.Doc, args: a.shapeOf(n.Args)})

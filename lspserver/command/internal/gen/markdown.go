@@ -7,10 +7,18 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/threadls/threadls/lspserver/command"
 )
 
 //go:embed preface.md
 var preface string
+
+var runners = map[command.Access]string{
+	command.UserOnly:     "only the user",
+	command.WithinRights: "the user, or an agent's process within its session's rights",
+	command.Anyone:       "anyone",
+}
 
 type page struct {
 	bytes.Buffer
@@ -25,6 +33,7 @@ func (a *api) markdown() []byte {
 	p.WriteString("\nA command that only lacks a confirmation is refused as `CONFLICT`, and `data.loss` says what it would lose.\n")
 	p.WriteString("\n## Commands\n")
 	for _, m := range a.commands {
+		m.doc += "\n\n[Who may run it](roles.md): " + runners[m.access] + "."
 		p.message(m, "Argument")
 		p.fields(m.result, "Result")
 	}

@@ -1,0 +1,53 @@
+package process
+
+import (
+	"os"
+	"os/exec"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// All returns this user's live processes.
+func All() (all []Info) {
+	infos, _ := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Getuid())
+	for i := range infos {
+		if p, err := describe(&infos[i]); err == nil {
+			all = append(all, p)
+		}
+	}
+	return all
+}
+
+// Lookup fails for a process that has ended.
+func Lookup(pid int) (Info, error) {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return Info{}, errGone
+	}
+	return describe(info)
+}
+
+func describe(info *unix.KinfoProc) (Info, error) {
+	const zombie = 5 // SZOMB in <sys/proc.h>
+	p := &info.Proc
+	if p.P_stat == zombie {
+		return Info{}, errGone
+	}
+	argsAndEnvironment, _ := unix.SysctlRaw("kern.procargs2", int(p.P_pid))
+	return Info{Identity{int(p.P_pid), p.P_starttime.Nano()}, int(info.Eproc.Ppid), tagIn(argsAndEnvironment)}, nil
+}
+
+func withPeer(fd uintptr, inspect func(pid int)) error {
+	pid, err := unix.GetsockoptInt(int(fd), unix.SOL_LOCAL, unix.LOCAL_PEERPID)
+	if err == nil {
+		inspect(pid)
+	}
+	return err
+}
+
+// holders asks lsof, since the system's own interface needs cgo.
+func holders(socket ends) ([]int, error) {
+	output, err := exec.Command("/usr/sbin/lsof", "-nP", "-Fpn", "-iTCP:"+strconv.Itoa(int(socket.local.Port()))).Output()
+	return socket.inLsof(string(output)), err
+}

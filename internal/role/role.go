@@ -1,0 +1,125 @@
+// Package role tells the user's processes from those that an agent, a gate or a
+// hook has started. It goes by what the system shows of a process, never by what that says.
+//
+// A process is an agent's if it descends from the store's daemon, if it or an
+// ancestor has the tag of one of the store's launches, or if it has the daemon's
+// mark, which Linux and Windows hand down and let no ordinary process drop.
+package role
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/threadls/threadls/internal/process"
+)
+
+// A Role says for whom a process acts.
+type Role string
+
+// The roles. Any but User is limited.
+const (
+	User    Role = "user"
+	Agent   Role = "agent"   // An agent, a gate or a hook, or whatever one of them has started.
+	Unknown Role = "unknown" // The system does not show who it is.
+)
+
+// A Peer is what is known of the process behind a connection.
+type Peer struct {
+	Role Role   `json:"role"`
+	Root int    `json:"root,omitzero"` // The daemon's child from which it descends, if the line is unbroken.
+	Tag  string `json:"tag,omitempty"` // That of the oldest ancestor that has one of the store's.
+}
+
+// Owner returns the name with which the tags of a store's launches begin.
+func Owner(store string) string {
+	if resolved, err := filepath.EvalSymlinks(store); err == nil {
+		store = resolved
+	}
+	sum := sha256.Sum256([]byte(store))
+	return hex.EncodeToString(sum[:8])
+}
+
+// A Judge finds the roles that processes have for one store.
+type Judge struct {
+	owner  string
+	daemon int
+	lookup func(pid int) (process.Info, error)
+	marked func(pid int) (bool, error)
+}
+
+// NewJudge takes the id of the store's daemon, or 0 if it has none. A daemon must call it before [Mark].
+func NewJudge(store string, daemon int) Judge {
+	return Judge{Owner(store), daemon, process.Lookup, markReader(store)}
+}
+
+// Self returns the role of this process.
+func (j Judge) Self() Role { return j.process(os.Getpid()).Role }
+
+// Socket judges the process that made a connection to the daemon's socket.
+func (j Judge) Socket(conn *net.UnixConn) (peer Peer) {
+	if err := process.WithPeer(conn, func(pid int) { peer = j.process(pid) }); err != nil {
+		return unseen(err)
+	}
+	return peer
+}
+
+// Loopback judges the processes that hold the other end of a connection.
+func (j Judge) Loopback(conn *net.TCPConn) Peer {
+	pids, err := process.Clients(conn)
+	if err != nil {
+		return unseen(err)
+	}
+	return j.least(pids)
+}
+
+// unseen counts a peer outside our container as the user, since nothing that we start can get there.
+func unseen(cause error) Peer {
+	if errors.Is(cause, process.ErrElsewhere) {
+		return Peer{Role: User}
+	}
+	return Peer{Role: Unknown}
+}
+
+// least judges processes that share a connection. One that has ended no longer does.
+func (j Judge) least(pids []int) Peer {
+	least := Peer{Role: Unknown}
+	for _, pid := range pids {
+		switch peer := j.process(pid); peer.Role {
+		case Agent:
+			return peer
+		case User:
+			least = peer
+		}
+	}
+	return least
+}
+
+func (j Judge) process(pid int) (peer Peer) {
+	marked, unreadable := j.marked(pid)
+	p, err := j.lookup(pid)
+	if err != nil || unreadable != nil {
+		return Peer{Role: Unknown}
+	}
+	for seen := map[int]bool{}; !seen[p.PID]; {
+		if seen[p.PID] = true; strings.HasPrefix(p.Tag, j.owner+"/") {
+			peer.Tag = p.Tag
+		}
+		parent, err := j.lookup(p.Parent)
+		if err != nil || parent.Started > p.Started { // Windows keeps the id of a parent that has ended.
+			break
+		} else if parent.PID == j.daemon && j.daemon != 0 {
+			peer.Root = p.PID
+			break
+		}
+		p = parent
+	}
+	if peer.Role = User; marked || peer.Root != 0 || peer.Tag != "" {
+		peer.Role = Agent
+	}
+	return peer
+}
