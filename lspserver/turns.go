@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/mention"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/session"
 	"github.com/threadls/threadls/transcript"
@@ -77,6 +78,9 @@ func (c call) fork(args command.ForkArgs) (result command.SessionResult, err err
 }
 
 func (c call) steer(s *session.Session, args command.SteerArgs) (command.Empty, error) {
+	if !c.isUser() { // An agent reads a file that a message mentions, unseen by any rule.
+		args.Text = mention.Escape(args.Text)
+	}
 	c.async()
 	return command.Empty{}, s.Steer(c.ctx, args.Text)
 }
