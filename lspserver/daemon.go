@@ -23,10 +23,8 @@ import (
 type DaemonOptions struct {
 	Store       string        // The store's folder.
 	IdleTimeout time.Duration // It leaves after this long with no client and no work.
-	// Identify says who has made a connection.
-	Identify func(*net.UnixConn) role.Peer
-	// Locked is called once the store is ours, and returns the logger.
-	Locked func() *zap.Logger
+	// Locked is called once the store is ours, and returns the logger, and what says who has made a connection.
+	Locked func() (*zap.Logger, func(*net.UnixConn) role.Peer)
 	// Ready is called once clients can connect.
 	Ready func()
 }
@@ -41,7 +39,8 @@ func Daemon(ctx context.Context, options DaemonOptions) error {
 	} else if err != nil {
 		return fault.OfStore(err)
 	}
-	d := &daemon{store: options.Store, identify: options.Identify, logger: options.Locked(), connections: map[*connection]struct{}{}, lastActive: time.Now()}
+	d := &daemon{store: options.Store, connections: map[*connection]struct{}{}, lastActive: time.Now()}
+	d.logger, d.identify = options.Locked()
 	// Clients take the end of their connection to mean that the store is free.
 	defer d.disconnectAll()
 	defer unlock()

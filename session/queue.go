@@ -135,7 +135,7 @@ func (s *Session) accept(p checkedPrompt) (turn Turn, err error) {
 	turnID := newID()
 	if s.busy() {
 		s.envs[turnID] = p.setup.env
-		err = s.commit(scope{TurnID: turnID}, transcript.PromptQueued{Input: in})
+		err = s.commit(scope{TurnID: turnID}, transcript.PromptQueued{Input: in, Origin: p.origin})
 	} else {
 		err = s.startTurn(turnID, transcript.TurnStarted{Input: in, Origin: cmp.Or(p.origin, transcript.OriginUser)}, p)
 	}
@@ -165,7 +165,7 @@ func (s *Session) advance() {
 		return
 	}
 	s.takeInExternalTurns(true)
-	s.runTurn(next.TurnID, queued.Input, s.envs[next.TurnID]).putOff(transcript.TurnStarted{Input: queued.Input, Origin: transcript.OriginUser})
+	s.runTurn(next.TurnID, queued.Input, s.envs[next.TurnID]).putOff(transcript.TurnStarted{Input: queued.Input, Origin: cmp.Or(queued.Origin, transcript.OriginUser)})
 	delete(s.envs, next.TurnID)
 }
 

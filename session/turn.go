@@ -88,7 +88,7 @@ func (s *Session) startTurn(id string, started transcript.TurnStarted, p checked
 	s.takeUp(p.setup)
 	var first transcript.Payload = started
 	if p.mayChange {
-		first = transcript.PromptQueued{Input: started.Input, Starting: true}
+		first = transcript.PromptQueued{Input: started.Input, Starting: true, Origin: p.origin}
 	}
 	if err := s.commit(scope{TurnID: id}, first); err != nil {
 		return err

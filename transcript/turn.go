@@ -32,7 +32,8 @@ const (
 // PromptQueued stores a prompt that arrived while the session was busy.
 type PromptQueued struct {
 	Input
-	Starting bool `json:"starting,omitzero"` // It waits only for its hooks, so do not show it as queued.
+	Starting bool   `json:"starting,omitzero"` // It waits only for its hooks, so do not show it as queued.
+	Origin   Origin `json:"origin,omitempty"`  // Who sent it, if not the user.
 	Overflow
 }
 
@@ -65,7 +66,7 @@ const (
 	OriginUser     Origin = "user"
 	OriginAgent    Origin = "agent"
 	OriginRepair   Origin = "repair"   // A gate failed.
-	OriginDelegate Origin = "delegate" // The agent of the parent session.
+	OriginDelegate Origin = "delegate" // The agent of the parent session, or an agent's process.
 	OriginWorkflow Origin = "workflow" // A run of a workflow, or one of its steps.
 )
 

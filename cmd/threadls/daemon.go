@@ -142,17 +142,14 @@ func runDaemon(ctx context.Context, ready func()) error {
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	var judge role.Judge
 	return lspserver.Daemon(ctx, lspserver.DaemonOptions{
 		Store: store, IdleTimeout: 15 * time.Minute, Ready: ready,
-		Identify: func(conn *net.UnixConn) role.Peer { return judge.Socket(conn) },
-		Locked: func() *zap.Logger {
-			logger := openLog(socket.LogFile(store))
-			judge = role.NewJudge(store, os.Getpid())
+		Locked: func() (*zap.Logger, func(*net.UnixConn) role.Peer) {
+			logger, judge := openLog(socket.LogFile(store)), role.NewJudge(store, os.Getpid())
 			if err := role.Mark(store); err != nil {
 				logger.Warn("agents' processes are known only by their ancestors and tags", zap.Error(err))
 			}
-			return logger
+			return logger, judge.Socket
 		},
 	})
 }

@@ -118,8 +118,10 @@ func TestAnIdleDaemonLeaves(t *testing.T) {
 	ready, connected, left := make(chan struct{}), make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(left)
-		asUser := func(*net.UnixConn) role.Peer { return role.Peer{Role: role.User} }
-		err := lspserver.Daemon(t.Context(), lspserver.DaemonOptions{Store: w.Store(), Identify: asUser, IdleTimeout: time.Second, Locked: zap.NewNop, Ready: func() { close(ready) }})
+		locked := func() (*zap.Logger, func(*net.UnixConn) role.Peer) {
+			return zap.NewNop(), func(*net.UnixConn) role.Peer { return role.Peer{Role: role.User} }
+		}
+		err := lspserver.Daemon(t.Context(), lspserver.DaemonOptions{Store: w.Store(), IdleTimeout: time.Second, Locked: locked, Ready: func() { close(ready) }})
 		select {
 		case <-connected:
 		default:

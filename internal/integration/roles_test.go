@@ -30,7 +30,7 @@ type suite struct {
 }
 
 func newSuite(w *h.World, args command.StartArgs) suite {
-	w.Configure(`allow = [{prefix = "bash test.sh"}]`)
+	w.Configure(`allow = [{prefix = "bash test.sh"}, {prefix = "sh deeper.sh"}]`)
 	w.Write("~/bin/threadls", fmt.Sprintf("#!/bin/sh\nexec %s \"$@\"\n", h.Binary()))
 	ed := w.Editor()
 	args.Mode = transcript.ModeEdits
@@ -273,4 +273,23 @@ threadls call start '{"prompt": "See @.env", "mentions": true}' >/dev/null`, mod
 	for _, listed := range h.Do(other, command.List, command.ListArgs{}).Sessions {
 		lacks(t, "a session", w.CLI("export", listed.ID, "--format", "json").Stdout, "the-secret", `"attachments":[{`)
 	}
+}
+
+func TestWhatAnAgentsProcessBeginsIsBoundAndNotLoggedAsTheUsers(t *testing.T) {
+	w := withModel(t)
+	w.Configure(`delegation = {agents = ["builtin"], max_children = 2}
+presets.careful = {deny = [{path = ".env"}]}`)
+	w.Write(".env", "the-secret")
+	s := newSuite(w, command.StartArgs{Preset: "careful"})
+	w.Write("deeper.sh", "threadls run Deeper 2>~/deeper")
+	got := s.runs(`child=$(threadls call delegate '{"text": "Read"}' | jq -r .sessionId)
+threadls call get "{\"sessionId\": \"$child\"}" | grep '"mode"'; threadls export $child
+threadls run Test; threadls run Again; threadls run 'One too many'
+threadls call prompt '{"text": "Queued"}'`, model.Reply{model.Read(".env")}, model.Reply{model.Say("Denied")}, model.Reply{model.Run("sh deeper.sh")})
+	s.ed.AwaitEnd(transcript.TurnDone)
+	contains(t, "what it was told", got, "max_children")
+	contains(t, "what the session that it started was told", w.Read("~/deeper"), "max_depth")
+	equal(t, "who began the queued turn", h.All[transcript.TurnStarted](s.ed)[1].Origin, transcript.OriginDelegate)
+	contains(t, "a child for which it named no parent", got, `"mode": "read-only"`, "denied")
+	lacks(t, "that child", got, "the-secret")
 }

@@ -84,18 +84,16 @@ func holders(socket ends) ([]int, error) {
 // holdersOf falls back on those of the owner's processes that hide their descriptors:
 // all of another user's, or the sshd at the end of a tunnel.
 func holdersOf(link string, owner int) ([]int, error) {
-	var holding, hiding []int
-	for _, pid := range pids() {
+	var hiding []int
+	for _, pid := range slices.Backward(slices.Sorted(slices.Values(pids()))) { // A client is mostly among the newest.
 		var dir unix.Stat_t
 		if held, err := holds(pid, link); held {
-			holding = append(holding, pid)
+			return []int{pid}, nil
 		} else if errors.Is(err, fs.ErrPermission) && unix.Stat(procPath(pid, ""), &dir) == nil && int(dir.Uid) == owner {
 			hiding = append(hiding, pid)
 		}
 	}
 	switch other := owner != os.Geteuid(); {
-	case len(holding) > 0:
-		return holding, nil
 	case other && len(hiding) == 0:
 		return nil, ErrElsewhere
 	case other, slices.ContainsFunc(hiding, isSSHD):

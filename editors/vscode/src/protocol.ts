@@ -1338,6 +1338,8 @@ export interface PromptQueued {
   timeoutMs?: number;
   /** It waits only for its hooks, so do not show it as queued. */
   starting?: boolean;
+  /** Who sent it, if not the user. */
+  origin?: Origin;
   /** The whole of a field that was cut. */
   blob?: Blob;
   /** The same for any further cut fields. */
