@@ -126,6 +126,7 @@ func (c *connection) hello(r rpc.Request) (socket.Welcome, error) {
 	c.diagnoses.Store(hello.Place.Diagnoses)
 	if c.isUser() {
 		_ = d.sessions.Include(c.caller) // The commands that need the configuration report its faults.
+		d.firstHello.Do(func() { d.finishDeletes(c.caller) })
 	}
 	if c.events {
 		watcher := d.sessions.Watch()

@@ -75,6 +75,7 @@ type daemon struct {
 	closed     context.Context // Ends once the sessions are closed, and cancels every command.
 	markClosed context.CancelFunc
 	commands   sync.WaitGroup // Those that are under way.
+	firstHello sync.Once
 
 	// commanding is held for reading by every command that can begin work, so
 	// that none begins between finding the daemon idle and stopping it.

@@ -3,7 +3,6 @@ package lspserver
 import (
 	"strings"
 
-	"github.com/threadls/threadls/internal/chat"
 	"github.com/threadls/threadls/internal/export"
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/rpc"
@@ -122,13 +121,10 @@ func (c call) delete(args command.DeleteArgs) (command.Empty, error) {
 	if args.SessionID == "" {
 		return command.Empty{}, fault.New(fault.InvalidInput, "sessionId is required: delete never guesses")
 	}
-	id, err := c.daemon.sessions.Delete(c.caller, args.SessionID)
+	id, err := c.daemon.sessions.Delete(c.caller, args.SessionID, c.daemon.forget)
 	if err == nil {
 		c.unfollow(id)
 		c.sendPlace()
-		if err = (chat.Folder{Store: c.daemon.store}).Remove(id); err != nil {
-			err = fault.New(fault.StoreFailed, "the session is deleted, but not its chat file: %w", err)
-		}
 	}
 	return command.Empty{}, err
 }

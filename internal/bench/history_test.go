@@ -88,6 +88,21 @@ func search(w *h.World, word string) func() time.Duration {
 	return process(w, h.Binary(), "search", "--all", word)
 }
 
+// deleteSome takes turns at deleting sessions from all over a large history and a small one.
+func deleteSome(b *testing.B, large, small *h.World) {
+	const runs = 11
+	var times [2][]time.Duration
+	for run := range runs {
+		for i, w := range []*h.World{large, small} {
+			all := jsonx.Peek[session.Listing]([]byte(w.CLI("list", "--all", "--json", "--limit", "100000").Stdout)).Sessions
+			times[i] = append(times[i], process(w, h.Binary(), "delete", all[run*len(all)/runs].ID)())
+		}
+	}
+	b.ReportMetric(1000*median(times[0]), "delete-ms")
+	b.ReportMetric(1000*median(times[1]), "delete-baseline-ms")
+	report(b, median(times[0])/median(times[1]), 2, "delete-ratio")
+}
+
 func BenchmarkHistory(b *testing.B) {
 	w := h.NewWorld(b)
 	c := generate(w, 1000, 300e6)
@@ -123,6 +138,7 @@ func BenchmarkHistory(b *testing.B) {
 		compare(b, 2, search(large, rareWord), search(w, rareWord))
 		report(b, s.searchable.Seconds()/searchable, float64(larger.bytes)/float64(c.bytes), "indexing-ratio")
 		report(b, s.peakMB, 200, "MB")
+		deleteSome(b, large, w)
 	})
 
 	once(b, "TurnWhileIndexing", func(b *testing.B) {

@@ -5,7 +5,6 @@ package chat
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -130,21 +129,6 @@ func (f Folder) Write(ctx context.Context, daemon client.Executor, s transcript.
 	content = r.Take() + strings.TrimSuffix(Input, "\n") + strings.TrimSuffix(draft, "\n") + "\n"
 	path, err = f.Put(name+".md", content)
 	return path, content, err
-}
-
-// Remove deletes all that any editor's folder holds of a session.
-func (f Folder) Remove(sessionID string) (err error) {
-	editors, _ := os.ReadDir(f.top())
-	for _, editor := range editors {
-		dir := filepath.Join(f.top(), editor.Name())
-		files, _ := os.ReadDir(dir)
-		for _, file := range files {
-			if name, _, _ := strings.Cut(file.Name(), "."); editor.IsDir() && (name == sessionID || name == text.ShortID(sessionID)) {
-				err = errors.Join(err, os.Remove(filepath.Join(dir, file.Name())))
-			}
-		}
-	}
-	return err
 }
 
 // Current returns the session that a target names. If it names none and the workspace has none, it starts one.

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Open is [os.OpenFile] with mode 0600 that refuses a symbolic link.
@@ -70,9 +71,22 @@ func Write(path string, data []byte) error {
 	})
 }
 
+// unfinished begins the name of a file that [Replace] is still filling.
+const unfinished = ".threadls-"
+
+// RemoveUnfinished removes from a folder what a killed [Replace] has left. One that is under way fails.
+func RemoveUnfinished(dir string) {
+	files, _ := os.ReadDir(dir)
+	for _, file := range files {
+		if strings.HasPrefix(file.Name(), unfinished) {
+			_ = os.Remove(filepath.Join(dir, file.Name()))
+		}
+	}
+}
+
 // Replace replaces path with what fill writes, durably and atomically.
 func Replace(path string, fill func(io.Writer) error) error {
-	f, err := os.CreateTemp(filepath.Dir(path), ".threadls-*")
+	f, err := os.CreateTemp(filepath.Dir(path), unfinished+"*")
 	if err != nil {
 		if cause, ok := errors.AsType[*fs.PathError](err); ok {
 			cause.Path = path // The temporary name would only confuse.

@@ -86,6 +86,9 @@ type Catalog struct {
 	watcher *watcher
 	absent  map[string]bool // The roots that did not exist at the last look.
 
+	writing sync.Mutex   // Held to change the index or a kept copy. It comes before indexing.
+	purges  atomic.Int32 // How many wait for writing. The worker gives way to them.
+
 	indexing sync.RWMutex // Held for writing to replace index.
 	index    *index.Index // Nil while it cannot be opened.
 

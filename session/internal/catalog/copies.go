@@ -46,6 +46,7 @@ func (c *Catalog) keepCopies() {
 			packer, _ = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20)) // These options are valid.
 		}
 		var err error
+		c.writing.Lock()
 		if c.isWanted(f) {
 			// The session's own file goes last, as the sign that the rest is there.
 			for _, path := range append(rollout.Companions(f.path), f.path) {
@@ -55,6 +56,7 @@ func (c *Catalog) keepCopies() {
 		if !c.isWanted(f) { // It may have been deleted just now.
 			err = c.removeCopy(c.copyOf(f.path))
 		}
+		c.writing.Unlock()
 		c.noteCopy(f, err)
 	}
 	c.updateRound(func(r *round) { r.copied = len(c.copied) > 0 })
@@ -165,8 +167,9 @@ func unpackedSize(path string) int64 {
 	return size
 }
 
-// removeCopy removes a copy, with the companions that are its alone.
+// removeCopy removes a copy, with the companions that are its alone, and any beside it that a crash left half made.
 func (c *Catalog) removeCopy(path string) (err error) {
+	safefile.RemoveUnfinished(filepath.Dir(path))
 	stem := strings.TrimSuffix(path, ".jsonl"+packed)
 	for _, doomed := range append(rollout.Companions(path), path) {
 		if strings.HasPrefix(doomed, stem) {

@@ -25,8 +25,17 @@ func (c *Catalog) readDeleted() error {
 	return nil
 }
 
-// Delete forgets a session for good, with the files that it was bound to and
-// those of its subagents. Their kept copies are removed; the agents' files stay.
+// Doom has the next catalog of this store hide the files that go with a session,
+// so that they cannot stand in for it if a crash comes before [Catalog.Delete].
+func (c *Catalog) Doom(id string) {
+	c.mu.Lock()
+	ids := c.family(id)
+	c.mu.Unlock()
+	_ = c.noteDeleted(ids) // On a full disk, Delete does it once there is room.
+}
+
+// Delete forgets a session for good, with the files that it was bound to and those of its
+// subagents. Nothing of them is left in the index or the kept copies; the agents' files stay.
 // Even if it fails, it returns those of [Catalog.Natives] that are no longer listed.
 func (c *Catalog) Delete(id string) (gone []Native, err error) {
 	c.mu.Lock()
@@ -36,18 +45,10 @@ func (c *Catalog) Delete(id string) (gone []Native, err error) {
 			gone = append(gone, n)
 		}
 	}
-	var copies []string
 	for _, id := range ids {
 		c.deleted[id] = true
 		delete(c.owners, id)
 		c.reconsider(name{id, false}, false)
-		for _, f := range c.holders[id] {
-			if f.kept {
-				copies = append(copies, f.path)
-			} else {
-				copies = append(copies, c.copyOf(f.path))
-			}
-		}
 	}
 	delete(c.own, id)
 	if r := c.records[name{id, true}]; r != nil {
@@ -58,9 +59,7 @@ func (c *Catalog) Delete(id string) (gone []Native, err error) {
 	c.reconsider(name{id, true}, false)
 	c.mu.Unlock()
 
-	for _, path := range copies { // First, since that makes room on a full disk.
-		err = errors.Join(err, c.removeCopy(path))
-	}
+	err = c.purge() // First, since that makes room on a full disk.
 	return gone, errors.Join(err, c.noteDeleted(ids))
 }
 

@@ -34,9 +34,22 @@ type job struct {
 	news  bool
 }
 
+// perEvent is about how many bytes an event of our own has.
+const perEvent = 1 << 10
+
+// size estimates the bytes of history that a record stands for.
+func (r *record) size() int64 {
+	switch {
+	case !r.Indexed:
+		return 0
+	case r.Name.Own:
+		return r.LastSeq * perEvent
+	}
+	return r.Stamp.Size
+}
+
 // size estimates the bytes to read.
 func (j job) size() int64 {
-	const perEvent = 1 << 10
 	old := cmp.Or(j.old, new(record))
 	if j.want == nil || !j.want.Indexed {
 		return 0
@@ -45,9 +58,8 @@ func (j job) size() int64 {
 }
 
 // plan turns what is pending into each shard's jobs, in the order of their keys. New
-// sessions get theirs newest first, so that those are searchable soonest, and
-// in the shard that has least to do.
-func (c *Catalog) plan() (shards [index.Shards][]job, size int64) {
+// sessions get theirs newest first, so that those are searchable soonest.
+func (c *Catalog) plan() (shards map[int][]job, size int64) {
 	var jobs []job
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -71,34 +83,21 @@ func (c *Catalog) plan() (shards [index.Shards][]job, size int64) {
 		bKey, bAge := order(b)
 		return cmp.Or(cmp.Compare(aKey, bKey), cmp.Compare(aAge, bAge))
 	})
-	var next, load [index.Shards]int64
+	var room allotter
 	if len(jobs) > 0 && jobs[len(jobs)-1].old == nil {
-		next = c.freeKeys()
+		room.survey(c.records)
 	}
+	shards = map[int][]job{}
 	for _, j := range jobs {
 		if j.old == nil {
-			lightest := slices.Index(load[:], slices.Min(load[:]))
-			j.want.Key = next[lightest]
-			next[lightest] += index.Shards
+			j.want.Key = room.allot(j.size())
 		} else if j.want != nil {
 			j.want.Key = j.old.Key
 		}
 		shard := index.ShardOf(j.key())
-		shards[shard], load[shard], size = append(shards[shard], j), load[shard]+j.size(), size+j.size()
+		shards[shard], size = append(shards[shard], j), size+j.size()
 	}
 	return shards, size
-}
-
-// freeKeys returns the key of each shard that follows all those in use.
-func (c *Catalog) freeKeys() (next [index.Shards]int64) {
-	for key := range int64(index.Shards) {
-		next[index.ShardOf(key)] = key
-	}
-	for _, r := range c.records {
-		shard := index.ShardOf(r.Key)
-		next[shard] = max(next[shard], r.Key+index.Shards)
-	}
-	return next
 }
 
 func (c *Catalog) jobFor(n name) job {

@@ -16,10 +16,16 @@ import (
 type reader struct {
 	catalog *Catalog
 	writer  *index.Writer
+	gaveWay bool
 }
 
 // stopped returns why the transaction must be abandoned, or nil.
-func (r *reader) stopped() error { return cmp.Or(r.writer.Err(), r.catalog.ctx.Err()) }
+func (r *reader) stopped() error {
+	if r.gaveWay = r.gaveWay || r.catalog.purges.Load() > 0; r.gaveWay {
+		return errGaveWay
+	}
+	return cmp.Or(r.writer.Err(), r.catalog.ctx.Err())
+}
 
 // read returns false if it has left the session's record as it was. A session
 // that cannot be read is tried again when it changes.
@@ -30,7 +36,7 @@ func (r *reader) read(j job) bool {
 			return false
 		}
 	}
-	if j.old != nil && !j.extends() {
+	if j.old != nil && !j.extends() && (j.old.Indexed || j.want == nil) {
 		r.writer.Remove(j.key())
 	}
 	var checkpoint []byte

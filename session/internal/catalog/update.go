@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -57,11 +58,17 @@ func (c *Catalog) dropIndex(damage error) {
 
 // updateIndex does all that is pending, and returns about how many bytes that read.
 func (c *Catalog) updateIndex() (size int64, err error) {
-	if size, err = c.tryUpdate(); index.Damaged(err) {
-		c.dropIndex(err)
+	for mended := false; ; {
+		c.writing.Lock()
 		size, err = c.tryUpdate()
+		c.writing.Unlock()
+		if index.Damaged(err) && !mended {
+			c.dropIndex(err)
+			mended = true
+		} else if !errors.Is(err, errGaveWay) {
+			return size, err
+		}
 	}
-	return size, err
 }
 
 func (c *Catalog) tryUpdate() (size int64, err error) {
@@ -83,15 +90,24 @@ func (c *Catalog) tryUpdate() (size int64, err error) {
 	shards, size := c.plan()
 	if size >= notable {
 		c.updateRound(func(r *round) { r.progress = Progress{Total: size} })
-		defer c.index.Rest()
 		defer makeRoom()()
 	}
+	queue := make(chan int, len(shards))
+	for _, shard := range slices.Sorted(maps.Keys(shards)) {
+		queue <- shard
+	}
+	close(queue)
 	var writing sync.WaitGroup
-	var failures [index.Shards]error
-	for shard, jobs := range shards {
-		if len(jobs) > 0 {
-			writing.Go(func() { failures[shard] = c.write(shard, jobs) })
-		}
+	var failures [writers]error
+	for i := range min(writers, len(shards)) {
+		writing.Go(func() {
+			for shard := range queue {
+				failure := c.write(shard, shards[shard])
+				if failures[i] = cmp.Or(failures[i], failure); failure == nil && size >= notable {
+					c.index.RestShard(shard)
+				}
+			}
+		})
 	}
 	writing.Wait()
 	if i := slices.IndexFunc(failures[:], index.Damaged); i >= 0 {
@@ -103,9 +119,9 @@ func (c *Catalog) tryUpdate() (size int64, err error) {
 // makeRoom suits the runtime to a long round, until undo is called.
 func makeRoom() (undo func()) {
 	// With every processor busy, input is polled only each 10 ms, which a live turn would feel.
-	crowded := runtime.GOMAXPROCS(0) <= index.Shards
+	crowded := runtime.GOMAXPROCS(0) <= writers
 	if crowded {
-		runtime.GOMAXPROCS(index.Shards + 1)
+		runtime.GOMAXPROCS(writers + 1)
 	}
 	// The heap is so small that it would be collected all the time. Unlike a higher
 	// GOGC, this does not multiply the memory that a long line takes.
@@ -120,6 +136,8 @@ func makeRoom() (undo func()) {
 // tidyIndex makes searches faster, until there is something else to do.
 func (c *Catalog) tidyIndex() {
 	const notableSteps = 8
+	c.writing.Lock()
+	defer c.writing.Unlock()
 	c.indexing.RLock()
 	var err error
 	steps := 0
@@ -149,7 +167,11 @@ func (c *Catalog) postpone(jobs ...job) {
 func (c *Catalog) write(shard int, jobs []job) error {
 	const perTransaction = 24 << 20
 	for len(jobs) > 0 {
-		r := reader{c, c.index.Begin(shard)}
+		if c.purges.Load() > 0 {
+			c.postpone(jobs...)
+			return errGaveWay
+		}
+		r := reader{catalog: c, writer: c.index.Begin(shard)}
 		n := 0
 		var done []job
 		for ; n < len(jobs) && r.writer.Size() < perTransaction && r.stopped() == nil; n++ {

@@ -48,12 +48,14 @@ func (c *Catalog) work() {
 	ticker := time.NewTicker(rescanEvery)
 	defer ticker.Stop()
 	for {
+		rescan := false
 		select {
 		case <-c.ctx.Done():
 			return
 		case <-c.hurry:
 		case <-ticker.C:
 			c.touch("")
+			rescan = true
 		case <-c.wake:
 			select {
 			case <-c.ctx.Done():
@@ -63,6 +65,9 @@ func (c *Catalog) work() {
 			}
 		}
 		c.runRound()
+		if rescan {
+			c.scrubIndex()
+		}
 		c.tidyIndex()
 		if c.copiesDue.Swap(false) {
 			c.keepCopies()
@@ -71,7 +76,9 @@ func (c *Catalog) work() {
 }
 
 // isCalledAway reports whether the worker should leave what can wait.
-func (c *Catalog) isCalledAway() bool { return c.ctx.Err() != nil || len(c.hurry) > 0 }
+func (c *Catalog) isCalledAway() bool {
+	return c.ctx.Err() != nil || len(c.hurry) > 0 || c.purges.Load() > 0
+}
 
 func (c *Catalog) runRound() {
 	c.mu.Lock()

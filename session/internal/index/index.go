@@ -14,6 +14,8 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -23,7 +25,7 @@ import (
 
 // version changes with the schema, the splitting of words, or the way in which
 // files are read as events. An index of another version is built anew.
-const version = 4
+const version = 5
 
 const schema = `
 PRAGMA page_size = 16384;
@@ -32,6 +34,7 @@ PRAGMA journal_mode = WAL;
 CREATE TABLE sessions (key INTEGER PRIMARY KEY, record BLOB NOT NULL, checkpoint BLOB);
 CREATE TABLE places (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, offset INTEGER NOT NULL, path TEXT NOT NULL);
 CREATE TABLE touched (key INTEGER, path TEXT, PRIMARY KEY (key, path)) WITHOUT ROWID;
+CREATE TABLE removed (key INTEGER PRIMARY KEY);
 CREATE VIRTUAL TABLE events USING fts5(words, content='', contentless_delete=1, tokenize="ascii tokenchars '+#'");
 INSERT INTO events(events, rank) VALUES ('hashsize', 10485760), ('automerge', 0), ('usermerge', 4), ('crisismerge', 256), ('pgsz', 16300);
 CREATE VIRTUAL TABLE parts USING fts5(words, content='', contentless_delete=1, tokenize="ascii tokenchars '+#'");
@@ -53,20 +56,29 @@ const (
 	overlap  = 3 * longestQuery // A part repeats this much of the one before, so that some part has all of any phrase.
 )
 
-// Shards is the number of files in an index. SQLite lets a file have one
-// writer, and that takes most of the time of indexing.
-const Shards = 2
+// ShardKeys is the number of keys in a shard, which is one file. An index has many
+// small ones: SQLite lets a file have one writer, and only by writing all of a file
+// anew can it be rid of a session's words.
+const ShardKeys = 1 << 12
 
 // ShardOf returns the shard that holds a session.
-func ShardOf(key int64) int { return int(key % Shards) }
+func ShardOf(key int64) int { return int(key / ShardKeys) }
 
 // An Index may be searched concurrently, while one goroutine writes to each shard.
-type Index struct{ shards []*shard }
+type Index struct {
+	dir string
+
+	mu     sync.Mutex
+	shards []*shard
+}
 
 type shard struct {
 	db                               *sql.DB
 	matching, matchingParts, placing *sql.Stmt
-	untidy                           bool // It may have segments to merge. Only its writer uses this.
+
+	// Only its writer uses these.
+	untidy bool // It may have segments to merge.
+	soiled bool // It may hold words of sessions that were removed.
 }
 
 // Open opens the index in a folder of its own. One that is damaged is replaced by an empty one.
@@ -91,16 +103,45 @@ func open(dir string) (*Index, error) {
 	if err := safefile.Mkdir(dir); err != nil {
 		return nil, err
 	}
-	x := new(Index)
-	for i := range Shards {
-		s, err := openShard(filepath.Join(dir, fmt.Sprint(i, ".db")))
+	files, err := os.ReadDir(dir)
+	last := 0
+	for _, file := range files {
+		var n int
+		if _, err := fmt.Sscanf(file.Name(), "%d.db", &n); err == nil && n < len(files) {
+			last = max(last, n)
+		} else if err == nil {
+			return nil, errors.New("the index has lost files")
+		}
+	}
+	x := &Index{dir: dir}
+	if err == nil {
+		_, err = x.shard(last)
+	}
+	if err != nil {
+		x.Close()
+		return nil, err
+	}
+	return x, nil
+}
+
+// shard returns a shard by its number. It opens or makes that, and those before it.
+func (x *Index) shard(n int) (*shard, error) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for len(x.shards) <= n {
+		s, err := openShard(filepath.Join(x.dir, fmt.Sprint(len(x.shards), ".db")))
 		if err != nil {
-			x.Close()
 			return nil, err
 		}
 		x.shards = append(x.shards, s)
 	}
-	return x, nil
+	return x.shards[n], nil
+}
+
+func (x *Index) all() []*shard {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return slices.Clip(x.shards)
 }
 
 func openShard(path string) (*shard, error) {
@@ -110,12 +151,13 @@ func openShard(path string) (*shard, error) {
 	}
 	_ = f.Close()
 	// The cache is given in pages: in bytes, a new file would count it by the default page size, and take four times as much.
-	pragmas := url.Values{"_pragma": {"synchronous(NORMAL)", "busy_timeout(5000)", "journal_size_limit(1048576)", "cache_size(128)"}}
+	pragmas := url.Values{"_pragma": {"synchronous(NORMAL)", "busy_timeout(5000)", "journal_size_limit(1048576)", "cache_size(32)"}}
 	db, err := sql.Open("sqlite", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+"?"+pragmas.Encode())
 	if err != nil {
 		return nil, err
 	}
 	db.SetMaxOpenConns(4)
+	db.SetMaxIdleConns(1)
 	var found int
 	if err = db.QueryRow("PRAGMA user_version").Scan(&found); err == nil && found == 0 {
 		_, err = db.Exec(fmt.Sprint(schema, "PRAGMA user_version = ", version))
@@ -134,6 +176,9 @@ func openShard(path string) (*shard, error) {
 	if err == nil {
 		s.placing, err = db.Prepare("SELECT at, offset, path FROM places WHERE id = ?")
 	}
+	if err == nil {
+		err = db.QueryRow("SELECT EXISTS (SELECT * FROM removed)").Scan(&s.soiled)
+	}
 	if err != nil {
 		_ = db.Close()
 		return nil, err
@@ -143,14 +188,21 @@ func openShard(path string) (*shard, error) {
 
 // Close closes the index.
 func (x *Index) Close() {
-	for _, s := range x.shards {
+	for _, s := range x.all() {
 		_ = s.db.Close()
 	}
 }
 
 // Rest gives back the memory and the disk space that writing has taken.
 func (x *Index) Rest() {
-	for _, s := range x.shards {
+	for n := range x.all() {
+		x.RestShard(n)
+	}
+}
+
+// RestShard is [Index.Rest] for one shard.
+func (x *Index) RestShard(n int) {
+	if s, err := x.shard(n); err == nil {
 		_, _ = s.db.Exec("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA shrink_memory")
 	}
 }
@@ -167,7 +219,7 @@ func Damaged(err error) bool {
 
 // each calls scan for every row that a query gives in any shard.
 func (x *Index) each(ctx context.Context, query string, args []any, scan func(*sql.Rows) error) error {
-	for _, s := range x.shards {
+	for _, s := range x.all() {
 		if err := s.each(ctx, query, args, scan); err != nil {
 			return err
 		}
@@ -204,7 +256,10 @@ func (x *Index) Records() (map[int64][]byte, error) {
 
 // Checkpoint returns what [Writer.Save] was given, or nil.
 func (x *Index) Checkpoint(key int64) (checkpoint []byte, err error) {
-	err = x.shards[ShardOf(key)].db.QueryRow("SELECT checkpoint FROM sessions WHERE key = ?", key).Scan(&checkpoint)
+	s, err := x.shard(ShardOf(key))
+	if err == nil {
+		err = s.db.QueryRow("SELECT checkpoint FROM sessions WHERE key = ?", key).Scan(&checkpoint)
+	}
 	if errors.Is(err, sql.ErrNoRows) {
 		err = nil
 	}

@@ -145,14 +145,15 @@ func TestAWordIsRareUnlessMostSessionsHaveIt(t *testing.T) {
 		"clustered": func(key int64) int64 { return 1200 * max(0, 1-key/4) },
 		"common":    func(int64) int64 { return 3 },
 	}
-	for shard := range Shards {
+	keyOf := func(n int64) int64 { return n%2*ShardKeys + n/2 }
+	for shard := range 2 {
 		w := x.Begin(shard)
-		for key := int64(shard); key < sessions; key += Shards {
+		for key := int64(shard); key < sessions; key += 2 {
 			var seq int64
 			for word, count := range counts {
 				for range count(key) {
 					seq++
-					w.Add(key, transcript.Entry{Seq: seq, Payload: transcript.ToolCompleted{Output: word}}, Place{})
+					w.Add(keyOf(key), transcript.Entry{Seq: seq, Payload: transcript.ToolCompleted{Output: word}}, Place{})
 				}
 			}
 		}
@@ -171,8 +172,8 @@ func TestAWordIsRareUnlessMostSessionsHaveIt(t *testing.T) {
 			t.Fatalf("%s: rare = %v", word, rare)
 		}
 		for key := range int64(sessions) {
-			matches, err := search.In(t.Context(), key, 0, 2000)
-			listed := slices.Contains(slices.Collect(keys), key)
+			matches, err := search.In(t.Context(), keyOf(key), 0, 2000)
+			listed := slices.Contains(slices.Collect(keys), keyOf(key))
 			if err != nil || int64(len(matches)) != count(key) || rare && listed != (count(key) > 0) {
 				t.Fatalf("%s has %d matches in session %d, want %d; listed = %v, error %v", word, len(matches), key, count(key), listed, err)
 			}

@@ -22,7 +22,7 @@ type Match struct {
 
 // A Search finds the matches of one query, a session at a time.
 type Search struct {
-	index        *Index
+	shards       []*shard
 	match        string
 	since, until int64
 	// found has the sessions that are known to match, with all their row ids or with none.
@@ -33,7 +33,7 @@ type Search struct {
 
 // Search begins a search among the events from since to until. Either may be zero.
 func (x *Index) Search(ctx context.Context, q Query, since, until time.Time) (*Search, error) {
-	s := &Search{index: x, match: q.match(), since: since.Unix(), until: math.MaxInt64, found: map[int64][]int64{}, long: map[int64][]int64{}}
+	s := &Search{shards: x.all(), match: q.match(), since: since.Unix(), until: math.MaxInt64, found: map[int64][]int64{}, long: map[int64][]int64{}}
 	if !until.IsZero() {
 		s.until = until.Unix()
 	}
@@ -41,13 +41,13 @@ func (x *Index) Search(ctx context.Context, q Query, since, until time.Time) (*S
 	if q.hasPrefix() { // Expanding a prefix costs so much that it is done only once.
 		batch = math.MaxInt32
 	}
-	for _, shard := range x.shards {
+	for _, shard := range s.shards {
 		if err := s.surveyParts(ctx, shard, q); err != nil {
 			return nil, err
 		}
 	}
-	for _, shard := range x.shards {
-		if err := s.survey(ctx, shard, batch); err != nil || s.common {
+	for n := range s.shards {
+		if err := s.survey(ctx, n, batch); err != nil || s.common {
 			return s, err
 		}
 	}
@@ -57,11 +57,11 @@ func (x *Index) Search(ctx context.Context, q Query, since, until time.Time) (*S
 // survey finds the sessions of a shard that match. It gives up only if most do,
 // for then asking them one by one soon fills a page. The number of matches does
 // not tell that: it grows with the history, and one session may have them all.
-func (s *Search) survey(ctx context.Context, shard *shard, batch int) error {
+func (s *Search) survey(ctx context.Context, shard, batch int) error {
 	const sample = 24
 	before := len(s.found)
-	for key := int64(0); !s.common; key++ {
-		ids, err := s.ids(ctx, shard, key<<seqBits, math.MaxInt64, batch)
+	for key := int64(shard) * ShardKeys; !s.common; key++ {
+		ids, err := s.ids(ctx, s.shards[shard], key<<seqBits, math.MaxInt64, batch)
 		for _, id := range ids {
 			key = id >> seqBits
 			s.found[key] = append(s.found[key], id)
@@ -70,7 +70,7 @@ func (s *Search) survey(ctx context.Context, shard *shard, batch int) error {
 			return err
 		}
 		s.found[key] = nil // The rest of its matches are skipped.
-		matching, passed := int64(len(s.found)-before), key/Shards
+		matching, passed := int64(len(s.found)-before), key%ShardKeys
 		s.common = matching >= sample && 2*matching > passed
 	}
 	return nil
@@ -103,7 +103,10 @@ func queryIDs(ctx context.Context, query *sql.Stmt, args ...any) (ids []int64, e
 
 // In returns at most limit matches in a session, the latest first, from before a seq if that is not zero.
 func (s *Search) In(ctx context.Context, key, before int64, limit int) (matches []Match, err error) {
-	shard := s.index.shards[ShardOf(key)]
+	if ShardOf(key) >= len(s.shards) { // It was made after the search began.
+		return nil, nil
+	}
+	shard := s.shards[ShardOf(key)]
 	ids, found := s.found[key]
 	if ids == nil && (found || s.common) && limit > 0 {
 		if ids, err = s.ids(ctx, shard, key<<seqBits, key<<seqBits|maxSeq, -1); err != nil {

@@ -16,6 +16,7 @@ type Place struct {
 
 // A Writer is a transaction on one shard. It keeps its first error.
 type Writer struct {
+	shard      *shard
 	tx         *sql.Tx
 	statements map[string]*sql.Stmt
 	words      []byte
@@ -25,10 +26,13 @@ type Writer struct {
 
 // Begin starts a transaction, which must end with [Writer.Commit] or [Writer.Abandon].
 func (x *Index) Begin(shard int) *Writer {
-	s := x.shards[shard]
+	s, err := x.shard(shard)
+	if err != nil {
+		return &Writer{err: err}
+	}
 	s.untidy = true
 	tx, err := s.db.Begin()
-	return &Writer{tx: tx, statements: map[string]*sql.Stmt{}, err: err}
+	return &Writer{shard: s, tx: tx, statements: map[string]*sql.Stmt{}, err: err}
 }
 
 // Size is about how many bytes have been added.
@@ -93,8 +97,11 @@ func (w *Writer) Save(key int64, record, checkpoint []byte) {
 	w.exec("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?)", key, record, checkpoint)
 }
 
-// Remove forgets a session.
+// Remove forgets a session. Its words stay in the file until [Index.Scrub].
 func (w *Writer) Remove(key int64) {
+	if w.exec("INSERT OR IGNORE INTO removed VALUES (?)", key); w.err == nil {
+		w.shard.soiled = true
+	}
 	first, last := key<<seqBits, key<<seqBits|maxSeq
 	w.exec("DELETE FROM events WHERE rowid IN (SELECT id FROM places WHERE id BETWEEN ? AND ?)", first, last)
 	w.exec("DELETE FROM parts WHERE rowid >= ? AND rowid < ?", first<<partBits, (last+1)<<partBits)
@@ -123,7 +130,7 @@ func (w *Writer) Abandon() {
 // a search a little, and reports whether it found any. Writers leave this for later so
 // that their time grows only in proportion to the text. None may be open.
 func (x *Index) Tidy() (merged bool, err error) {
-	for _, s := range x.shards {
+	for _, s := range x.all() {
 		if s.untidy {
 			if s.untidy, err = s.merge(); s.untidy || err != nil {
 				return s.untidy, err

@@ -50,7 +50,25 @@ func (s *Store) Share(from, to string) (err error) {
 
 // Release removes the snapshots that only one owner has kept.
 func (s *Store) Release(ctx context.Context, env environ.Env, owner string) error {
-	return s.drop(ctx, env, slices.DeleteFunc(s.refs(), func(r ref) bool { return !r.isOwnedBy(owner) }))
+	refs := slices.DeleteFunc(s.refs(), func(r ref) bool { return !r.isOwnedBy(owner) })
+	return s.free(ctx, env, refs)
+}
+
+// Sweep removes what no snapshot needs, as a [Store.Release] that was cut off leaves it.
+func (s *Store) Sweep(ctx context.Context, env environ.Env) error {
+	var none []ref
+	repos, _ := os.ReadDir(s.top())
+	for _, repo := range repos {
+		if repo.IsDir() {
+			none = append(none, ref{repo: filepath.Join(s.top(), repo.Name())})
+		}
+	}
+	return s.free(ctx, env, none)
+}
+
+// free drops refs, with all that only they have kept, even if that is packed.
+func (s *Store) free(ctx context.Context, env environ.Env, refs []ref) error {
+	return errors.Join(s.drop(ctx, env, refs), s.repack(ctx, env, refs))
 }
 
 // Prune removes the snapshots that are too old, and then the oldest until the
@@ -156,7 +174,8 @@ func (v *Vault) drop(refs []ref) (err error) {
 		}
 	}
 	if owners, _ := os.ReadDir(filepath.Join(v.dir, "refs", "owners")); len(owners) == 0 {
-		return errors.Join(os.Remove(filepath.Join(v.dir, "HEAD")), os.RemoveAll(v.dir))
+		_ = os.Remove(filepath.Join(v.dir, "HEAD")) // First, so that half a repository is not taken for one.
+		return os.RemoveAll(v.dir)
 	}
 	if v.git, err = v.env.LookPath(v.dir, "git"); err == nil {
 		_, err = v.private(nil, "prune", "--expire=now")
