@@ -16,7 +16,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/rollout/internal/claude"
 	"github.com/threadls/threadls/rollout/internal/codex"
 	"github.com/threadls/threadls/rollout/internal/gemini"
@@ -86,7 +85,7 @@ func header(b *history.Builder, format *history.Format, path string, f *source.F
 	h := Header(b.Header)
 	name := ""
 	if format.Name != nil {
-		name = text.Line(format.Name(path, h.ID), history.TitleLength)
+		name = transcript.Title(format.Name(path, h.ID), history.TitleLength)
 	}
 	h.Title = cmp.Or(name, b.Title.Text, h.Title)
 	base := filepath.Base(source.Plain(path))

@@ -133,7 +133,7 @@ func (m *Manager) importFile(caller Caller, path string) (*Session, error) {
 		transcript.SessionConfigured{Agent: cmp.Or(text.Line(from.Agent, 80), "unknown"), Settings: config.Settings(from.Agent)},
 	}
 	if from.Title != "" {
-		more = append(more, transcript.SessionRenamed{Title: text.Line(from.Title, 200)})
+		more = append(more, transcript.SessionRenamed{Title: transcript.Title(from.Title, 200)})
 	}
 	return m.copy(from.ID, c, from.UpdatedAt, more...)
 }

@@ -25,6 +25,7 @@ type Search struct {
 	Until      time.Time `json:"until,omitzero"`      // Only events before this time.
 	File       string    `json:"file,omitempty"`      // Only in sessions that read or changed this file or folder. The end of its path is enough.
 	PerSession int       `json:"perSession,omitzero"` // The most hits from one session: by default 3, or all with sessionId.
+	Redact     bool      `json:"redact,omitzero"`     // Hide keys and tokens in excerpts, as an export does.
 }
 
 // A Hit is an event that matches.
@@ -58,7 +59,7 @@ const maxHits = 1000
 
 // Search finds events in all that was said and done.
 func (m *Manager) Search(ctx context.Context, caller Caller, search Search) (page Hits, err error) {
-	request := catalog.Request{Since: search.Since, Until: search.Until}
+	request := catalog.Request{Since: search.Since, Until: search.Until, Redact: search.Redact}
 	if request.Query, err = index.ParseQuery(search.Query); err != nil {
 		return page, err
 	}

@@ -71,7 +71,7 @@ type approval struct {
 }
 
 // Version implements [store.State]. Raise it with any change to the fold.
-func (*state) Version() int { return 4 }
+func (*state) Version() int { return 5 }
 
 // Apply implements [store.State].
 func (st *state) Apply(r store.Record) {
@@ -101,7 +101,7 @@ func (st *state) event(e transcript.Event, p transcript.Payload) {
 	case transcript.SessionConfigured:
 		info.Agent, info.Settings = p.Agent, p.Settings
 	case transcript.SessionRenamed:
-		info.Title = p.Title
+		info.Title = transcript.Redact(p.Title)
 	case transcript.SessionRewound:
 		info.Rewinds = append(info.Rewinds, transcript.Rewind{ToSeq: p.ToSeq, Seq: e.Seq})
 	case transcript.SessionForked:
@@ -244,7 +244,7 @@ func (st *state) nativeIDs() (ids []string) {
 }
 
 func titleOf(in transcript.Input) string {
-	if title := text.Line(in.Prompt, 80); title != "" || len(in.Attachments) == 0 {
+	if title := transcript.Title(in.Prompt, 80); title != "" || len(in.Attachments) == 0 {
 		return title
 	}
 	return text.Line(in.Attachments[0].String(), 80)

@@ -24,7 +24,7 @@ func WriteJSON(w io.Writer, c Conversation, o RenderOptions) (redacted int, err 
 	r := o.redactor()
 	out := newOutput(w)
 	fmt.Fprintf(out, "{\"version\":%d,\n\"session\":%s,\n\"rewinds\":%s,\n\"items\":[",
-		exportVersion, jsonx.MustMarshal(redact(r, c.Session)), jsonx.MustMarshal(c.Rewinds))
+		exportVersion, jsonx.MustMarshal(r.session(c)), jsonx.MustMarshal(c.Rewinds))
 
 	// A conversation may grow between the two passes, and the lists must agree.
 	entries, length := c.Entries, 0
@@ -80,6 +80,9 @@ func (l *jsonList) add(v any) error {
 func (l *jsonList) addEntry(e Entry, stands bool, r *redactor) (err error) {
 	_, hasItem := itemOf(e.Payload)
 	event := exportedEvent{InItem: hasItem && stands}
+	if _, isCall := e.Payload.(ToolStarted); isCall { // The title of its approval is cut from its arguments.
+		redact(r, e.Payload)
+	}
 	if event.InItem {
 		e.Payload = withTexts(e.Payload, Item{})
 	}

@@ -64,7 +64,7 @@ type narrator struct {
 func narrate(w io.Writer, c Conversation, o RenderOptions, newLayout func(output) layout) (redacted int, err error) {
 	r := o.redactor()
 	out := newOutput(w)
-	session := redact(r, c.Session)
+	session := r.session(c)
 	n := narrator{layout: newLayout(out), agent: cmp.Or(session.Agent, "Agent"), calls: map[string]Entry{}, requests: map[string]ApprovalRequested{}}
 	n.begin(cmp.Or(session.Title, "Untitled session"), subtitle(session))
 	var counted Session // For a file, whose totals are not known until it has been read.

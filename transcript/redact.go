@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/secret"
 	"github.com/threadls/threadls/internal/text"
 )
 
@@ -20,14 +21,16 @@ type RenderOptions struct {
 	Redact bool
 }
 
-// Redact returns a text without the keys, tokens and passwords that a renderer would replace.
-func Redact(s string) string { return RenderOptions{Redact: true}.redactor().text(s) }
+// Redact returns a copy of a text, a JSON value or a payload, without the keys,
+// tokens and passwords that a renderer would replace.
+func Redact[T any](v T) T { return redact(RenderOptions{Redact: true}.redactor(), v) }
 
 const redactedMark = "[REDACTED]"
 
 // A redactor replaces secrets and counts them. A nil one leaves all as it is.
 type redactor struct {
-	seen map[[sha256.Size]byte]bool
+	seen   map[[sha256.Size]byte]bool
+	recent recentSecrets
 }
 
 func (o RenderOptions) redactor() *redactor {
@@ -44,37 +47,50 @@ func (r *redactor) count() int {
 	return len(r.seen)
 }
 
-func (r *redactor) replace(secret string) string {
-	r.seen[sha256.Sum256([]byte(secret))] = true
+func (r *redactor) replace(found string) string {
+	r.seen[sha256.Sum256([]byte(text.Uncoloured(found)))] = true
 	return redactedMark
 }
 
 func (r *redactor) text(s string) string {
-	plain := text.Uncoloured(s) // Colours, as from grep, may split a secret.
-	var b strings.Builder
-	done := 0
-	for found := range secrets(plain) {
-		b.WriteString(plain[done:found.start])
-		b.WriteString(r.replace(plain[found.start:found.end]))
-		done = found.end
-	}
-	if done == 0 {
+	found := secret.Find(s)
+	return splice(s, secret.Merged(append(secret.Orphans(s), found...)), func(span secret.Span) string {
+		mark := "…"
+		for ; len(found) > 0 && found[0].End <= span.End; found = found[1:] {
+			r.recent.add(s, found[0])
+			mark = r.replace(s[found[0].Start:found[0].End])
+		}
+		return mark
+	})
+}
+
+// splice replaces spans that are in order and apart.
+func splice(s string, spans []secret.Span, with func(secret.Span) string) string {
+	if len(spans) == 0 {
 		return s
 	}
-	b.WriteString(plain[done:])
+	var b strings.Builder
+	done := 0
+	for _, span := range spans {
+		b.WriteString(s[done:span.Start])
+		b.WriteString(with(span))
+		done = span.End
+	}
+	b.WriteString(s[done:])
 	return b.String()
 }
 
 // json redacts the strings of a JSON value, which stays valid.
 func (r *redactor) json(data []byte) []byte {
 	var out []byte
-	done, previous := 0, ""
+	done := 0
+	var previous, label string // The last string, and what the last member called "name" or "key" held.
 	for in := newDecoder(bytes.NewBuffer(data)); ; {
 		if in.PeekKind() != '"' {
 			if _, err := in.ReadToken(); err != nil {
 				break
 			}
-			previous = ""
+			previous, label = "", ""
 			continue
 		}
 		quoted, err := in.ReadValue()
@@ -83,8 +99,21 @@ func (r *redactor) json(data []byte) []byte {
 		}
 		unquoted, _ := jsontext.AppendUnquote(nil, quoted) // It mends what it complains of.
 		s, end := string(unquoted), int(in.InputOffset())
+		name := ""
+		switch within, n := in.StackIndex(in.StackDepth()); {
+		case within == '[' && strings.HasPrefix(previous, "--"):
+			name = previous
+		case within != '{' || n%2 != 0:
+		case strings.EqualFold(previous, "value"):
+			name = label
+		default:
+			if name = previous; strings.EqualFold(name, "name") || strings.EqualFold(name, "key") {
+				label = s
+			}
+		}
 		var clean string
-		if within, n := in.StackIndex(in.StackDepth()); within == '{' && n%2 == 0 && secretKindOf(previous).fits(s, true) {
+		if secret.Named(name, s) {
+			r.recent.add(s, secret.Span{End: len(s)})
 			clean = r.replace(s)
 		} else {
 			clean = r.text(s)
@@ -118,10 +147,16 @@ func (r *redactor) value(v reflect.Value) {
 	case reflect.String:
 		v.SetString(r.text(v.String()))
 	case reflect.Struct:
+		var title reflect.Value
 		for i := range v.NumField() {
-			if field := v.Field(i); field.CanSet() {
+			if field := v.Field(i); field.Kind() == reflect.String && v.Type().Field(i).Name == "Title" {
+				title = field
+			} else if field.CanSet() {
 				r.value(field)
 			}
+		}
+		if title.IsValid() { // Last, since it may be cut from any of the others.
+			title.SetString(r.title(title.String()))
 		}
 		if a, ok := reflect.TypeAssert[*Attachment](v.Addr()); ok && a.isText() {
 			a.Data = []byte(r.text(string(a.Data)))

@@ -34,7 +34,7 @@ func (t tools) search(ctx context.Context, args searchArgs) (string, error) {
 		}
 		return page(lines, list.NextCursor), err
 	}
-	found, err := client.Do(ctx, t.daemon, command.Search, session.Search{Query: args.Query, Filter: filter})
+	found, err := client.Do(ctx, t.daemon, command.Search, session.Search{Query: args.Query, Filter: filter, Redact: true})
 	var lines []string
 	for i, hit := range found.Hits {
 		if i == 0 || found.Hits[i-1].SessionID != hit.SessionID {

@@ -1611,6 +1611,8 @@ export interface SearchArgs {
   file?: string;
   /** The most hits from one session: by default 3, or all with sessionId. */
   perSession?: number;
+  /** Hide keys and tokens in excerpts, as an export does. */
+  redact?: boolean;
 }
 
 /** Hits are a page of a search's results. */

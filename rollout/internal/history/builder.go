@@ -12,7 +12,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/threadls/threadls/internal/jsonx/tape"
-	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/rollout/internal/source"
 	"github.com/threadls/threadls/transcript"
 )
@@ -128,7 +127,7 @@ func (b *Builder) Notice(message string) {
 
 // Rename gives the session a title, unless it has a better one.
 func (b *Builder) Rename(t Title) {
-	if t.Text = text.Line(t.Text, TitleLength); t.replaces(b.Title) {
+	if t.Text = transcript.Title(t.Text, TitleLength); t.replaces(b.Title) {
 		if b.Title = t; b.LastSeq > 0 {
 			b.emit(transcript.SessionRenamed{Title: t.Text})
 		}
@@ -143,7 +142,7 @@ func (b *Builder) Prompt(in transcript.Input, keys ...Key) {
 	b.mark(Mark{Keys: keys, Seq: b.LastSeq})
 	// A command such as /clear says less about a session than what follows it.
 	if title := b.Header.Title; title == "" || isCommand(title) && !isCommand(in.Prompt) {
-		b.Header.Title = cmp.Or(text.Line(in.Prompt, TitleLength), title)
+		b.Header.Title = cmp.Or(transcript.Title(in.Prompt, TitleLength), title)
 	}
 	b.begin(in, transcript.OriginUser)
 }

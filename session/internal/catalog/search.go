@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -17,6 +18,7 @@ type Request struct {
 	Query        index.Query
 	Since, Until time.Time // Either may be zero.
 	File         string    // If set, only in sessions that touched it.
+	Redact       bool      // Excerpts are to have no secrets.
 }
 
 // A Hit is an event that matches.
@@ -36,6 +38,7 @@ type Results struct {
 	ctx      context.Context
 	catalog  *Catalog
 	query    index.Query
+	redact   bool
 	search   *index.Search
 	touching map[int64]bool // Nil without a file.
 }
@@ -60,7 +63,7 @@ func (c *Catalog) search(ctx context.Context, request Request, read func(*Result
 	if c.index == nil {
 		return cmp.Or(failure, errors.New("the search index is being built anew; try again"))
 	}
-	r := &Results{Incomplete: failure != nil || progress.Total > 0, ctx: ctx, catalog: c, query: request.Query}
+	r := &Results{Incomplete: failure != nil || progress.Total > 0, ctx: ctx, catalog: c, query: request.Query, redact: request.Redact}
 	if r.search, err = c.index.Search(ctx, request.Query, request.Since, request.Until); err != nil {
 		return err
 	}
@@ -96,21 +99,28 @@ func (r *Results) In(id string, before int64, limit int) (hits []Hit, err error)
 	}
 	matches, err := r.search.In(r.ctx, record.Key, before, limit)
 	for _, m := range matches {
-		hits = append(hits, Hit{m.Seq, m.At, func() string { return r.query.Excerpt(c.texts(record, m)) }})
+		hits = append(hits, Hit{m.Seq, m.At, func() string { return r.query.Excerpt(c.texts(record, m, r.redact)) }})
 	}
 	return hits, err
 }
 
 // texts reads a match again, since the index holds no text.
-func (c *Catalog) texts(r *record, m index.Match) []string {
+func (c *Catalog) texts(r *record, m index.Match, redact bool) []string {
 	var entries func(func(transcript.Entry, error) bool)
 	if r.Name.Own {
 		entries = c.store.Entries(r.Name.ID, m.Seq-1)
 	} else if line, err := rollout.Line(cmp.Or(m.Place.Path, r.Path), m.Place.Offset); err == nil {
-		if texts := index.Strings(line); len(texts) > 0 && line[0] == '{' {
-			return texts
+		if redact {
+			line = transcript.Redact(json.RawMessage(line))
 		}
-		return []string{string(line)}
+		texts := index.Strings(line)
+		if len(texts) == 0 || line[0] != '{' {
+			texts = []string{string(line)}
+		}
+		if redact { // Some were JSON within a string.
+			texts = transcript.Redact(texts)
+		}
+		return texts
 	} else if conversation, err := rollout.Open(r.Path); err == nil { // The other file that it lay in has moved.
 		entries = conversation.Entries
 	} else {
@@ -118,6 +128,9 @@ func (c *Catalog) texts(r *record, m index.Match) []string {
 	}
 	for e, err := range entries {
 		if err == nil && e.Seq == m.Seq {
+			if redact {
+				e = transcript.Redact(e)
+			}
 			return index.Texts(e.Payload)
 		}
 	}
