@@ -54,8 +54,8 @@ func TestNothingThatIsCutShowsASecret(t *testing.T) {
 	contains(t, "the user's own search", w.CLI("search", password).Stdout, password)
 }
 
-// filesHolding returns the files of the store that have a word in their name or content, even if that is packed.
-func filesHolding(w *h.World, word string) (found []string) {
+// filesWithWords returns the files of the store that have wordEnd in their name or content, even if that is packed.
+func filesWithWords(w *h.World) (found []string) {
 	unpacker, _ := zstd.NewReader(nil)
 	defer unpacker.Close()
 	check(w.T, filepath.WalkDir(w.Store(), func(path string, e fs.DirEntry, err error) error {
@@ -67,7 +67,7 @@ func filesHolding(w *h.World, word string) (found []string) {
 		if object, err := zlib.NewReader(bytes.NewReader(content)); err == nil {
 			unpacked, _ = io.ReadAll(object)
 		}
-		if name, _ := filepath.Rel(w.Store(), path); bytes.Contains(bytes.Join([][]byte{[]byte(name), content, unpacked}, nil), []byte(word)) {
+		if name, _ := filepath.Rel(w.Store(), path); bytes.Contains(bytes.Join([][]byte{[]byte(name), content, unpacked}, nil), []byte(wordEnd)) {
 			found = append(found, name)
 		}
 		return nil
@@ -103,14 +103,14 @@ func withTraces(t *testing.T) (w *h.World, id string) {
 	}
 	w.Write(filepath.Join(chats, "search.abcd.page.md"), "# Search\n\n- `"+short+"` "+ownWords+" · builtin · just now\n")
 	w.Eventually("the hook's words are logged", func() bool { return strings.Contains(w.Read(filepath.Join(w.Store(), "daemon", "log")), wordEnd) })
-	contains(t, "the files with the words", strings.Join(filesHolding(w, wordEnd), " "), "index/", "/blobs/", "events.jsonl", "snapshots/")
+	contains(t, "the files with the words", strings.Join(filesWithWords(w), " "), "index/", "/blobs/", "events.jsonl", "snapshots/")
 	return w, id
 }
 
 func TestDeleteLeavesNoWordInTheStore(t *testing.T) {
 	w, id := withTraces(t)
 	equal(t, "delete", w.CLI("delete", id).Code, 0)
-	equal(t, "the files with its words", filesHolding(w, wordEnd), nil)
+	equal(t, "the files with its words", filesWithWords(w), nil)
 
 	t.Log("So it is for an agent's session, with its subagent, after its file was rewritten, and once it was copied into the store.")
 	for _, adopt := range []bool{false, true} {
@@ -124,12 +124,12 @@ func TestDeleteLeavesNoWordInTheStore(t *testing.T) {
 		}
 		equal(t, "export", w.CLI("export", file.ID).Code, 0)
 		equal(t, "delete", w.CLI("delete", file.ID).Code, 0)
-		equal(t, "the files with its words", filesHolding(w, wordEnd), nil)
+		equal(t, "the files with its words", filesWithWords(w), nil)
 	}
 	w.StopDaemon()
 	ed := w.Editor()
 	synced(ed)
-	equal(t, "the files with its words after a restart", filesHolding(w, wordEnd), nil)
+	equal(t, "the files with its words after a restart", filesWithWords(w), nil)
 	equal(t, "the other session's hits", excerpts(ed, session.Search{Query: keptWords}), []string{keptWords})
 }
 
@@ -148,10 +148,10 @@ func TestADeleteThatIsKilledIsFinishedByTheNextDaemon(t *testing.T) {
 	check(t, deleting.Process.Kill())
 	_ = deleting.Wait()
 	w.KillDaemon()
-	contains(t, "the files with the words", strings.Join(filesHolding(w, wordEnd), " "), "chats/", "index/", "snapshots/")
+	contains(t, "the files with the words", strings.Join(filesWithWords(w), " "), "chats/", "index/", "snapshots/")
 
 	contains(t, "the list", w.CLI("list").Stdout, keptWords)
-	equal(t, "the files with its words", filesHolding(w, wordEnd), nil)
+	equal(t, "the files with its words", filesWithWords(w), nil)
 }
 
 func TestWhatAnEarlierReleaseLeftOfADeletedSessionGoes(t *testing.T) {
@@ -172,5 +172,5 @@ func TestWhatAnEarlierReleaseLeftOfADeletedSessionGoes(t *testing.T) {
 	check(t, index.Close())
 
 	contains(t, "the search", w.CLI("search", keptWords).Stdout, keptWords)
-	w.Eventually("no file has its words", func() bool { return filesHolding(w, wordEnd) == nil })
+	w.Eventually("no file has its words", func() bool { return filesWithWords(w) == nil })
 }

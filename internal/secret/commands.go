@@ -17,7 +17,7 @@ var passwordFlags = []passwordFlag{
 	{flags: "-U --user", programs: []string{"smbclient ", "rpcclient "}, after: "%"},
 	{flags: "-p", programs: []string{"mysql", "mariadb", "7z ", "7za ", "rar "}, attached: true},
 	{flags: "-p", programs: []string{" login ", "sshpass", "mongo", "cqlsh ", "cypher-shell ", "-keychain ", "twine "}},
-	{flags: "-P", programs: []string{"sqlcmd ", "bcp ", "mosquitto_", "zip ", "ipmitool "}},
+	{flags: "-P", programs: []string{"sqlcmd ", "bcp ", "mosquitto_", "zip ", "ipmitool "}}, //nolint:misspell // The program is called so.
 	{flags: "-a", programs: []string{"redis-cli ", "valkey-cli "}},
 	{flags: "-w", programs: []string{"ldapsearch ", "ldapadd ", "ldapmodify ", "ldapwhoami ", "security add-"}},
 	{flags: "-N -P", programs: []string{"ssh-keygen "}},

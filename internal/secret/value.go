@@ -71,7 +71,7 @@ func isMixed(s string) bool {
 	isType := hasAnyPrefix(strings.ToLower(s), "uint", "int", "float", "utf", "base", "sha", "md5", "oauth", "argon", "pbkdf", "aes", "varchar", "nvarchar")
 	isSize := isDigit(at(s, 0)) && all(strings.TrimLeft(s, "0123456789.+-"), func(c byte) bool { return isLetter(c) && !isUpper(c) })
 	hasLetter := strings.ContainsFunc(s, func(r rune) bool { return r > 0x7f || isLetter(byte(r)) })
-	return len(s) >= 6 && hasLetter && (hasDigit(s) || hasSymbol(strings.Trim(s, "!*&"))) && !(isType && isName(s)) && !isSize && !isPath(s)
+	return len(s) >= 6 && hasLetter && (hasDigit(s) || hasSymbol(strings.Trim(s, "!*&"))) && (!isType || !isName(s)) && !isSize && !isPath(s)
 }
 
 func hasSymbol(s string) bool { return strings.ContainsAny(s, "!@#$%^&*+~") }

@@ -71,7 +71,11 @@ const exportSession: Command = async (context, arg) => {
 async function exportFile({ server }: Context, session: Session, format: Format, ending: string): Promise<void> {
   // Only the plain words that begin the title, since anything else could be part of a key.
   const words = /^(?:\p{L}+(?:[,.?!]? |[.?!]?$)){1,6}/u.exec(titleOf(session))?.[0] ?? 'session';
-  const name = words.toLowerCase().match(/\p{L}+/gu)?.join('-') ?? 'session';
+  const name =
+    words
+      .toLowerCase()
+      .match(/\p{L}+/gu)
+      ?.join('-') ?? 'session';
   const defaultUri = vscode.Uri.file(path.join(folderFor(), `${name}.${ending}`));
   const uri = await chosen(vscode.window.showSaveDialog({ defaultUri, title: 'Export the session' }));
   // The dialog has asked about a file that exists.
