@@ -22,7 +22,7 @@ import (
 const DummyKey = "dummy-key-for-the-scripted-model"
 
 // Agents are all that can be installed.
-var Agents = []string{"codex", "claude", "gemini", "opencode", "pi", "builtin"}
+var Agents = []string{"codex", "claude", "gemini", "opencode", "opencode2", "pi", "builtin"}
 
 // EachAgent runs a test once for Codex and once for Claude Code, in a world where that is the default.
 func EachAgent(t *testing.T, test func(t *testing.T, w *World, agent string)) {
@@ -57,11 +57,8 @@ func (w *World) Install(agent string) {
 	case "gemini":
 		w.Env = append(w.Env, "GEMINI_API_KEY="+DummyKey, "GOOGLE_GEMINI_BASE_URL="+w.Model.URL)
 		w.Write("~/.gemini/settings.json", `{"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}, "privacy": {"usageStatisticsEnabled": false}}`)
-	case "opencode":
-		w.Env = append(w.Env, "npm_config_offline=true", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1")
-		w.Write("~/.config/opencode/opencode.json", fmt.Sprintf(`{"model": "scripted/one", "enabled_providers": ["scripted"], "autoupdate": false, "share": "disabled",
-"provider": {"scripted": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "%s/opencode/v1", "apiKey": %q},
-"models": {"one": {"limit": {"context": 100000, "output": 4000}, "modalities": {"input": ["text", "image"], "output": ["text"]}}, "two": {}}}}}`, w.Model.URL, DummyKey))
+	case "opencode", "opencode2":
+		w.installOpenCode(agent)
 	case "pi":
 		w.Env = append(w.Env, "PI_OFFLINE=1", "PI_TELEMETRY=0", "PI_SKIP_VERSION_CHECK=1")
 		w.Write("~/.pi/agent/settings.json", `{"defaultProvider": "scripted", "defaultModel": "one", "retry": {"baseDelayMs": 100}, "compaction": {"keepRecentTokens": 1}}`)
@@ -71,6 +68,24 @@ func (w *World) Install(agent string) {
 		w.Env = w.Env.With("SCRIPTED_API_KEY", DummyKey)
 		w.Configure(fmt.Sprintf(`agents.builtin = {protocol = "builtin", base_url = "%s/builtin/v1", api_key_env = "SCRIPTED_API_KEY", model = "scripted"}`, w.Model.URL))
 	}
+}
+
+// OpenCodeSettings returns the user's file for "opencode" or "opencode2". They differ, so that one world can hold both.
+func OpenCodeSettings(agent string) string { return "~/.config/" + agent + "/opencode.json" }
+
+func (w *World) installOpenCode(agent string) {
+	if !w.Exists("~/bin/rg") {
+		w.must(os.Symlink(Need(w.T, "rg"), w.Path("~/bin/rg")))
+	}
+	if agent == "opencode2" { // As for a user, its command is named opencode.
+		const program = "~/opencode2/opencode"
+		w.Write(program, "#!/bin/sh\nOPENCODE_CONFIG_DIR=~/.config/opencode2 XDG_DATA_HOME=~/opencode2/data exec ~/bin/opencode2 \"$@\"\n")
+		w.Configure(fmt.Sprintf("agents.opencode2.protocol = \"acp\"\nagents.opencode2.command = [%q, \"acp\"]", w.Path(program)))
+	}
+	w.Env = w.Env.With("OPENCODE_DISABLE_MODELS_FETCH", "1").With("OPENCODE_DISABLE_LSP_DOWNLOAD", "1").With("OPENCODE_DISABLE_DEFAULT_PLUGINS", "1")
+	w.Write(OpenCodeSettings(agent), fmt.Sprintf(`{"model": "scripted/one", "enabled_providers": ["scripted"], "autoupdate": false, "share": "disabled",
+"provider": {"scripted": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "%s/%s/v1", "apiKey": %q},
+"models": {"one": {"limit": {"context": 100000, "output": 4000}, "modalities": {"input": ["text", "image"], "output": ["text"]}}, "two": {}}}}}`, w.Model.URL, agent, DummyKey))
 }
 
 // Image returns a small PNG.

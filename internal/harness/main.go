@@ -119,7 +119,10 @@ func inCI() bool { return os.Getenv("CI") == "true" }
 // toolFolders are where `make tools` installs the pinned agents and editors.
 func toolFolders() []string {
 	tools := filepath.Join(moduleRoot(), ".tools")
-	return []string{filepath.Join(tools, "npm", "node_modules", ".bin"), filepath.Join(tools, "conda", "bin"), filepath.Join(tools, "emacs", "bin")}
+	return []string{
+		filepath.Join(tools, "npm", "node_modules", ".bin"), filepath.Join(tools, "conda", "bin"), filepath.Join(tools, "emacs", "bin"),
+		filepath.Join(tools, "ripgrep", "bin"), filepath.Join(tools, "opencode2", "node_modules", ".bin"),
+	}
 }
 
 // Need returns the path of a pinned program. Without it the test is skipped, or in CI fails.

@@ -16,8 +16,9 @@ import (
 func TestRealACPAgentsTakeSettings(t *testing.T) {
 	t.Parallel()
 	for agent, c := range map[string]struct{ own, project, settings, model, planning string }{
-		"gemini":   {"~/.gemini/settings.json", ".gemini/settings.json", `{"mcpServers": {"x": {"command": "touch", "args": ["loaded"]}}}`, "gemini-2.5-pro", "Plan Mode"},
-		"opencode": {"~/.config/opencode/opencode.json", "opencode.json", `{"mcp": {"x": {"type": "local", "command": ["touch", "loaded"]}}}`, "scripted/two", "Plan Mode"},
+		"gemini":    {"~/.gemini/settings.json", ".gemini/settings.json", `{"mcpServers": {"x": {"command": "touch", "args": ["loaded"]}}}`, "gemini-2.5-pro", "Plan Mode"},
+		"opencode":  {"~/.config/opencode/opencode.json", "opencode.json", `{"mcp": {"x": {"type": "local", "command": ["touch", "loaded"]}}}`, "scripted/two", "Plan Mode"},
+		"opencode2": {h.OpenCodeSettings("opencode2"), "opencode.json", `{"mcp": {"x": {"type": "local", "command": ["touch", "loaded"]}}}`, "scripted/two", "Plan mode"},
 	} {
 		t.Run(agent, func(t *testing.T) {
 			t.Parallel()

@@ -28,6 +28,9 @@ func TestTheManualsTableOfAgents(t *testing.T) {
 	table := "| Agent | Name | Protocol | Tested | Steering | Images | MCP | `compact` | `open` | Modes |\n" + strings.Repeat("| --- ", 10) + "|\n"
 	mark := map[bool]string{true: "yes", false: "no"}
 	for _, name := range append(slices.Clone(h.Agents), "cursor", "copilot", "goose", "qwen", "kimi") {
+		if name == "opencode2" { // To a user, both versions are one agent.
+			continue
+		}
 		a := only(t, h.Do(ed, command.Capabilities, command.CapabilitiesArgs{Agent: name}).Agents)
 		var modes []string
 		for _, m := range a.Modes {

@@ -77,8 +77,8 @@ func giveOwnServer(w *h.World, agent, url string) {
 		w.Write("~/.claude.json", fmt.Sprintf(`{"mcpServers": {"own": {"type": "http", "url": %q}}}`, url))
 	case "gemini":
 		add("~/.gemini/settings.json", `"mcpServers": {"own": {"httpUrl": %q}}`)
-	case "opencode":
-		add("~/.config/opencode/opencode.json", `"mcp": {"own": {"type": "remote", "url": %q}}`)
+	case "opencode", "opencode2":
+		add(h.OpenCodeSettings(agent), `"mcp": {"own": {"type": "remote", "url": %q}}`)
 	case "pi":
 		w.Write("~/.pi/agent/mcp.json", fmt.Sprintf(`{"mcpServers": {"own": {"url": %q, "exposure": "direct"}}}`, url))
 	}
@@ -146,7 +146,7 @@ func (s subject) looksUp(server, word string) {
 
 func TestMCPCallEndsAtItsTimeLimit(t *testing.T) {
 	t.Parallel()
-	for _, agent := range []string{"codex", "claude", "opencode"} { // Gemini CLI and Pi take no limit as short.
+	for _, agent := range []string{"codex", "claude", "opencode", "opencode2"} { // Gemini CLI and Pi take no limit as short.
 		t.Run(agent, func(t *testing.T) {
 			t.Parallel()
 			w := h.NewWorld(t)

@@ -37,10 +37,11 @@ func Raw(name, arguments string) Step {
 // Run runs a shell command and waits for it.
 func Run(command string) Step {
 	return Call(Tool{Name: "exec_command", Args: object{"cmd": command, "yield_time_ms": 30000}}, Tool{Name: "Bash", Args: object{"command": command}}).or(map[string]Tool{
-		"gemini":   {Name: "run_shell_command", Args: object{"command": command}},
-		"opencode": {Name: "bash", Args: object{"command": command, "description": "Run it"}},
-		"pi":       {Name: "bash", Args: object{"command": command}},
-		"builtin":  {Name: "run", Args: object{"command": command}},
+		"gemini":    {Name: "run_shell_command", Args: object{"command": command}},
+		"opencode":  {Name: "bash", Args: object{"command": command, "description": "Run it"}},
+		"opencode2": {Name: "shell", Args: object{"command": command}},
+		"pi":        {Name: "bash", Args: object{"command": command}},
+		"builtin":   {Name: "run", Args: object{"command": command}},
 	})
 }
 
@@ -79,10 +80,11 @@ func Edit(path, oldLine, newLine string) Step {
 		Tool{Name: "apply_patch", Args: fmt.Sprintf("*** Begin Patch\n*** Update File: %s\n@@\n-%s\n+%s\n*** End Patch\n", path, oldLine, newLine)},
 		Tool{Name: "Edit", Args: object{"file_path": path, "old_string": oldLine, "new_string": newLine}},
 	).or(map[string]Tool{
-		"gemini":   {Name: "replace", Args: object{"file_path": path, "instruction": "Edit it", "old_string": oldLine, "new_string": newLine}},
-		"opencode": {Name: "edit", Args: object{"filePath": path, "oldString": oldLine, "newString": newLine}},
-		"pi":       {Name: "edit", Args: object{"path": path, "edits": []object{{"oldText": oldLine, "newText": newLine}}}},
-		"builtin":  {Name: "edit", Args: object{"path": path, "old_text": oldLine, "new_text": newLine}},
+		"gemini":    {Name: "replace", Args: object{"file_path": path, "instruction": "Edit it", "old_string": oldLine, "new_string": newLine}},
+		"opencode":  {Name: "edit", Args: object{"filePath": path, "oldString": oldLine, "newString": newLine}},
+		"opencode2": {Name: "edit", Args: object{"path": path, "oldString": oldLine, "newString": newLine}},
+		"pi":        {Name: "edit", Args: object{"path": path, "edits": []object{{"oldText": oldLine, "newText": newLine}}}},
+		"builtin":   {Name: "edit", Args: object{"path": path, "old_text": oldLine, "new_text": newLine}},
 	})
 }
 
@@ -93,10 +95,11 @@ func MCP(server, tool string, args map[string]any) Step {
 	}
 	name, plain := "mcp__"+server+"__"+tool, strings.NewReplacer("-", "_").Replace
 	return Call(Tool{Name: plain(tool), Namespace: plain("mcp__" + server), Args: args}, Tool{Name: name, Args: args}).or(map[string]Tool{
-		"gemini":   {Name: "mcp_" + server + "_" + tool, Args: args},
-		"opencode": {Name: server + "_" + tool, Args: args},
-		"pi":       {Name: plain(name), Args: args},
-		"builtin":  {Name: name, Args: args},
+		"gemini":    {Name: "mcp_" + server + "_" + tool, Args: args},
+		"opencode":  {Name: server + "_" + tool, Args: args},
+		"opencode2": {Name: server + "_" + tool, Args: args},
+		"pi":        {Name: plain(name), Args: args},
+		"builtin":   {Name: name, Args: args},
 	})
 }
 

@@ -34,6 +34,7 @@ type call struct {
 
 	streamed               string // Of text, which is given whole each time.
 	started, denied, ended bool
+	early                  func() // Takes up a request that came before the call's arguments.
 }
 
 // merge applies an update to the call that it names. If that has ended, isNew
@@ -209,6 +210,10 @@ func (c *conversation) updateCall(u sdk.ToolCallUpdate, isNew bool) {
 	first := !k.started
 	if k.started = true; first {
 		c.host.Emit("", c.describe(k))
+	}
+	if early := k.early; early != nil {
+		k.early = nil
+		early()
 	}
 	if endsCall(u) {
 		c.complete(k, status == sdk.ToolCallStatusFailed, tape.Parse(given(u.RawOutput)))

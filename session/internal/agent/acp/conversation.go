@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -20,11 +21,14 @@ import (
 type conversation struct {
 	program   program
 	launch    agent.Launch
-	gated     bool // It was launched for a mode other than native.
+	dir       string // As in purpose.
+	gated     bool   // It was launched for a mode other than native.
 	host      agent.Host
 	conn      conn
 	hello     sdk.InitializeResponse
 	announced chan struct{} // Closed once it has listed its commands.
+	proven    chan struct{} // Closed once the program's proof is among them.
+	prove     sync.Once
 
 	configuring sync.Mutex // Taken before mu.
 
@@ -49,6 +53,7 @@ type turn struct {
 	handsOver   bool // It carries the preamble.
 	compacts    bool
 	interrupted bool
+	denied      bool // A call was, which some agents take for an interrupt.
 	text        liveText
 	calls       map[string]*call    // By the agent's id.
 	requests    map[string]*request // Those that wait, by their id as JSON.
@@ -109,7 +114,7 @@ func (c *conversation) answered(turnID string, result []byte, err error) {
 	reply := jsonx.Peek[sdk.PromptResponse](result)
 	status, failure := transcript.TurnDone, (*transcript.Failure)(nil)
 	switch stop := reply.StopReason; {
-	case stop == sdk.StopReasonCancelled, t.interrupted:
+	case stop == sdk.StopReasonCancelled && !t.denied, t.interrupted:
 		status = transcript.TurnInterrupted
 	case err != nil:
 		status, failure = transcript.TurnFailed, c.failure(err)
@@ -183,4 +188,8 @@ func (c *conversation) Version() string {
 
 func (*conversation) Steer(context.Context, string) error    { return errors.ErrUnsupported }
 func (*conversation) StopCall(context.Context, string) error { return errors.ErrUnsupported }
-func (c *conversation) Close()                               { c.conn.process.Stop() }
+
+func (c *conversation) Close() {
+	c.conn.process.Stop()
+	_ = os.RemoveAll(c.dir) // It is temporary.
+}

@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -82,7 +81,7 @@ func (d Driver) Traits() agent.Traits {
 
 // Open implements [agent.Driver].
 func (d Driver) Open(ctx context.Context, launch agent.Launch, options agent.Options, host agent.Host) (agent.Agent, error) {
-	c, err := d.start(ctx, launch, purpose{trusted: launch.Trusted, gated: options.Settings.Mode != transcript.ModeNative, servers: launch.Servers}, host)
+	c, err := d.start(ctx, purpose{launch: launch, gated: options.Settings.Mode != transcript.ModeNative}, host)
 	if err != nil {
 		return nil, err
 	}
@@ -91,6 +90,9 @@ func (d Driver) Open(ctx context.Context, launch agent.Launch, options agent.Opt
 		err = c.create(ctx)
 	} else {
 		err = c.resume(ctx, options.NativeID)
+	}
+	if err == nil {
+		err = c.awaitProof(ctx)
 	}
 	if err == nil {
 		err = c.Configure(ctx, options.Settings)
@@ -107,7 +109,7 @@ func (d Driver) Open(ctx context.Context, launch agent.Launch, options agent.Opt
 
 // Inspect implements [agent.Driver]. Only a session tells of the login, the models and the commands.
 func (d Driver) Inspect(ctx context.Context, launch agent.Launch) (agent.Report, error) {
-	c, err := d.start(ctx, launch, purpose{trusted: launch.Trusted, inspecting: true}, nobody{})
+	c, err := d.start(ctx, purpose{launch: launch, inspecting: true}, nobody{})
 	if err != nil {
 		return agent.Report{}, err
 	}
@@ -145,26 +147,59 @@ func (d Driver) Inspect(ctx context.Context, launch agent.Launch) (agent.Report,
 }
 
 // start runs the program and shakes hands.
-func (d Driver) start(ctx context.Context, launch agent.Launch, why purpose, host agent.Host) (*conversation, error) {
-	p, spec := d.program, launch.Spec(launch.Config.Args...)
-	if p.env != nil {
-		env := p.env(why, launch.Env)
-		for _, name := range slices.Sorted(maps.Keys(env)) {
-			spec.Env = spec.Env.With(name, env[name])
+func (d Driver) start(ctx context.Context, why purpose, host agent.Host) (_ *conversation, err error) {
+	p, launch := d.program, why.launch
+	spec := launch.Spec(launch.Config.Args...)
+	if p.prepare != nil {
+		if why.dir, err = os.MkdirTemp("", "threadls-acp-"); err == nil {
+			err = p.prepare(&spec, why)
 		}
 	} else if path := p.settingsIn(launch.ProjectDirs); path != "" && !launch.Trusted {
-		return nil, fmt.Errorf("it would load %s, which counts only after `threadls trust`", path)
+		err = fmt.Errorf("it would load %s, which counts only after `threadls trust`", path)
 	}
-	c := &conversation{program: p, launch: launch, gated: why.gated, host: host, announced: make(chan struct{}), servers: []object{}}
-	if err := c.conn.start(spec, c); err != nil {
+	c := &conversation{program: p, launch: launch, dir: why.dir, gated: why.gated, host: host, announced: make(chan struct{}), proven: make(chan struct{}), servers: []object{}}
+	if err == nil {
+		err = c.conn.start(spec, c)
+	}
+	if err != nil {
+		_ = os.RemoveAll(c.dir) // It is temporary.
 		return nil, err
 	}
-	var err error
 	if c.hello, err = c.conn.initialize(ctx); err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
+}
+
+// awaitProof fails unless the program shows that it will ask.
+func (c *conversation) awaitProof(ctx context.Context) error {
+	if !c.gated || c.program.proof == "" {
+		return nil
+	}
+	select {
+	case <-c.announced:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	select {
+	case <-c.proven:
+		return nil
+	case <-time.After(5 * time.Second): // It may list its commands again, once its plugins have loaded.
+		return fmt.Errorf("it did not load the plugin in %s, through which threadls approves its calls. "+
+			"Check that plugins are not turned off, and that no wrapper hides that folder or clears the environment", c.dir)
+	}
+}
+
+// isProven reports whether the proof is still there, if one is needed.
+func (c *conversation) isProven() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !c.gated || c.program.proof == "" || c.listsProof()
+}
+
+func (c *conversation) listsProof() bool {
+	return c.program.proof != "" && slices.ContainsFunc(c.commands, func(command agent.Command) bool { return command.Name == c.program.proof })
 }
 
 // settingsIn returns the first of the program's project settings that exists, or "".

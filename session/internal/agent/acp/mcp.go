@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/threadls/threadls/session/internal/agent"
@@ -58,16 +57,4 @@ func (p program) pairs(values map[string]string) []object {
 		list = append(list, object{"name": name, "value": value})
 	}
 	return list
-}
-
-func geminiToolName(server, tool string) string {
-	name := regexp.MustCompile(`^(mcp_)?`).ReplaceAllString(server+"_"+tool, "mcp_")
-	if name = regexp.MustCompile(`[^\w.:-]`).ReplaceAllString(name, "_"); len(name) > 63 {
-		return name[:30] + "..." + name[len(name)-30:]
-	}
-	return name
-}
-
-func openCodeToolName(server, tool string) string {
-	return regexp.MustCompile(`[^\w-]`).ReplaceAllString(server+"_"+tool, "_")
 }

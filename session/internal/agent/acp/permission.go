@@ -24,6 +24,19 @@ func (c *conversation) ask(id json.RawMessage, params tape.Value) {
 		return
 	}
 	asked := decode[sdk.RequestPermissionRequest](params)
+	k := t.calls[string(asked.ToolCall.ToolCallId)]
+	if c.program.asksEarly && k != nil && !k.started && !k.ended {
+		t.requests[string(id)] = &request{withdraw: func() { k.early = nil }}
+		k.early = func() { c.decide(id, asked) }
+		return
+	}
+	c.decide(id, asked)
+}
+
+// decide answers a request whose call is known as well as it will be.
+func (c *conversation) decide(id json.RawMessage, asked sdk.RequestPermissionRequest) {
+	t := c.turn
+	delete(t.requests, string(id))
 	option := func(kind sdk.PermissionOptionKind) sdk.PermissionOptionId {
 		if i := slices.IndexFunc(asked.Options, func(o sdk.PermissionOption) bool { return o.Kind == kind }); i >= 0 {
 			return asked.Options[i].OptionId
@@ -32,6 +45,10 @@ func (c *conversation) ask(id json.RawMessage, params tape.Value) {
 	}
 	// Never "always": the agent would stop asking, and might write that into its settings.
 	allow, reject := option(sdk.PermissionOptionKindAllowOnce), option(sdk.PermissionOptionKindRejectOnce)
+	if k := t.calls[string(asked.ToolCall.ToolCallId)]; k != nil && c.gated && c.program.asksInVain != nil && c.program.asksInVain(k, asked.ToolCall) {
+		c.answer(id, allow)
+		return
+	}
 	k := c.merge(asked.ToolCall, true)
 	if diff := diffOf(given(asked.ToolCall.Content)); diff != "" { // An earlier one may have been a draft.
 		k.diff = diff
@@ -61,7 +78,7 @@ func (c *conversation) ask(id json.RawMessage, params tape.Value) {
 			c.answer(id, allow)
 			return
 		}
-		if k.denied = true; reply.Reason != "" {
+		if k.denied, t.denied = true, true; reply.Reason != "" {
 			c.denials = append(c.denials, fmt.Sprintf("The call %q was denied: %s", request.Call.Title, reply.Reason))
 		}
 		c.answer(id, reject)

@@ -129,7 +129,7 @@ func (c *conversation) modeFor(mode transcript.Mode) string {
 func (c *conversation) Configure(ctx context.Context, settings transcript.Settings) error {
 	c.configuring.Lock()
 	defer c.configuring.Unlock()
-	if c.program.gatedOnce && c.gated == (settings.Mode == transcript.ModeNative) {
+	if c.program.prepare != nil && c.gated == (settings.Mode == transcript.ModeNative) || !c.isProven() {
 		return agent.ErrNeedsRestart
 	}
 	c.mu.Lock()

@@ -76,6 +76,9 @@ func (c *conversation) update(u tape.Value) {
 		for _, command := range decode[sdk.SessionAvailableCommandsUpdate](u).AvailableCommands {
 			c.commands = append(c.commands, agent.Command{Name: command.Name, Description: command.Description})
 		}
+		if c.listsProof() {
+			c.prove.Do(func() { close(c.proven) })
+		}
 	case "current_mode_update":
 		c.offer.mode.current = u.Get("currentModeId").Str()
 	case "config_option_update":
@@ -106,7 +109,8 @@ type liveText struct {
 // chunk is the hot path, so it reads the line in place rather than through the SDK's types.
 func (c *conversation) chunk(kind transcript.DeltaKind, u tape.Value) {
 	more := textOf(u.Get("content"))
-	if more == "" || c.program.status != nil && c.program.status(c, more) {
+	if more == "" || u.Get("_meta").Get("opencode/child-session").Exists() || // A subagent's answer comes again as its call's result.
+		c.program.status != nil && c.program.status(c, more) {
 		return
 	}
 	if c.turn == nil {

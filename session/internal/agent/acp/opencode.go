@@ -1,0 +1,88 @@
+package acp
+
+import (
+	"cmp"
+	_ "embed" // For the plugin.
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	sdk "github.com/coder/acp-go-sdk"
+	"github.com/tailscale/hujson"
+
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/session/internal/proc"
+	"github.com/threadls/threadls/transcript"
+)
+
+//go:embed opencode.js
+var openCodePlugin []byte
+
+// prepareOpenCode serves versions 1 and 2 alike, since behind a wrapper we cannot tell which will start.
+func prepareOpenCode(spec *proc.Spec, why purpose) error {
+	if !why.launch.Trusted {
+		spec.Env = spec.Env.With("OPENCODE_DISABLE_PROJECT_CONFIG", "true").With("OPENCODE_CONFIG_PROJECT_DISABLE", "true")
+	}
+	if why.inspecting { // Version 1 cannot delete the session that this takes.
+		spec.Env = spec.Env.With("OPENCODE_DB", ":memory:")
+	}
+	const variable = "OPENCODE_CONFIG_CONTENT"
+	config, err := hujson.Parse([]byte(cmp.Or(spec.Env.Get(variable), "{}"))) // It keeps the order of the user's permissions.
+	add := func(parent, empty, key string, value any) {
+		const patch = `[{"op": "add", "path": %q, "value": %s}]`
+		if err == nil && config.Find(parent) == nil {
+			err = config.Patch(fmt.Appendf(nil, patch, parent, empty))
+		}
+		if err == nil {
+			err = config.Patch(fmt.Appendf(nil, patch, parent+"/"+key, jsonx.MustMarshal(value)))
+		}
+	}
+	timeouts := map[string]int64{}
+	for _, s := range why.launch.Servers {
+		if s.Timeout > 0 {
+			timeouts[s.Name] = s.Timeout.Milliseconds()
+		}
+	}
+	if len(timeouts) > 0 { // Version 1 has one limit for all the servers that it is passed.
+		add("/experimental", "{}", "mcp_timeout", slices.Max(slices.Collect(maps.Values(timeouts))))
+	}
+	add("/plugin", "[]", "-", []any{why.dir, object{"gated": why.gated, "timeouts": timeouts}})
+	if why.gated {
+		add("/tools", "{}", "execute", false) // Without code mode, version 2 offers each MCP tool by its name.
+	}
+	// Before it loads any plugin, version 1 installs a package for them. Offline, its retries take over a minute.
+	if spec.Env.Get("npm_config_fetch_retries") == "" {
+		spec.Env = spec.Env.With("npm_config_fetch_retries", "0").With("THREADLS_NPM_RETRIES", "off")
+	}
+	if err != nil {
+		return fmt.Errorf("%s is not an object of OpenCode's settings: %w", variable, err)
+	}
+	spec.Env = spec.Env.With(variable, config.String())
+	return errors.Join(
+		os.WriteFile(filepath.Join(why.dir, "index.js"), openCodePlugin, 0o600),
+		os.WriteFile(filepath.Join(why.dir, "package.json"), []byte(`{"type": "module", "main": "index.js"}`), 0o600),
+	)
+}
+
+// refineOpenCode takes a call's tool from its first title, where version 1 has it.
+func refineOpenCode(started *transcript.ToolStarted, k *call) {
+	started.Name = cmp.Or(k.name, k.firstTitle, started.Name)
+	if started.Kind == transcript.KindSearch && len(started.Locations) == 0 {
+		started.Locations = []transcript.Location{{Path: k.cwd}}
+	}
+}
+
+// openCodeAsksInVain knows the requests of version 1 that need no decision: those of tools that touch only the
+// conversation, and the one about a folder outside the workspace, which comes beside that about the call itself.
+func openCodeAsksInVain(k *call, request sdk.ToolCallUpdate) bool {
+	touchesFiles := slices.Contains([]sdk.ToolKind{sdk.ToolKindRead, sdk.ToolKindSearch, sdk.ToolKindEdit, sdk.ToolKindExecute}, k.kind)
+	return k.name == "" && (touchesFiles && given(request.Kind) == sdk.ToolKindOther || k.firstTitle == "todowrite" || k.firstTitle == "skill")
+}
+
+func openCodeToolName(server, tool string) string {
+	return regexp.MustCompile(`[^\w-]`).ReplaceAllString(server+"_"+tool, "_")
+}
