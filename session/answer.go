@@ -70,6 +70,11 @@ func (s *Session) Approve(caller Caller, approvalID string, v Verdict) error {
 		if settings.Mode = cmp.Or(v.Mode, settings.Mode); settings.Mode == transcript.ModePlan {
 			settings.Mode = transcript.ModeAsk
 		}
+		if s.link != nil {
+			if err := checkMode(s.link.traits, settings.Mode); err != nil {
+				return err
+			}
+		}
 		reply.Mode = settings.Mode
 		s.record(scope{}, transcript.SessionConfigured{Agent: s.state.Info.Agent, Settings: settings})
 	case v.Decision == transcript.AllowProject:

@@ -16,12 +16,13 @@ import (
 
 // ForkOptions say where a fork branches, and how it differs from its original.
 type ForkOptions struct {
-	AtSeq        int64  `json:"atSeq,omitzero"`         // Keeps the events up to this one, and the rest of its turn. By default all.
-	Turns        int    `json:"turns,omitzero"`         // Instead, keeps this many turns.
-	Agent        string `json:"agent,omitempty"`        // By default the original's.
-	Cwd          string `json:"cwd,omitempty"`          // By default the original's.
-	Instructions string `json:"instructions,omitempty"` // They replace the original's.
-	Worktree     bool   `json:"worktree,omitzero"`      // The fork gets a git worktree of its own, with the files as they are now.
+	AtSeq        int64           `json:"atSeq,omitzero"`         // Keeps the events up to this one, and the rest of its turn. By default all.
+	Turns        int             `json:"turns,omitzero"`         // Instead, keeps this many turns.
+	Agent        string          `json:"agent,omitempty"`        // By default the original's.
+	Mode         transcript.Mode `json:"mode,omitempty"`         // By default the original's.
+	Cwd          string          `json:"cwd,omitempty"`          // By default the original's.
+	Instructions string          `json:"instructions,omitempty"` // They replace the original's.
+	Worktree     bool            `json:"worktree,omitzero"`      // The fork gets a git worktree of its own, with the files as they are now.
 }
 
 // Fork makes a new session from the start of another, which is left as it is.
@@ -50,10 +51,13 @@ func (m *Manager) Fork(caller Caller, id string, o ForkOptions) (*Session, error
 	if o.Agent = cmp.Or(o.Agent, from.Agent); o.Agent == from.Agent && from.Mode != "" { // Only our own sessions have chosen a model.
 		settings = from.Settings
 	}
-	chosen, _, err := current.check(o.Agent, settings)
+	chosen, _, err := current.check(o.Agent, overlay(settings, transcript.Settings{Mode: o.Mode}))
 	if _, known := current.config.Agents[o.Agent]; !known && !named && fault.CodeOf(err) == fault.InvalidInput {
 		return nil, fault.New(fault.InvalidInput, "the session's agent, %s, is not one that threadls can run (%s); name an agent for the fork", o.Agent, strings.Join(current.agentNames(), ", "))
 	} else if err != nil {
+		return nil, err
+	}
+	if err := current.checkDenials(chosen.Agent, chosen.Mode, nil); err != nil {
 		return nil, err
 	}
 	last, err := o.lastSeq(c)

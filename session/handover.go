@@ -36,6 +36,9 @@ func (s *Session) SwitchAgent(caller Caller, to Switch) (report transcript.Repor
 		return report, fault.New(fault.Conflict, "session %s (%s) already runs on %s", text.ShortID(info.ID), cmp.Or(text.Line(info.Title, 60), "no prompt"), info.Agent)
 	}
 	chosen, launch, err := current.check(to.Agent, overlay(transcript.Settings{Mode: info.Mode}, to.Settings))
+	if err == nil {
+		err = s.checkDenials(current, chosen.Agent, chosen.Mode)
+	}
 	if err != nil {
 		return report, err
 	}

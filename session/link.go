@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -72,6 +73,11 @@ func fingerprint(launch agent.Launch, traits agent.Traits, current setup) [sha25
 // ensureAgent returns a link to an agent that is fit for a client with the given environment.
 func (s *Session) ensureAgent(t *turn, current setup, driver agent.Driver, launch agent.Launch) (*link, error) {
 	traits := driver.Traits()
+	// Since the session began, it may have gained a rule, or a trusted project's default mode.
+	info := s.Info()
+	if err := cmp.Or(checkMode(traits, info.Mode), s.checkDenials(current, info.Agent, info.Mode)); err != nil {
+		return nil, &transcript.Failure{Code: transcript.FailUnsupported, Message: err.Error()}
+	}
 	wanted := fingerprint(launch, traits, current)
 
 	s.mu.Lock()

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/threadls/threadls/internal/fault"
@@ -15,9 +16,8 @@ func checkSettings(traits agent.Traits, settings transcript.Settings) error {
 	if err := settings.Mode.Check(); err != nil {
 		return fault.New(fault.InvalidInput, "%w", err)
 	}
-	if _, ok := traits.Modes[settings.Mode]; !ok && settings.Mode != "" {
-		modes := slices.DeleteFunc(slices.Clone(transcript.Modes()), func(m transcript.Mode) bool { _, has := traits.Modes[m]; return !has })
-		return fault.New(fault.Unsupported, "%s has no %s mode; its modes are: %s", traits.Title, settings.Mode, text.List(modes))
+	if err := checkMode(traits, settings.Mode); err != nil {
+		return err
 	}
 	for _, name := range []string{settings.Model, settings.Effort} {
 		if text.Line(name, 200) != name {
@@ -25,6 +25,55 @@ func checkSettings(traits agent.Traits, settings transcript.Settings) error {
 		}
 	}
 	return nil
+}
+
+// nearestModes says, best first, what to offer in place of a mode that an agent cannot keep.
+var nearestModes = map[transcript.Mode][]transcript.Mode{
+	transcript.ModeReadOnly: {transcript.ModePlan, transcript.ModeAsk},
+	transcript.ModePlan:     {transcript.ModeReadOnly, transcript.ModeAsk},
+	transcript.ModeAsk:      {transcript.ModeEdits},
+	transcript.ModeNative:   {transcript.ModeAsk},
+}
+
+// checkMode refuses a mode that an agent cannot keep. It never takes the nearest itself, which may allow more.
+func checkMode(traits agent.Traits, mode transcript.Mode) error {
+	lacks := func(m transcript.Mode) bool { _, has := traits.Modes[m]; return !has }
+	if mode == "" || !lacks(mode) {
+		return nil
+	}
+	message := fmt.Sprintf("%s has no %s mode", traits.Title, mode)
+	if why := traits.Lacks[mode]; why != "" {
+		message += ", because " + why
+	}
+	message += "; its modes are: " + text.List(slices.DeleteFunc(slices.Clone(transcript.Modes()), lacks))
+	if nearest := slices.DeleteFunc(slices.Clone(nearestModes[mode]), lacks); len(nearest) > 0 {
+		message += fmt.Sprintf(". The nearest is %s. Choose it with `--mode %[1]s` or in your editor, or set mode = %[1]q in the agent's table of the configuration", nearest[0])
+	}
+	return fault.New(fault.Unsupported, "%s", message)
+}
+
+// checkDenials refuses an agent and a mode in which a deny rule would not hold, unless the user has accepted that.
+// own are the session's rules beside those of the configuration.
+func (s setup) checkDenials(name string, mode transcript.Mode, own []transcript.Rule) error {
+	entry, rules := s.config.Agents[name], denials(slices.Concat(s.config.Rules(), own))
+	traits := s.manager.driver(name, entry).Traits()
+	if len(rules) == 0 || entry.AcceptUncheckedCalls || !slices.Contains(traits.HidesCalls, mode) {
+		return nil
+	}
+	where, other := "", "agent"
+	if !slices.Contains(traits.HidesCalls, transcript.ModeFull) {
+		where, other = fmt.Sprintf(" in %s mode", mode), "mode"
+	}
+	return fault.New(fault.Unsupported, "%s cannot be held to the rule (%s)%s, because it does not show threadls every call. "+
+		"Use another %s, or accept that with agents.%s.accept_unchecked_calls = true in %s", traits.Title, rules[0], where, other, name, s.env.ConfigFile())
+}
+
+// checkDenials is [setup.checkDenials] for the session's own rules.
+func (s *Session) checkDenials(current setup, name string, mode transcript.Mode) error {
+	s.mu.Lock()
+	own := s.state.PresetRules
+	s.mu.Unlock()
+	return current.checkDenials(name, mode, own)
 }
 
 // checkEffort asks the agent, which would otherwise ignore a wrong effort or pass it on to fail later.
@@ -55,11 +104,14 @@ func (s *Session) Configure(ctx context.Context, caller Caller, change transcrip
 	if change == (transcript.Settings{}) {
 		return fault.New(fault.InvalidInput, "give a model, an effort or a mode")
 	}
-	_, driver, launch, err := s.setup(caller.env())
+	current, driver, launch, err := s.setup(caller.env())
 	if driver == nil {
 		return err
 	}
 	if err := checkSettings(driver.Traits(), change); err != nil {
+		return err
+	}
+	if err := s.checkDenials(current, s.Info().Agent, change.Mode); err != nil {
 		return err
 	}
 	if err := checkEffort(driver, launch, change.Effort); err != nil {

@@ -55,6 +55,9 @@ func (m *Manager) Start(caller Caller, o StartOptions) (*Session, transcript.Ses
 	if err = cmp.Or(err, checkInstructions(o.Instructions)); err != nil {
 		return fail(err)
 	}
+	if err := current.checkDenials(chosen.Agent, chosen.Mode, rules); err != nil {
+		return fail(err)
+	}
 	var first checkedPrompt
 	if o.Prompt != nil {
 		if first, err = current.checkPrompt(*o.Prompt, m.driver(chosen.Agent, launch.Config).Traits()); err != nil {

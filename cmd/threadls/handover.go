@@ -5,6 +5,7 @@ import (
 
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/transcript"
 )
 
 func switchCommand() *cobra.Command {
@@ -32,6 +33,7 @@ func switchCommand() *cobra.Command {
 	sessionFlag(cmd, &args.Target)
 	cmd.Flags().StringVar(&args.Model, "model", "", "the new agent's model")
 	cmd.Flags().StringVar(&args.Effort, "effort", "", "its reasoning effort")
+	modeFlag(cmd, &args.Mode)
 	cmd.Flags().BoolVar(&args.DryRun, "dry-run", false, "only say what would be carried")
 	return cmd
 }
@@ -58,8 +60,14 @@ func forkCommand() *cobra.Command {
 	cmd.Flags().IntVar(&args.Turns, "turns", 0, "keep only the first so many turns")
 	cmd.Flags().Int64Var(&args.AtSeq, "at", 0, "keep only up to the turn of this event, as numbered by search")
 	cmd.Flags().StringVar(&args.Agent, "agent", "", "the agent (default: the same)")
+	modeFlag(cmd, &args.Mode)
 	cmd.Flags().StringVar(&args.Cwd, "cwd", "", "the workspace (default: the same)")
 	cmd.Flags().BoolVar(&args.Worktree, "worktree", false, "give the fork a git worktree of its own")
 	completeFlag(cmd, "agent", agentNames...)
 	return cmd
+}
+
+func modeFlag(cmd *cobra.Command, mode *transcript.Mode) {
+	cmd.Flags().StringVar((*string)(mode), "mode", "", "one of "+text.List(transcript.Modes())+" (default: the same)")
+	completeFlag(cmd, "mode", transcript.Modes()...)
 }

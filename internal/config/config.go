@@ -53,6 +53,9 @@ type Agent struct {
 	MaxSteps      int             `toml:"max_steps"`   // The most model calls in one of its turns.
 	Log           string          `toml:"log"`         // What a replay agent plays.
 
+	// AcceptUncheckedCalls lets it run with deny rules that it cannot be held to. Only the user's configuration counts.
+	AcceptUncheckedCalls bool `toml:"accept_unchecked_calls"`
+
 	// Absent is set for a known agent that is neither installed nor mentioned in a file.
 	Absent bool `toml:"-"`
 }
@@ -143,6 +146,8 @@ func (c Config) overlay(top Config) Config {
 
 			HistoryTokens: cmp.Or(a.HistoryTokens, base.HistoryTokens),
 			HistoryAsText: cmp.Or(a.HistoryAsText, base.HistoryAsText),
+
+			AcceptUncheckedCalls: a.AcceptUncheckedCalls || base.AcceptUncheckedCalls,
 		}
 	}
 	return Config{

@@ -18,7 +18,7 @@ func (c Config) Load(path string, protocols []string) (Config, error) {
 	return c.load(path, protocols, false)
 }
 
-// LoadProject is Load for a project's file, which has no say in what is done with the agents' history.
+// LoadProject is Load for a project's file, which has no say in what is done with the agents' history, and cannot waive deny rules.
 func (c Config) LoadProject(path string, protocols []string) (Config, error) {
 	return c.load(path, protocols, true)
 }
@@ -37,6 +37,11 @@ func (c Config) load(path string, protocols []string, isProject bool) (Config, e
 	}
 	if isProject && file.has("history") {
 		return c, file.Errorf("history", "[history] counts only in your own configuration, not in a project's")
+	}
+	for _, name := range slices.Sorted(maps.Keys(top.Agents)) {
+		if key := "agents." + name + ".accept_unchecked_calls"; isProject && top.Agents[name].AcceptUncheckedCalls {
+			return c, file.Errorf(key, "%s counts only in your own configuration, not in a project's", key)
+		}
 	}
 	top.locate(file, "")
 	top.Skills.locate(file)

@@ -47,6 +47,9 @@ func (w *World) Install(agent string) {
 		w.must(os.Symlink(Need(w.T, "node"), filepath.Join(w.Home, "bin", "node")))
 		w.Model = model.Start(w.T)
 	}
+	if (agent == "pi" || strings.HasPrefix(agent, "opencode")) && !w.Exists("~/bin/rg") {
+		w.must(os.Symlink(Need(w.T, "rg"), w.Path("~/bin/rg")))
+	}
 	switch agent {
 	case "codex":
 		w.Env = w.Env.With("SCRIPTED_API_KEY", DummyKey)
@@ -74,9 +77,6 @@ func (w *World) Install(agent string) {
 func OpenCodeSettings(agent string) string { return "~/.config/" + agent + "/opencode.json" }
 
 func (w *World) installOpenCode(agent string) {
-	if !w.Exists("~/bin/rg") {
-		w.must(os.Symlink(Need(w.T, "rg"), w.Path("~/bin/rg")))
-	}
 	if agent == "opencode2" { // As for a user, its command is named opencode.
 		const program = "~/opencode2/opencode"
 		w.Write(program, "#!/bin/sh\nOPENCODE_CONFIG_DIR=~/.config/opencode2 XDG_DATA_HOME=~/opencode2/data exec ~/bin/opencode2 \"$@\"\n")

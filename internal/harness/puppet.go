@@ -23,7 +23,7 @@ func (w *World) InstallPuppet(program string, script puppet.Script) {
 func (w *World) UsePuppet(script puppet.Script) {
 	w.T.Helper()
 	w.InstallPuppet("puppet", script)
-	w.Configure("agent = \"puppet\"\nagents.puppet = {protocol = \"acp\", command = [\"puppet\"]}")
+	w.Configure("agent = \"puppet\"\nagents.puppet.protocol = \"acp\"\nagents.puppet.command = [\"puppet\"]")
 }
 
 // PuppetHeard returns what puppets have been sent since the last call.

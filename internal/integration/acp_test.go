@@ -16,6 +16,8 @@ import (
 	"github.com/threadls/threadls/transcript"
 )
 
+const acceptsPuppet = "\nagents.puppet.accept_unchecked_calls = true"
+
 type members = map[string]string
 
 func withPuppet(t *testing.T, script puppet.Script) (*h.World, *h.Editor) {
@@ -103,7 +105,7 @@ func TestACPShowsTheDiffThatIsAskedAbout(t *testing.T) {
 
 func TestACPRulesSeeACommandThatIsAList(t *testing.T) {
 	w, ed := withPuppet(t, puppet.Script{})
-	w.Configure(`deny = [{prefix = "git push"}]`)
+	w.Configure(`deny = [{prefix = "git push"}]` + acceptsPuppet)
 	h.Do(ed, command.Configure, command.ConfigureArgs{Settings: transcript.Settings{Mode: transcript.ModeFull}})
 	ed.Turn(permission(`{"toolCallId":"1","kind":"execute","rawInput":{"command":["git","push","my remote"]}}`))
 	equal(t, "the command", only(t, h.All[transcript.ToolStarted](ed)).Command, "git push 'my remote'")
@@ -233,7 +235,7 @@ func TestACPErrorThatNamesNoRequestFailsTheTurn(t *testing.T) {
 
 func TestACPRulesSeeAPathThatIsOnlyAnArgument(t *testing.T) {
 	w, ed := withPuppet(t, puppet.Script{})
-	w.Configure(`deny = [{tool = "edit", path = "vault/**"}]`)
+	w.Configure(`deny = [{tool = "edit", path = "vault/**"}]` + acceptsPuppet)
 	h.Do(ed, command.Configure, command.ConfigureArgs{Settings: transcript.Settings{Mode: transcript.ModeFull}})
 	ed.Turn(permission(`{"toolCallId":"1","kind":"edit","rawInput":{"file_path":"vault/key"}}`) + "\n" +
 		permission(`{"toolCallId":"2","kind":"move","rawInput":{"source":"key","destination":"vault/key"}}`))

@@ -34,6 +34,9 @@ func TestConformance(t *testing.T) {
 			w := h.NewWorld(t)
 			w.Install(agent)
 			w.Configure("retry_timeout = \"1s\"\ndeny = [{prefix = \"touch forbidden\"}]")
+			if agent != "builtin" { // For its native mode.
+				w.Configure("agents." + agent + ".accept_unchecked_calls = true")
+			}
 			s := subject{World: w, ed: w.Editor()}
 			s.claims = only(t, h.Do(s.ed, command.Capabilities, command.CapabilitiesArgs{Agent: agent}).Agents)
 			equal(t, "why it is unavailable", s.claims.Error, "")

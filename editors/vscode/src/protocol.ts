@@ -930,6 +930,8 @@ export interface ForkArgs {
   /** By default the original's. */
   agent?: string;
   /** By default the original's. */
+  mode?: Mode;
+  /** By default the original's. */
   cwd?: string;
   /** They replace the original's. */
   instructions?: string;

@@ -74,6 +74,15 @@ func Read(path string) Step {
 	})
 }
 
+// Search shows the lines that match in a folder, hidden files included. Codex and Claude Code have no tool for that.
+func Search(pattern, dir string) Step {
+	return Run("grep -r " + pattern + " " + dir).or(map[string]Tool{
+		"gemini":  {Name: "grep_search", Args: object{"pattern": pattern, "dir_path": dir}},
+		"builtin": {Name: "search", Args: object{"pattern": pattern, "path": dir}},
+		"":        {Name: "grep", Args: object{"pattern": pattern, "path": dir}},
+	})
+}
+
 // Edit replaces a line of a file that has been read.
 func Edit(path, oldLine, newLine string) Step {
 	return Call(

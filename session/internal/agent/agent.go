@@ -178,6 +178,8 @@ type Traits struct {
 	TerminalOnly   []string                   // Slash commands that work only in the agent's own terminal program.
 	MaxPromptChars int                        // A limit below ours, if any.
 	Modes          map[transcript.Mode]string // How each supported mode is enforced.
+	Lacks          map[transcript.Mode]string // Why it cannot keep a mode that a user may expect of it.
+	HidesCalls     []transcript.Mode          // The modes in which it may run a call that no deny rule has seen.
 	Tools          []string
 
 	LoginEnv            []string // Prefixes of the variables that decide who pays.

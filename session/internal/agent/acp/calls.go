@@ -209,7 +209,10 @@ func (c *conversation) updateCall(u sdk.ToolCallUpdate, isNew bool) {
 	}
 	first := !k.started
 	if k.started = true; first {
-		c.host.Emit("", c.describe(k))
+		call := c.describe(k)
+		if c.host.Emit("", call); c.excuses(call) {
+			c.host.Excuse(call.CallID)
+		}
 	}
 	if early := k.early; early != nil {
 		k.early = nil

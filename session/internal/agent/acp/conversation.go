@@ -22,6 +22,7 @@ type conversation struct {
 	program   program
 	launch    agent.Launch
 	dir       string // As in purpose.
+	overruled bool   // As in purpose.
 	gated     bool   // It was launched for a mode other than native.
 	host      agent.Host
 	conn      conn

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +20,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/proc"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -59,6 +61,7 @@ func (d Driver) Traits() agent.Traits {
 	traits := agent.Traits{
 		Title: p.title, InstallHint: p.install, Images: true, MCP: true, CompactCommand: p.compact, Tools: p.tools, LoginEnv: p.loginEnv,
 		ProjectSettings: p.settings, ProjectInstructions: p.instructions,
+		Lacks: p.lacks, HidesCalls: []transcript.Mode{transcript.ModeNative},
 		Modes: map[transcript.Mode]string{
 			transcript.ModePlan:   gated + " It is in its own plan mode, and must have one.",
 			transcript.ModeAsk:    gated,
@@ -69,6 +72,11 @@ func (d Driver) Traits() agent.Traits {
 	}
 	if p.gated != "" {
 		traits.Modes[transcript.ModeReadOnly] = gated + " There is no sandbox."
+	} else {
+		traits.HidesCalls = transcript.Modes()
+	}
+	for mode := range p.lacks {
+		delete(traits.Modes, mode)
 	}
 	if p.title == "" {
 		for _, member := range programs() {
@@ -150,14 +158,21 @@ func (d Driver) Inspect(ctx context.Context, launch agent.Launch) (agent.Report,
 func (d Driver) start(ctx context.Context, why purpose, host agent.Host) (_ *conversation, err error) {
 	p, launch := d.program, why.launch
 	spec := launch.Spec(launch.Config.Args...)
+	if err := untrusted(p.settingsIn(launch.ProjectDirs)); err != nil && !launch.Trusted && !p.shutsOut {
+		return nil, err
+	}
 	if p.prepare != nil {
 		if why.dir, err = os.MkdirTemp("", "threadls-acp-"); err == nil {
-			err = p.prepare(&spec, why)
+			err = p.prepare(&spec, &why)
 		}
-	} else if path := p.settingsIn(launch.ProjectDirs); path != "" && !launch.Trusted {
-		err = fmt.Errorf("it would load %s, which counts only after `threadls trust`", path)
+		if err == nil && why.gated && p.proof == "" {
+			err = checkWrapper(ctx, why)
+		}
 	}
-	c := &conversation{program: p, launch: launch, dir: why.dir, gated: why.gated, host: host, announced: make(chan struct{}), proven: make(chan struct{}), servers: []object{}}
+	c := &conversation{program: p, launch: launch, dir: why.dir, overruled: why.overruled, gated: why.gated, host: host, announced: make(chan struct{}), proven: make(chan struct{}), servers: append([]object{}, why.servers...)}
+	for _, notice := range why.notices {
+		host.Emit("", transcript.Notice{Text: notice})
+	}
 	if err == nil {
 		err = c.conn.start(spec, c)
 	}
@@ -165,11 +180,35 @@ func (d Driver) start(ctx context.Context, why purpose, host agent.Host) (_ *con
 		_ = os.RemoveAll(c.dir) // It is temporary.
 		return nil, err
 	}
-	if c.hello, err = c.conn.initialize(ctx); err != nil {
+	if c.hello, err = c.conn.initialize(ctx); err == nil && !launch.Trusted && p.letsIn != nil {
+		err = untrusted(p.letsIn(c.Version(), launch.ProjectDirs))
+	}
+	if err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
+}
+
+// untrusted returns the error for a project's file that the program would load, unless path is empty.
+func untrusted(path string) error {
+	if path == "" {
+		return nil
+	}
+	return fmt.Errorf("it would load %s, which counts only after `threadls trust`", path)
+}
+
+// checkWrapper fails if a wrapper hides the private folder. The program would go on without it, and say nothing.
+func checkWrapper(ctx context.Context, why purpose) error {
+	if len(why.launch.Wrapper) == 0 || runtime.GOOS == "windows" {
+		return nil
+	}
+	spec := why.launch.Spec()
+	spec.Argv = append(slices.Clone(why.launch.Wrapper), "test", "-d", why.dir)
+	if output, err := proc.Run(ctx, spec, 500); err != nil {
+		return fmt.Errorf("the wrapper fails, or hides %s, which has the settings that make it ask (%s)", why.dir, cmp.Or(strings.TrimSpace(output), err.Error()))
+	}
+	return nil
 }
 
 // awaitProof fails unless the program shows that it will ask.

@@ -1,9 +1,15 @@
 package acp
 
 import (
+	"cmp"
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/threadls/threadls/internal/jsonx/tape"
 	"github.com/threadls/threadls/internal/vendors"
@@ -11,9 +17,41 @@ import (
 	"github.com/threadls/threadls/transcript"
 )
 
-func prepareGemini(spec *proc.Spec, why purpose) error {
+func prepareGemini(spec *proc.Spec, why *purpose) error {
 	spec.Env = spec.Env.With("GEMINI_CLI_TRUST_WORKSPACE", strconv.FormatBool(why.launch.Trusted)).With("GEMINI_CLI_NO_RELAUNCH", "true")
-	return nil
+	if !why.gated {
+		return nil
+	}
+	flags, err := writeGeminiPolicy(why)
+	// Ours must come before any --policy of the user's.
+	spec.Argv = slices.Insert(spec.Argv, len(spec.Argv)-len(why.launch.Config.Args), flags...)
+	return err
+}
+
+// geminiAsksInVain knows the tools that touch only the conversation. They ask if the user has allowed all tools.
+func geminiAsksInVain(k *call, _ sdk.ToolCallUpdate) bool {
+	return strings.HasPrefix(k.agentID, "update_topic__") || strings.HasPrefix(k.agentID, "write_todos__")
+}
+
+// geminiSearched returns a folder or a file that holds all that a search can reach. Only its
+// title tells: the path itself for a listing, and else "'PATTERN' in FILES within PATH".
+func geminiSearched(tool string, k *call) string {
+	path := k.title
+	if tool != "list_directory" {
+		// The model's own words come first, and might imitate the rest.
+		_, path, _ = strings.Cut(k.title, " within ")
+		if strings.Contains(path, " within ") || strings.ContainsAny(path, "'{}[]") {
+			path = ""
+		}
+	}
+	if start, _, shortened := strings.Cut(path, "..."); shortened {
+		path, _ = filepath.Split(start)
+	}
+	path = vendors.Absolute(k.cwd, cmp.Or(path, "."))
+	if _, err := os.Lstat(path); err != nil {
+		return k.cwd
+	}
+	return path
 }
 
 // refineGemini makes up for the arguments that Gemini CLI does not send. A
@@ -21,6 +59,15 @@ func prepareGemini(spec *proc.Spec, why purpose) error {
 func refineGemini(started *transcript.ToolStarted, k *call) {
 	if end := strings.LastIndex(k.agentID, "__"); end >= 0 {
 		started.Name = k.agentID[:end]
+	}
+	switch started.Name {
+	case "grep_search", "glob", "list_directory":
+		started.Kind, started.Locations = transcript.KindSearch, []transcript.Location{{Path: geminiSearched(started.Name, k)}}
+		if strings.HasSuffix(k.title, " across all workspace directories") { // It does not say which those are.
+			started.Locations = nil
+		}
+	case "google_web_search":
+		started.Kind = transcript.KindFetch
 	}
 	if started.Kind != transcript.KindExecute {
 		return

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/tailscale/hujson"
@@ -23,23 +24,12 @@ import (
 var openCodePlugin []byte
 
 // prepareOpenCode serves versions 1 and 2 alike, since behind a wrapper we cannot tell which will start.
-func prepareOpenCode(spec *proc.Spec, why purpose) error {
+func prepareOpenCode(spec *proc.Spec, why *purpose) error {
 	if !why.launch.Trusted {
 		spec.Env = spec.Env.With("OPENCODE_DISABLE_PROJECT_CONFIG", "true").With("OPENCODE_CONFIG_PROJECT_DISABLE", "true")
 	}
 	if why.inspecting { // Version 1 cannot delete the session that this takes.
 		spec.Env = spec.Env.With("OPENCODE_DB", ":memory:")
-	}
-	const variable = "OPENCODE_CONFIG_CONTENT"
-	config, err := hujson.Parse([]byte(cmp.Or(spec.Env.Get(variable), "{}"))) // It keeps the order of the user's permissions.
-	add := func(parent, empty, key string, value any) {
-		const patch = `[{"op": "add", "path": %q, "value": %s}]`
-		if err == nil && config.Find(parent) == nil {
-			err = config.Patch(fmt.Appendf(nil, patch, parent, empty))
-		}
-		if err == nil {
-			err = config.Patch(fmt.Appendf(nil, patch, parent+"/"+key, jsonx.MustMarshal(value)))
-		}
 	}
 	timeouts := map[string]int64{}
 	for _, s := range why.launch.Servers {
@@ -47,25 +37,44 @@ func prepareOpenCode(spec *proc.Spec, why purpose) error {
 			timeouts[s.Name] = s.Timeout.Milliseconds()
 		}
 	}
+	additions := []addition{{[]string{"plugin", "-"}, []any{why.dir, object{"gated": why.gated, "timeouts": timeouts}}}}
 	if len(timeouts) > 0 { // Version 1 has one limit for all the servers that it is passed.
-		add("/experimental", "{}", "mcp_timeout", slices.Max(slices.Collect(maps.Values(timeouts))))
+		additions = append(additions, addition{[]string{"experimental", "mcp_timeout"}, slices.Max(slices.Collect(maps.Values(timeouts)))})
 	}
-	add("/plugin", "[]", "-", []any{why.dir, object{"gated": why.gated, "timeouts": timeouts}})
-	if why.gated {
-		add("/tools", "{}", "execute", false) // Without code mode, version 2 offers each MCP tool by its name.
+	if why.gated { // Without code mode, version 2 offers each MCP tool by its name.
+		additions = append(additions, addition{[]string{"tools", "execute"}, false})
 	}
 	// Before it loads any plugin, version 1 installs a package for them. Offline, its retries take over a minute.
 	if spec.Env.Get("npm_config_fetch_retries") == "" {
 		spec.Env = spec.Env.With("npm_config_fetch_retries", "0").With("THREADLS_NPM_RETRIES", "off")
 	}
+	const variable = "OPENCODE_CONFIG_CONTENT"
+	config, err := extend(spec.Env.Get(variable), additions...)
 	if err != nil {
 		return fmt.Errorf("%s is not an object of OpenCode's settings: %w", variable, err)
 	}
-	spec.Env = spec.Env.With(variable, config.String())
+	spec.Env = spec.Env.With(variable, config)
 	return errors.Join(
 		os.WriteFile(filepath.Join(why.dir, "index.js"), openCodePlugin, 0o600),
 		os.WriteFile(filepath.Join(why.dir, "package.json"), []byte(`{"type": "module", "main": "index.js"}`), 0o600),
 	)
+}
+
+// openCodeLetsIn finds a project's plugins, which version 1 runs even with the project's settings turned off.
+func openCodeLetsIn(version string, dirs []string) string {
+	if !strings.HasPrefix(version, "1.") {
+		return ""
+	}
+	for _, dir := range dirs {
+		for _, name := range []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"} {
+			content, _ := os.ReadFile(filepath.Join(dir, name))
+			plain, err := hujson.Standardize(content)
+			if settings := jsonx.Peek[object](plain); len(content) > 0 && (err != nil || settings["plugin"] != nil || settings["plugins"] != nil) {
+				return filepath.Join(dir, name)
+			}
+		}
+	}
+	return program{settings: []string{".opencode/plugin", ".opencode/plugins"}}.settingsIn(dirs)
 }
 
 // refineOpenCode takes a call's tool from its first title, where version 1 has it.

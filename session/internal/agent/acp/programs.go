@@ -19,15 +19,19 @@ type program struct {
 	loginEnv, tools        []string
 	settings, instructions []string // As in [agent.Traits].
 
-	gated      string // Which calls wait for us. Empty unless the tests show it.
-	askMode    string // Its mode that asks the most, if that is not "default".
+	gated      string                     // Which calls wait for us. Empty unless the tests show it.
+	lacks      map[transcript.Mode]string // The modes that it cannot keep, and why.
+	askMode    string                     // Its mode that asks the most, if that is not "default".
 	compact    string
 	announces  bool     // It lists its slash commands for each new session.
 	nativeOnly []string // Slash commands that cannot work while it waits for us.
 
-	// prepare adds to its command what makes it ask, and what keeps out the settings
-	// of an untrusted project. A program without it is not run where there are any.
-	prepare func(*proc.Spec, purpose) error
+	// prepare adds to its command what makes it ask. Only a new process can take that back.
+	prepare func(*proc.Spec, *purpose) error
+	// shutsOut is set if prepare also keeps out the settings of an untrusted project. Otherwise it is not run where there are any.
+	shutsOut bool
+	// letsIn returns a file of the project that a version would load all the same, once it has a session, or "".
+	letsIn func(version string, dirs []string) string
 	// proof is a slash command that it lists only if what prepare gave it has taken effect.
 	proof string
 	// asksEarly is set if a request may come before the update that has the call's arguments.
@@ -50,10 +54,16 @@ type purpose struct {
 	launch            agent.Launch
 	gated, inspecting bool
 	dir               string // A private folder, which lasts as long as the process.
+
+	// prepare sets the rest.
+	servers   []object // Of MCP, to pass before ours.
+	notices   []string
+	overruled bool // An administrator's rules let calls run unasked.
 }
 
 func programs() []program {
 	claudeHooks := []string{".claude/settings.json", ".claude/settings.local.json"} // Others run them too.
+	editsUnasked := map[transcript.Mode]string{transcript.ModeAsk: "it edits files without asking"}
 	return []program{
 		{
 			name: "gemini", title: "Gemini CLI", command: []string{"gemini", "--acp"},
@@ -64,8 +74,8 @@ func programs() []program {
 				".gemini/settings.json", ".gemini/.env", ".gemini/hooks", ".gemini/policies", ".gemini/commands", ".gemini/agents", ".gemini/skills", ".gemini/extensions",
 			},
 			instructions: []string{"GEMINI.md"},
-			gated:        "Commands, edits, fetches and MCP calls wait for threadls, unless Gemini CLI's own rules allow them. Reads and searches do not, and rules do not see them.",
-			announces:    true, prepare: prepareGemini, refine: refineGemini, status: geminiStatus,
+			gated:        "Every call waits for threadls, and Gemini CLI's own denials hold too. It has no subagents.",
+			announces:    true, prepare: prepareGemini, shutsOut: true, asksInVain: geminiAsksInVain, refine: refineGemini, status: geminiStatus,
 			serversNeedTrust: true, toolName: geminiToolName, quote: strings.NewReplacer("$", `\$`).Replace,
 		},
 		{
@@ -80,14 +90,14 @@ func programs() []program {
 			},
 			gated:   "Every call waits for threadls, and OpenCode's own denials hold too. Version 1 has no subagents.",
 			compact: "/compact", announces: true, nativeOnly: []string{"review"},
-			prepare: prepareOpenCode, proof: "threadls", asksEarly: true, asksInVain: openCodeAsksInVain,
+			prepare: prepareOpenCode, shutsOut: true, letsIn: openCodeLetsIn, proof: "threadls", asksEarly: true, asksInVain: openCodeAsksInVain,
 			refine: refineOpenCode, toolName: openCodeToolName,
 		},
 		{
 			// Its other name, agent, is also that of unrelated programs.
 			name: "cursor", title: "Cursor", command: []string{"cursor-agent", "acp"},
 			install: "curl https://cursor.com/install -fsS | bash", login: "cursor-agent login",
-			loginEnv: []string{"CURSOR_"},
+			loginEnv: []string{"CURSOR_"}, lacks: editsUnasked,
 			settings: append([]string{".cursor/cli.json", ".cursor/hooks.json", ".cursor/mcp.json"}, claudeHooks...),
 		},
 		{
@@ -100,16 +110,18 @@ func programs() []program {
 			name: "goose", title: "Goose", command: []string{"goose", "acp"},
 			install: "brew install block-goose-cli", login: "goose configure",
 			loginEnv: []string{"GOOSE_"}, settings: []string{".goose", ".agents/plugins"}, askMode: "approve",
+			lacks: map[transcript.Mode]string{transcript.ModePlan: "it has no way to plan"},
 		},
 		{
 			name: "qwen", title: "Qwen Code", command: []string{"qwen", "--acp"},
 			install: "npm install -g @qwen-code/qwen-code", login: "qwen",
-			loginEnv: []string{"QWEN_", "OPENAI_"}, settings: []string{".qwen", ".mcp.json"},
+			loginEnv: []string{"QWEN_", "OPENAI_"}, settings: []string{".qwen", ".mcp.json"}, prepare: prepareQwen,
 		},
 		{
 			name: "kimi", title: "Kimi Code", command: []string{"kimi", "acp"},
 			install: "npm install -g @moonshot-ai/kimi-code", login: "kimi login",
 			loginEnv: []string{"KIMI_"}, settings: []string{".kimi-code", ".mcp.json", ".kimi"}, // The last is that of Kimi CLI, which it replaces.
+			lacks: editsUnasked,
 		},
 	}
 }

@@ -29,7 +29,19 @@ func (c *conversation) receive(m tape.Value) {
 		}
 		return
 	case method.Is(sdk.ClientMethodSessionRequestPermission) && id.Exists():
-		c.ask(clone(id), params)
+		if c.listens(clone(id), params.Get("toolCall").Get("title").Str()) {
+			c.ask(clone(id), params)
+		}
+		return
+	case method.Is("cursor/ask_question") && id.Exists():
+		if c.listens(clone(id), "a question") {
+			c.askForCursor(clone(id), params)
+		}
+		return
+	case method.Is("cursor/create_plan") && id.Exists():
+		if c.listens(clone(id), "a plan") {
+			c.proposeForCursor(clone(id), params)
+		}
 		return
 	case method.Is("$/cancel_request"):
 		c.cancelRequest(string(params.Get("requestId").Raw()))
