@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/threadls/threadls/internal/fault"
-	"github.com/threadls/threadls/internal/mention"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/session"
 	"github.com/threadls/threadls/transcript"
@@ -16,8 +15,8 @@ import (
 
 func (c call) start(args command.StartArgs) (command.SessionResult, error) {
 	options := session.StartOptions{Agent: args.Agent, Cwd: args.Cwd, Preset: args.Preset, Settings: args.Settings, Instructions: args.Instructions, Worktree: args.Worktree}
-	if args.Prompt != "" || len(args.Attachments) > 0 {
-		options.Prompt = &session.Prompt{Text: args.Prompt, Attachments: args.Attachments, Mentions: args.Mentions, Timeout: milliseconds(args.TimeoutMs)}
+	if args.Prompt != "" || args.Quoted != "" || len(args.Attachments) > 0 {
+		options.Prompt = &session.Prompt{Text: args.Prompt, Quoted: args.Quoted, Attachments: args.Attachments, Mentions: args.Mentions, Timeout: milliseconds(args.TimeoutMs)}
 	}
 	s, info, err := c.daemon.sessions.Start(c.caller, options)
 	if err == nil {
@@ -32,7 +31,7 @@ func milliseconds(n int64) time.Duration {
 }
 
 func (c call) prompt(s *session.Session, args command.PromptArgs) (session.Turn, error) {
-	turn, err := s.Prompt(c.caller, session.Prompt{Text: args.Text, Attachments: args.Attachments, Mentions: args.Mentions, RequestID: args.RequestID, Timeout: milliseconds(args.TimeoutMs)})
+	turn, err := s.Prompt(c.caller, session.Prompt{Text: args.Text, Quoted: args.Quoted, Attachments: args.Attachments, Mentions: args.Mentions, RequestID: args.RequestID, Timeout: milliseconds(args.TimeoutMs)})
 	return turn, cmp.Or(err, c.prompted(s, turn))
 }
 
@@ -78,9 +77,6 @@ func (c call) fork(args command.ForkArgs) (result command.SessionResult, err err
 }
 
 func (c call) steer(s *session.Session, args command.SteerArgs) (command.Empty, error) {
-	if !c.isUser() { // An agent reads a file that a message mentions, unseen by any rule.
-		args.Text = mention.Escape(args.Text)
-	}
 	c.async()
 	return command.Empty{}, s.Steer(c.ctx, args.Text)
 }

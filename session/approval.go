@@ -83,6 +83,10 @@ func (s *Session) ask(approvalID string, r agent.Request, reply func(agent.Reply
 			}
 			return
 		}
+		if r.HowToLeave != "" && policy.NeedsToLeaveSandbox(r.Call) {
+			go reply(agent.Reply{Reason: r.HowToLeave})
+			return
+		}
 		p := s.policy()
 		delete(s.unasked, r.Call.CallID)
 		requested.Title, requested.Detail = r.Call.Title, r.Call.Command
@@ -97,6 +101,9 @@ func (s *Session) ask(approvalID string, r agent.Request, reply func(agent.Reply
 		}
 		if r.Call.Cwd != "" && r.Call.Cwd != p.Workspace {
 			requested.Title += " (in " + text.Line(r.Call.Cwd, 200) + ")"
+		}
+		if r.Call.Sandbox == transcript.SandboxLeft {
+			requested.Title = "Outside the sandbox: " + requested.Title
 		}
 		if r.Call.Command == "" && r.Diff == "" {
 			requested.Detail = string(r.Call.Input)

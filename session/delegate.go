@@ -10,7 +10,6 @@ import (
 
 	"github.com/threadls/threadls/internal/config"
 	"github.com/threadls/threadls/internal/fault"
-	"github.com/threadls/threadls/internal/mention"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/transcript"
 )
@@ -96,8 +95,7 @@ func (m *Manager) Delegate(ctx context.Context, caller Caller, parent *Session, 
 	defer cancel()
 	defer context.AfterFunc(given.ctx, cancel)()
 	e := &errand{parent: parent, child: child}
-	// An agent reads a file that its prompt mentions, unseen by any rule.
-	err = e.run(ctx, caller, Prompt{Text: mention.Escape(task.Text), origin: transcript.OriginDelegate})
+	err = e.run(ctx, caller, Prompt{Quoted: task.Text, origin: transcript.OriginDelegate})
 	result := Delegated{SessionID: child.id, Agent: e.agent, Status: transcript.TurnInterrupted, Answer: e.answer}
 	switch {
 	case errors.Is(err, errOverdue):

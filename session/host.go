@@ -184,6 +184,12 @@ func (l *link) Forbidden() func(transcript.ToolStarted) bool {
 	}
 }
 
+func (l *link) HasDenials() bool {
+	l.session.mu.Lock()
+	defer l.session.mu.Unlock()
+	return len(denials(l.session.policy().Rules)) > 0
+}
+
 func (l *link) History(tokens int64) ([]transcript.Item, error) {
 	s := l.session
 	s.mu.Lock()

@@ -15,6 +15,7 @@ import (
 	"github.com/threadls/threadls/internal/mention"
 	"github.com/threadls/threadls/internal/vendors"
 	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/policy"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -27,13 +28,32 @@ const (
 
 // A Prompt is what a client sends to begin a turn.
 type Prompt struct {
-	Text        string
+	Text        string // What the user typed.
+	Quoted      string // Text from elsewhere. It follows Text, and is never a mention or a command.
 	Attachments []Attachment
 	Mentions    bool          // Also attach the files that the text names as @path.
 	RequestID   string        // Sending it again gives the first turn instead of a new one.
 	Timeout     time.Duration // From the turn's start, if not zero.
 	origin      transcript.Origin
 }
+
+// whole returns all of the prompt's text.
+func (p Prompt) whole() string {
+	if p.Text == "" || p.Quoted == "" {
+		return p.Text + p.Quoted
+	}
+	return p.Text + "\n\n" + p.Quoted
+}
+
+// command returns the text that may run a skill or a slash command.
+func (p Prompt) command() string {
+	if p.isLiteral() {
+		return ""
+	}
+	return p.whole()
+}
+
+func (p Prompt) isLiteral() bool { return p.Quoted != "" && strings.TrimSpace(p.Text) == "" }
 
 // An Attachment is a file, a selection or an image to send with a prompt.
 type Attachment struct {
@@ -68,13 +88,14 @@ func checkChars(count int, traits agent.Traits) error {
 	return nil
 }
 
-func (p Prompt) check(traits agent.Traits, cwd string, env environ.Env, editors Editors) (checked checkedPrompt, err error) {
+func (p Prompt) check(traits agent.Traits, rules policy.Policy, env environ.Env, editors Editors) (checked checkedPrompt, err error) {
+	cwd := rules.Workspace
 	if p.Mentions && len(p.Text) <= maxPromptBytes {
 		p.Attachments = append(slices.Clip(p.Attachments), mentioned(p.Text, cwd, env, editors)...)
 	}
-	command, _, isCommand := agent.SlashCommand(p.Text)
+	command, _, isCommand := agent.SlashCommand(p.command())
 	switch {
-	case strings.TrimSpace(p.Text) == "" && len(p.Attachments) == 0:
+	case strings.TrimSpace(p.whole()) == "" && len(p.Attachments) == 0:
 		return checked, fault.New(fault.InvalidInput, "the prompt is empty")
 	case p.Timeout < 0:
 		return checked, fault.New(fault.InvalidInput, "timeoutMs must not be negative")
@@ -85,11 +106,17 @@ func (p Prompt) check(traits agent.Traits, cwd string, env environ.Env, editors 
 	case isCommand && slices.Contains(traits.TerminalOnly, command):
 		return checked, fault.New(fault.Unsupported, "%s", agent.TerminalOnlyHint(traits.Title, command))
 	}
-	if err := checkText(p.Text, traits); err != nil {
+	if err := checkText(p.whole(), traits); err != nil {
 		return checked, err
 	}
 	checked.Prompt = p
 	for _, a := range p.Attachments {
+		if a.Path != "" {
+			read := transcript.ToolStarted{Name: "attachment", Kind: transcript.KindRead, Locations: []transcript.Location{{Path: env.Expand(cwd, a.Path)}}}
+			if denial, forbidden := rules.Forbids(read); forbidden {
+				return checked, fault.New(fault.Denied, "%s cannot be attached, because of the rule: %s. Leave it out of the prompt", vendors.Short(cwd, read.Locations[0].Path), denial.Rules[0])
+			}
+		}
 		content, err := a.read(cwd, env, editors)
 		if err != nil {
 			return checked, err
@@ -100,7 +127,7 @@ func (p Prompt) check(traits agent.Traits, cwd string, env environ.Env, editors 
 		checked.contents = append(checked.contents, content)
 	}
 	count := 0
-	for _, b := range (agent.Prompt{Text: p.Text, Attachments: checked.contents}).Blocks() {
+	for _, b := range (agent.Prompt{Text: p.whole(), Attachments: checked.contents}).Blocks() {
 		count += utf8.RuneCountInString(b.Text)
 	}
 	return checked, checkChars(count, traits)

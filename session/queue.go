@@ -27,6 +27,7 @@ func (s *Session) Prompt(caller Caller, p Prompt) (turn Turn, err error) {
 	// A repeat is answered even if its attachments have gone since.
 	s.mu.Lock()
 	turn, err = s.turnOf(p.RequestID)
+	rules := s.state.PresetRules
 	s.mu.Unlock()
 	if turn.TurnID != "" || err != nil {
 		return turn, err
@@ -38,7 +39,7 @@ func (s *Session) Prompt(caller Caller, p Prompt) (turn Turn, err error) {
 	if err != nil {
 		return turn, err
 	}
-	checked, err := current.checkPrompt(p, driver.Traits())
+	checked, err := current.checkPrompt(p, driver.Traits(), rules)
 	if err != nil {
 		return turn, err
 	}
@@ -124,7 +125,7 @@ func (s *Session) accept(p checkedPrompt) (turn Turn, err error) {
 	if len(s.state.Info.Queue) >= maxQueued {
 		return Turn{}, fault.New(fault.TooLarge, "the queue is at its limit of %d prompts; resume or withdraw some", maxQueued)
 	}
-	in := transcript.Input{Prompt: p.Text, RequestID: p.RequestID, TimeoutMs: p.Timeout.Milliseconds()}
+	in := transcript.Input{Prompt: p.whole(), Literal: p.isLiteral(), RequestID: p.RequestID, TimeoutMs: p.Timeout.Milliseconds()}
 	for _, a := range p.contents {
 		if a.Blob, err = s.log.Blobs().Put(a.Data); err != nil {
 			return Turn{}, fault.OfStore(err)

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/threadls/threadls/internal/fault"
-	"github.com/threadls/threadls/internal/mention"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/review"
 	"github.com/threadls/threadls/session/internal/snapshot"
@@ -232,7 +231,7 @@ func noteOf(opening string, choices []review.Choice) string {
 	if b.Len() == 0 {
 		return ""
 	}
-	return text.Ends(mention.Escape(strings.ToValidUTF8(opening+b.String(), "?")), maxNote)
+	return text.Ends(strings.ToValidUTF8(opening+b.String(), "?"), maxNote)
 }
 
 // Revert takes back hunks. One hunk or file is refused if that would harm

@@ -7,20 +7,22 @@ import (
 	"strings"
 
 	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/policy"
 	"github.com/threadls/threadls/session/internal/project"
 	"github.com/threadls/threadls/transcript"
 )
 
-// checkPrompt checks a prompt against the agent and the skills.
-func (s setup) checkPrompt(p Prompt, traits agent.Traits) (checkedPrompt, error) {
-	_, isSkill, err := s.expandSkill(p.Text)
+// checkPrompt checks a prompt against the agent, the skills, and the rules of the configuration and of its session.
+func (s setup) checkPrompt(p Prompt, traits agent.Traits, own []transcript.Rule) (checkedPrompt, error) {
+	_, isSkill, err := s.expandSkill(p.command())
 	if err != nil {
 		return checkedPrompt{}, err
 	}
 	if isSkill {
 		traits.TerminalOnly = nil
 	}
-	checked, err := p.check(traits, s.project.Dir, s.env, s.manager.editors)
+	rules := policy.Policy{Rules: slices.Concat(s.config.Rules(), own), Workspace: s.project.Dir, Home: s.env.Home()}
+	checked, err := p.check(traits, rules, s.env, s.manager.editors)
 	// The user may yet trust the project, and its hooks then count for this prompt.
 	mayGainHooks := slices.ContainsFunc(s.untrusted, func(f project.File) bool { return isOurs(f.Path) })
 	checked.setup, checked.mayChange = s, isSkill || len(s.config.Hooks.BeforePrompt) > 0 || mayGainHooks
@@ -74,7 +76,7 @@ func (s *Session) applyHooks(t *turn, current setup, prompt string) (string, err
 			return "", err
 		}
 		if len(bytes.TrimSpace(output)) > 0 && string(output) != prompt {
-			prompt = strings.TrimRight(strings.ToValidUTF8(string(output), "?"), "\r\n")
+			prompt = agent.Literal(strings.TrimRight(strings.ToValidUTF8(string(output), "?"), "\r\n"))
 		}
 	}
 	return prompt, nil

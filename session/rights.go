@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/threadls/threadls/internal/fault"
-	"github.com/threadls/threadls/internal/mention"
 	"github.com/threadls/threadls/internal/role"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/proc"
@@ -125,7 +124,7 @@ func (c Caller) limitPrompt(p Prompt) (Prompt, error) {
 	if err != nil {
 		return p, err
 	}
-	p.Text, p.Mentions, p.origin = mention.Escape(p.Text), false, transcript.OriginDelegate
+	p.Text, p.Quoted, p.origin = "", p.whole(), transcript.OriginDelegate
 	return p, own.mandate().checkGuards()
 }
 

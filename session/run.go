@@ -12,7 +12,6 @@ import (
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/jsonx"
-	"github.com/threadls/threadls/internal/mention"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/workflow"
 	"github.com/threadls/threadls/transcript"
@@ -287,7 +286,7 @@ func (r *runner) check(current setup, step transcript.WorkflowStep) (string, err
 func (r *runner) prompt(step transcript.WorkflowStep) (string, error) {
 	caller, info := Caller{Name: "workflow", Env: r.env}, r.Info()
 	task := workflow.Fill(step.Prompt, r.Input, func(name string) string {
-		return fmt.Sprintf("<result step=%q>\n%s\n</result>", name, mention.Escape(strings.ReplaceAll(r.results[name], "</result", "<\\/result")))
+		return fmt.Sprintf("<result step=%q>\n%s\n</result>", name, strings.ReplaceAll(r.results[name], "</result", "<\\/result"))
 	})
 	e := &errand{parent: r.Session, under: newID()}
 	i := slices.IndexFunc(info.Workflow.Steps, func(s transcript.RunStep) bool { return s.Name == step.Name })
@@ -314,7 +313,11 @@ func (r *runner) prompt(step transcript.WorkflowStep) (string, error) {
 		Title: fmt.Sprintf("%s: %s, in session %s", step.Name, child.Agent, text.ShortID(child.ID))}); err != nil {
 		return "", err
 	}
-	err := e.run(r.turn.ctx, caller, Prompt{Text: task, Timeout: millis(step.TimeoutMs), origin: transcript.OriginWorkflow})
+	p := Prompt{Quoted: task, Timeout: millis(step.TimeoutMs), origin: transcript.OriginWorkflow}
+	if strings.HasPrefix(step.Prompt, "/") { // The command is the workflow's own, and not from what was filled in.
+		p.Text, p.Quoted = task, ""
+	}
+	err := e.run(r.turn.ctx, caller, p)
 	if err == nil && e.problem() != "" {
 		err = errors.New(e.problem())
 	}

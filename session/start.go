@@ -60,7 +60,7 @@ func (m *Manager) Start(caller Caller, o StartOptions) (*Session, transcript.Ses
 	}
 	var first checkedPrompt
 	if o.Prompt != nil {
-		if first, err = current.checkPrompt(*o.Prompt, m.driver(chosen.Agent, launch.Config).Traits()); err != nil {
+		if first, err = current.checkPrompt(*o.Prompt, m.driver(chosen.Agent, launch.Config).Traits(), rules); err != nil {
 			return fail(err)
 		}
 	}

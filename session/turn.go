@@ -156,6 +156,9 @@ func (s *Session) deliver(t *turn, in transcript.Input, env environ.Env) error {
 	s.mu.Lock()
 	s.takeUp(current)
 	s.unlock()
+	if in.Literal {
+		in.Prompt = agent.Literal(in.Prompt)
+	}
 	if in.Prompt, err = s.rewrite(t, current, driver.Traits(), in.Prompt); err != nil {
 		return err
 	}
@@ -310,7 +313,7 @@ func (s *Session) Steer(ctx context.Context, message string) error {
 	if err != nil {
 		return err
 	}
-	if err := l.agent.Steer(ctx, message); err != nil {
+	if err := l.agent.Steer(ctx, agent.Literal(message)); err != nil {
 		s.mu.Lock()
 		defer s.unlock()
 		s.notify("That message did not reach the agent.")

@@ -4,6 +4,7 @@ package transcript
 type Input struct {
 	Prompt      string       `json:"prompt"`              // What the user typed.
 	Attachments []Attachment `json:"attachments"`         // What came with it.
+	Literal     bool         `json:"literal,omitzero"`    // The user typed none of the prompt, so it is no command, however it begins.
 	RequestID   string       `json:"requestId,omitempty"` // The client's key against sending twice.
 	TimeoutMs   int64        `json:"timeoutMs,omitzero"`  // The turn's time limit.
 }

@@ -218,7 +218,7 @@ func (a *attachment) line(line string) (err error) {
 }
 
 func (a *attachment) prompt(line string) error {
-	turn, err := call(a.console, command.Prompt, command.PromptArgs{Target: a.target, Text: line})
+	turn, err := call(a.console, command.Prompt, command.PromptArgs{Target: a.target, Text: line, Mentions: a.echoed})
 	if err == nil && turn.SessionID != a.target.SessionID {
 		a.target.SessionID, a.joined, a.seq, a.epoch = turn.SessionID, transcript.Session{}, turn.AfterSeq, 0
 	}

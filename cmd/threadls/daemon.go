@@ -31,7 +31,7 @@ func daemonCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(*cobra.Command, []string) error { return usagef("say what to do: status or stop") },
 	}
-	cmd.AddCommand(daemonStatusCommand(), daemonStopCommand(), daemonRunCommand(), &cobra.Command{
+	cmd.AddCommand(daemonStatusCommand(), daemonStopCommand(), daemonRunCommand(), daemonHookCommand(), &cobra.Command{
 		Use:    "spawn",
 		Hidden: true,
 		RunE: func(*cobra.Command, []string) error {

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/threadls/threadls/cmd/threadls/internal/term"
 	"github.com/threadls/threadls/internal/text"
@@ -37,17 +39,18 @@ func runCommand() *cobra.Command {
 		SuggestFor: []string{"prompt", "start", "new"},
 		Short:      "Send a prompt to an agent, and show the turn",
 		Long: "Send a prompt to an agent, and show the turn. What is piped in is added to PROMPT, or takes its place.\n" +
+			"An @path in PROMPT attaches that file. What is piped in is only text.\n" +
 			"Approvals are asked on the terminal, and denied if there is none. Ctrl-C interrupts the turn.",
 		Example: "  threadls run 'Why does the build fail?'\n  threadls run --continue --mode edits 'Fix it'",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := f.check(); err != nil {
 				return err
 			}
-			prompt, err := readPrompt(args, f.workflow == "")
+			p, err := readPrompt(args, f.workflow == "")
 			if err != nil {
 				return err
 			}
-			return follow(cmd.Context(), f.json, func(r *runner) error { return r.send(f, prompt) })
+			return follow(cmd.Context(), f.json, func(r *runner) error { return r.send(f, p) })
 		},
 	}
 	flags := cmd.Flags()
@@ -91,24 +94,31 @@ func (f runFlags) check() error {
 	return nil
 }
 
-func readPrompt(args []string, required bool) (string, error) {
+// A prompt is what the user typed, and what was piped in.
+type prompt struct{ typed, piped string }
+
+func (p prompt) String() string { return strings.Trim(p.typed+"\n\n"+p.piped, "\n") }
+
+func readPrompt(args []string, required bool) (p prompt, err error) {
 	wait := len(args) == 0 && required || slices.Contains(args, "-")
-	prompt := strings.Join(slices.DeleteFunc(args, func(arg string) bool { return arg == "-" }), " ")
+	p.typed = strings.Join(slices.DeleteFunc(args, func(arg string) bool { return arg == "-" }), " ")
 	if in := bufio.NewReader(os.Stdin); !term.IsTerminal(os.Stdin) && (wait || hasInput(in)) {
 		const enoughToRefuse = 2<<20 + 1
-		data, err := io.ReadAll(io.LimitReader(in, enoughToRefuse))
+		data, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), enoughToRefuse))
 		if err != nil {
-			return "", err
+			return p, err
 		}
 		if len(data) == enoughToRefuse {
-			return "", errors.New("the input is over the limit of 2 MiB; put it in a file for the agent to read")
+			return p, errors.New("the input is over the limit of 2 MiB; put it in a file for the agent to read")
 		}
-		prompt = strings.Trim(prompt+"\n\n"+strings.TrimPrefix(string(data), "\ufeff"), "\r\n")
+		if p.piped = strings.Trim(string(data), "\r\n"); strings.Contains(p.piped, "\x00") {
+			return p, errors.New("the input is neither UTF-8 text nor UTF-16 with a byte order mark; send an image with --attach")
+		}
 	}
-	if strings.TrimSpace(prompt) == "" && required {
-		return "", usagef("give a prompt, as an argument or on standard input")
+	if strings.TrimSpace(p.String()) == "" && required {
+		return p, usagef("give a prompt, as an argument or on standard input")
 	}
-	return prompt, nil
+	return p, nil
 }
 
 // hasInput does not wait long, since a script may have left us a pipe that nobody writes to.

@@ -44,9 +44,9 @@ func follow(ctx context.Context, asJSON bool, begin func(*runner) error) error {
 	return r.follow()
 }
 
-func (r *runner) send(f runFlags, prompt string) error {
+func (r *runner) send(f runFlags, p prompt) error {
 	if f.workflow != "" {
-		return r.startWorkflow(f, prompt)
+		return r.startWorkflow(f, p.String())
 	}
 	var attachments []session.Attachment
 	for _, file := range f.files {
@@ -56,9 +56,12 @@ func (r *runner) send(f runFlags, prompt string) error {
 		}
 		attachments = append(attachments, session.Attachment{Path: path})
 	}
-	r.out.Typed = prompt
+	r.out.Typed = p.String()
 	if !f.resume && f.session == "" {
-		return r.start(command.StartArgs{Agent: f.agent, Preset: f.preset, Worktree: f.worktree, Settings: f.settings, Prompt: prompt, Attachments: attachments, TimeoutMs: f.timeout.Milliseconds()})
+		return r.start(command.StartArgs{
+			Agent: f.agent, Preset: f.preset, Worktree: f.worktree, Settings: f.settings,
+			Prompt: p.typed, Quoted: p.piped, Mentions: true, Attachments: attachments, TimeoutMs: f.timeout.Milliseconds(),
+		})
 	}
 	got, err := call(r.console, command.Subscribe, command.SubscribeArgs{Target: command.Target{SessionID: f.session}})
 	if err != nil {
@@ -76,7 +79,7 @@ func (r *runner) send(f runFlags, prompt string) error {
 			return err
 		}
 	}
-	sent, err := call(r.console, command.Prompt, command.PromptArgs{Target: r.target, Text: prompt, Attachments: attachments, TimeoutMs: f.timeout.Milliseconds()})
+	sent, err := call(r.console, command.Prompt, command.PromptArgs{Target: r.target, Text: p.typed, Quoted: p.piped, Mentions: true, Attachments: attachments, TimeoutMs: f.timeout.Milliseconds()})
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"syscall"
 	"time"
 
 	"go.lsp.dev/jsonrpc2"
@@ -49,6 +50,8 @@ func (c *Client) connect(start bool) (*link, error) {
 		switch {
 		case fault.CodeOf(err) != "":
 			return nil, err
+		case held && errors.Is(err, syscall.EPERM):
+			return nil, fault.New(fault.Denied, "the daemon cannot be reached from inside a sandbox (%w); run this outside it, or use the tools of `threadls mcp`", err)
 		case ctx.Err() != nil && held:
 			return nil, fault.New(fault.StoreFailed, "the store %s is held by %v, which does not answer; end that process, or set THREADLS_HOME to another store", store, holder)
 		case ctx.Err() != nil:

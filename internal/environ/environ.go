@@ -25,6 +25,9 @@ const (
 	Extension = "THREADLS_EXTENSION"
 )
 
+// HookURL is the variable that tells `threadls daemon hook` where to ask.
+const HookURL = "THREADLS_HOOK_URL"
+
 func names(entry, name string) bool {
 	key, _, _ := strings.Cut(entry, "=")
 	return key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name)
@@ -73,6 +76,9 @@ func (e Env) ConfigFile() string {
 	}
 	return ""
 }
+
+// CacheDir returns the folder for what can be made again, or "" if there is no place for one.
+func (e Env) CacheDir() string { return e.userDir("XDG_CACHE_HOME", "TEMP", ".cache") }
 
 func (e Env) userDir(xdg, windows, underHome string) string {
 	switch {

@@ -110,7 +110,7 @@ type Latch struct {
 
 // NewLatch returns a closed latch.
 func (w *World) NewLatch() Latch {
-	dir, err := os.MkdirTemp(w.Home, "latch")
+	dir, err := os.MkdirTemp(w.Env.Get("TMPDIR"), "latch") // A sandbox lets a command write there.
 	w.must(err)
 	l := Latch{world: w, path: filepath.Join(dir, "fifo")}
 	w.must(syscall.Mkfifo(l.path, 0o600))

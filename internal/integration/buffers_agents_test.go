@@ -60,7 +60,7 @@ func TestAnEditThatCannotBeGatedIsWarnedOf(t *testing.T) {
 	t.Parallel()
 	w := h.NewWorld(t)
 	w.Install("codex")
-	w.ConfigureCodex("model = \"gpt-5.5\"\napproval_policy = \"never\"\nsandbox_mode = \"danger-full-access\"", w.Model.URL)
+	w.ConfigureCodex("model = \"gpt-5.5\"\napproval_policy = \"never\"\nsandbox_mode = \"danger-full-access\"\nfeatures.hooks = false", w.Model.URL) // So it waits for nothing.
 	w.Write("plan.txt", "roses\n")
 	w.Model.Script(model.Reply{model.Edit(w.Path("plan.txt"), "roses", "daisies")}, model.Reply{model.Say("Edited.")})
 	ed := w.TextEditor(true)

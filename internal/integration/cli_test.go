@@ -86,6 +86,15 @@ func TestPipedInputJoinsThePrompt(t *testing.T) {
 	piped.Stdin = strings.NewReader("a diff\n")
 	w.Run(piped)
 	contains(t, "the transcript", w.CLI("export").Stdout, "Review this\n\na diff")
+
+	for _, saved := range []string{"\xff\xfeh\x00\xe9\x00\r\x00\n\x00", "\xfe\xff\x00h\x00\xe9", "\ufeffhé\r\n"} {
+		piped = w.Command(h.Binary(), "run", "--json")
+		piped.Stdin = strings.NewReader(saved)
+		contains(t, fmt.Sprintf("the turn of %q", saved), w.Run(piped).Stdout, `"prompt":"hé"`)
+	}
+	piped = w.Command(h.Binary(), "run")
+	piped.Stdin = strings.NewReader("h\x00i\x00")
+	contains(t, "the refusal of what is not text", w.Run(piped).Stderr, "byte order mark")
 }
 
 func TestAnApprovalOutlivesItsTerminal(t *testing.T) {

@@ -120,15 +120,15 @@ await tools.write_stdin({session_id: shell.session_id, chars: "touch typed\n"});
 }
 
 func TestAnApprovedCommandRunsExactlyOnce(t *testing.T) {
-	h.EachAgent(t, func(t *testing.T, w *h.World, _ string) {
-		// In a sandbox, Codex would get as far as the second step, and then start again outside it.
+	h.EachAgent(t, func(t *testing.T, w *h.World, agent string) {
+		// Codex's sandbox blocks the second step. Under another policy Codex would then start again, outside it.
 		w.Model.Script(model.Reply{model.Run("echo ran >> runs; touch ../outside")})
 		ed := w.Editor()
 		ed.Start(transcript.ModeAsk, "Work")
 		ed.Decide(transcript.Allow)
 		ed.AwaitEnd(transcript.TurnDone)
 		equal(t, "the runs", w.Read("runs"), "ran\n")
-		equal(t, "the second step", w.Exists("~/outside"), true)
+		equal(t, "the second step", w.Exists("~/outside"), agent == "claude")
 	})
 }
 

@@ -103,7 +103,7 @@ func TestWhatHappenedUnseenIsRecoveredFromTheAgentsFile(t *testing.T) {
 		first, last := model.NewHold(), model.NewHold()
 		unseen := model.Reply{model.Say("Seen").Until(first), model.Say("Said unseen."), model.Run("echo ran >> runs; echo printed unseen")}
 		w.Model.Script(unseen, model.Reply{model.Say("Still going").Until(last)})
-		w.ConfigureCodex("model = \"gpt-5.5\"\napproval_policy = \"never\"\nsandbox_mode = \"danger-full-access\"", w.Model.URL)
+		w.ConfigureCodex("model = \"gpt-5.5\"\napproval_policy = \"never\"\nsandbox_mode = \"danger-full-access\"\nfeatures.hooks = false", w.Model.URL) // So it waits for nothing.
 		ed := w.Editor()
 		ed.Start(transcript.ModeNative, "Work")
 		ed.AwaitLive("Seen")

@@ -30,6 +30,7 @@ type StartArgs struct {
 	Instructions string               `json:"instructions,omitempty"` // Added to the agent's own.
 	Worktree     bool                 `json:"worktree,omitzero"`      // It gets a git worktree of its own, with the files as they are now.
 	Prompt       string               `json:"prompt,omitempty"`       // The first prompt.
+	Quoted       string               `json:"quoted,omitempty"`       // For the first prompt.
 	Attachments  []session.Attachment `json:"attachments,omitempty"`  // For the first prompt.
 	Mentions     bool                 `json:"mentions,omitzero"`      // For the first prompt.
 	TimeoutMs    int64                `json:"timeoutMs,omitzero"`     // For the first prompt.
@@ -39,7 +40,8 @@ type StartArgs struct {
 type PromptArgs struct {
 	Target
 	Text        string               `json:"text"`                  // At most 2 MiB.
-	Attachments []session.Attachment `json:"attachments,omitempty"` // At most 20 MiB each.
+	Quoted      string               `json:"quoted,omitempty"`      // Text that the user did not type, such as piped input. It follows text, and nothing in it is a mention or a command.
+	Attachments []session.Attachment `json:"attachments,omitempty"` // At most 20 MiB each. A file that a deny rule forbids reading gives DENIED.
 	Mentions    bool                 `json:"mentions,omitzero"`     // Also attach the files that the text names as @path, @path:3-9 or @"a path":3, if they exist.
 	RequestID   string               `json:"requestId,omitempty"`   // Repeating one gives the first turnId, even after a restart.
 	TimeoutMs   int64                `json:"timeoutMs,omitzero"`    // The turn is interrupted this long after its start.

@@ -1318,7 +1318,9 @@ export interface PromptArgs {
   sessionId?: string;
   /** At most 2 MiB. */
   text: string;
-  /** At most 20 MiB each. */
+  /** Text that the user did not type, such as piped input. It follows text, and nothing in it is a mention or a command. */
+  quoted?: string;
+  /** At most 20 MiB each. A file that a deny rule forbids reading gives DENIED. */
   attachments?: AttachmentInput[];
   /** Also attach the files that the text names as @path, @path:3-9 or @"a path":3, if they exist. */
   mentions?: boolean;
@@ -1334,6 +1336,8 @@ export interface PromptQueued {
   prompt: string;
   /** What came with it. */
   attachments: Attachment[];
+  /** The user typed none of the prompt, so it is no command, however it begins. */
+  literal?: boolean;
   /** The client's key against sending twice. */
   requestId?: string;
   /** The turn's time limit. */
@@ -1834,6 +1838,8 @@ export interface StartArgs {
   /** The first prompt. */
   prompt?: string;
   /** For the first prompt. */
+  quoted?: string;
+  /** For the first prompt. */
   attachments?: AttachmentInput[];
   /** For the first prompt. */
   mentions?: boolean;
@@ -2059,6 +2065,8 @@ export interface TurnStarted {
   prompt: string;
   /** What came with it. */
   attachments: Attachment[];
+  /** The user typed none of the prompt, so it is no command, however it begins. */
+  literal?: boolean;
   /** The client's key against sending twice. */
   requestId?: string;
   /** The turn's time limit. */

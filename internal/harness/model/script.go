@@ -45,6 +45,14 @@ func Run(command string) Step {
 	})
 }
 
+// RunOutside is [Run] with a request to leave the agent's sandbox.
+func RunOutside(command string) Step {
+	return Call(
+		Tool{Name: "exec_command", Args: object{"cmd": command, "yield_time_ms": 30000, "sandbox_permissions": "require_escalated"}},
+		Tool{Name: "Bash", Args: object{"command": command, "dangerouslyDisableSandbox": true}},
+	)
+}
+
 // RunInBackground starts a shell command and goes on.
 func RunInBackground(command string) Step {
 	return Call(

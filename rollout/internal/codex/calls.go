@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/threadls/threadls/internal/jsonx/tape"
-	"github.com/threadls/threadls/internal/patch"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/internal/vendors"
 	"github.com/threadls/threadls/internal/vendors/claude"
@@ -58,7 +57,7 @@ func (d *Decoder) call(p tape.Value) {
 			Input: vendors.Object(arguments), Command: command, Cwd: cwd,
 		})
 	case "apply_patch":
-		changes, diff := readPatch(cmp.Or(tape.Parse(arguments).Get("input").Str(), string(arguments)))
+		changes, diff := codex.ReadPatch(cmp.Or(tape.Parse(arguments).Get("input").Str(), string(arguments)))
 		call := codex.Edit(id, changes, d.Cwd)
 		call.Input = vendors.Object(arguments)
 		d.b.Start(call).Diff = diff
@@ -91,41 +90,6 @@ func commandOf(v tape.Value) string {
 		argv = append(argv, arg.Str())
 	}
 	return codex.Script(argv)
-}
-
-// readPatch returns the files that a patch in Codex's own syntax touches, and
-// the patch as a diff, whose hunks have no line numbers.
-func readPatch(source string) (changes []codex.Change, diff string) {
-	var bodies [][]byte
-	for line := range strings.Lines(source) {
-		directive, ok := strings.CutPrefix(line, "*** ")
-		verb, path, _ := strings.Cut(directive, ": ")
-		last := len(changes) - 1
-		switch {
-		case ok && strings.HasSuffix(verb, " File"):
-			changes, bodies = append(changes, codex.Change{Path: strings.TrimSpace(path)}), append(bodies, nil)
-			if verb != "Update File" {
-				changes[last+1].Kind = strings.ToLower(strings.TrimSuffix(verb, " File"))
-			}
-		case last < 0:
-		case !ok:
-			bodies[last] = append(bodies[last], line...)
-		case verb == "Move to":
-			changes[last].MovePath = strings.TrimSpace(path)
-		}
-	}
-	var b strings.Builder
-	for i, c := range changes {
-		from, to, body := c.Path, cmp.Or(c.MovePath, c.Path), string(bodies[i])
-		switch c.Kind {
-		case "add":
-			from, body = patch.NoFile, "@@ -0,0 +1,"+strconv.Itoa(strings.Count(body, "\n"))+" @@\n"+body
-		case "delete":
-			to = patch.NoFile
-		}
-		b.WriteString(patch.FromHunks(from, to, body))
-	}
-	return changes, b.String()
 }
 
 func (d *Decoder) webSearch(p tape.Value) {

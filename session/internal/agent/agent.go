@@ -94,6 +94,8 @@ type Host interface {
 	Diagnostics() []string
 	// Forbidden returns a test for the calls that the present deny rules match. It records nothing.
 	Forbidden() func(transcript.ToolStarted) bool
+	// HasDenials reports whether any deny rule is in force.
+	HasDenials() bool
 	// History returns the conversation, with the running turn as far as it has
 	// come, cut to a number of tokens as [transcript.Handover] cuts it.
 	History(tokens int64) ([]transcript.Item, error)
@@ -113,6 +115,9 @@ type Request struct {
 	// HooksOnly is for a call that Claim did not gate. Only hooks may deny it, and
 	// if they do not, it is left to the agent's own rules.
 	HooksOnly bool
+	// HowToLeave, if set, denies a command that its sandbox is sure to block, where the user would
+	// otherwise be asked about it in vain. It tells the model how to ask to leave the sandbox.
+	HowToLeave string
 }
 
 // A Reply answers a [Request].

@@ -46,6 +46,14 @@ func (p Prompt) Blocks() (blocks []Block) {
 // Note marks text as coming from threadls, not from the user.
 func Note(text string) string { return "<threadls-note>\n" + text + "\n</threadls-note>" }
 
+// Literal returns text in a form that no agent takes for a command.
+func Literal(text string) string {
+	if start := strings.TrimLeftFunc(text, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' }); strings.IndexAny(start, "/!$") != 0 {
+		return text
+	}
+	return "<text>\n" + text + "\n</text>"
+}
+
 // SlashCommand splits a prompt such as "/review the tests". A path is not a command.
 func SlashCommand(prompt string) (name, arguments string, ok bool) {
 	rest, ok := strings.CutPrefix(prompt, "/")

@@ -67,6 +67,10 @@ func (c *conversation) takesImages() bool {
 	return c.hello.AgentCapabilities.PromptCapabilities.Image
 }
 
+// asArguments keeps what follows a command text, by a character that has no width. OpenCode puts it into
+// the command's template, and then runs each !`command` and sends each @file there, unseen by any rule.
+var asArguments = strings.NewReplacer("@", "@\u2060", "!`", "!\u2060`")
+
 func (c *conversation) Prompt(_ context.Context, p agent.Prompt) error {
 	if !c.takesImages() && slices.ContainsFunc(p.Attachments, func(a transcript.Attachment) bool { return a.Type == transcript.AttachImage }) {
 		return &transcript.Failure{Code: transcript.FailUnsupported, Message: c.program.title + " takes no images. Send the prompt without them."}
@@ -89,6 +93,9 @@ func (c *conversation) Prompt(_ context.Context, p agent.Prompt) error {
 	}
 	var content []object
 	for _, b := range append(blocks, p.Blocks()...) {
+		if isCommand {
+			b.Text = asArguments.Replace(b.Text)
+		}
 		if b.MimeType != "" {
 			content = append(content, object{"type": "image", "mimeType": b.MimeType, "data": base64.StdEncoding.EncodeToString(b.Image)})
 		} else {

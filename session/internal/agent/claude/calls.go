@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +12,7 @@ import (
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/internal/vendors"
 	"github.com/threadls/threadls/internal/vendors/claude"
+	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -43,6 +42,7 @@ type resultMeta struct {
 	Ended      string `json:"call_ended"`
 	Permission struct {
 		Decision string `json:"decision"`
+		Source   string `json:"source"`
 	} `json:"permission_decision"`
 }
 
@@ -60,6 +60,8 @@ func (c *conversation) toolResults(m message) {
 				result.Status, result.Output = transcript.ToolInterrupted, ""
 			case meta.Permission.Decision == "reject":
 				result.Status = transcript.ToolDenied
+			case meta.Permission.Source == "hook": // One of the user's, since ours allows nothing.
+				c.host.Excuse(result.CallID)
 			}
 		}
 		if c.outlives(result.CallID) {
@@ -113,23 +115,9 @@ func (c *conversation) taskEnded(news taskNews) {
 	statuses := map[string]transcript.ToolStatus{"completed": transcript.ToolOK, "failed": transcript.ToolError}
 	result := transcript.ToolCompleted{CallID: t.callID, Status: cmp.Or(statuses[news.Status], transcript.ToolInterrupted), Output: news.Summary}
 	if t.command {
-		result.Output = cmp.Or(fileEnd(news.OutputFile), news.Summary)
+		result.Output = cmp.Or(string(agent.FileEnd(news.OutputFile)), news.Summary)
 	}
 	c.host.Emit(t.parent, result)
-}
-
-func fileEnd(path string) string {
-	const limit = 1 << 20
-	f, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err == nil && info.Size() > limit {
-		_, _ = f.Seek(-limit, io.SeekEnd)
-	}
-	end, _ := io.ReadAll(io.LimitReader(f, limit))
-	return string(end)
 }
 
 // followOutput polls a command's output, since Claude Code does not stream it.

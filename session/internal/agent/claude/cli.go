@@ -84,6 +84,8 @@ func (c *cli) start(ctx context.Context, launch agent.Launch, args []string, con
 	spec := launch.Spec(slices.Concat(streamArgs, launch.Config.Args, args)...)
 	// Its own entry point for scripts would hide the session from its picker.
 	spec.Env = spec.Env.Without("CLAUDECODE").With("CLAUDE_CODE_ENTRYPOINT", version.Name)
+	// It would send the file that an @path names, unseen by any rule. The session attaches those that the user means.
+	spec.Env = spec.Env.With("CLAUDE_CODE_DISABLE_FILE_MENTIONS", "1")
 	if spec.Env.Get("CLAUDE_CODE_ENABLE_TODO_TOOLS") == "" {
 		spec.Env = spec.Env.With("CLAUDE_CODE_ENABLE_TODO_TOOLS", "1")
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/google/uuid"
@@ -82,7 +83,12 @@ func (c *conversation) Prompt(_ context.Context, p agent.Prompt) error {
 
 func (c *conversation) send(id string, content claude.Content) {
 	c.turn.pending[id] = true
-	c.cli.process.Send(object{"type": "user", "uuid": id, "message": object{"role": "user", "content": content}})
+	message := object{"type": "user", "uuid": id, "message": object{"role": "user", "content": content}}
+	// The mark also keeps an @name from loading a resource or starting a subagent, but would keep a command from running.
+	if _, _, isCommand := agent.SlashCommand(content[len(content)-1].Text); !isCommand && strings.Contains(content.Text(), "@") {
+		message["client_composed"] = true
+	}
+	c.cli.process.Send(message)
 }
 
 func (c *conversation) Steer(_ context.Context, text string) error {

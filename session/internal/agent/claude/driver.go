@@ -91,7 +91,10 @@ func (Driver) Open(ctx context.Context, launch agent.Launch, options agent.Optio
 		}
 		return nil, err
 	}
-	if err := c.addServers(ctx, launch.Servers); err != nil {
+	if err = c.keepRestrictions(ctx, launch); err == nil {
+		err = c.addServers(ctx, launch.Servers)
+	}
+	if err != nil {
 		c.Close()
 		return nil, err
 	}

@@ -151,7 +151,7 @@ func (c *conversation) assistant(m message) {
 		case "text", "thinking":
 			c.endText(m.Parent, transcript.Streamed{ItemID: id, Text: b.Text + b.Thinking, Partial: m.Aborted}, b.Type == "thinking")
 		case "tool_use":
-			c.host.Emit(m.Parent, c.note(m.Parent, claude.Call(b.ID, b.Name, b.Input, c.cwd)))
+			c.host.Emit(m.Parent, c.note(m.Parent, describe(b.ID, b.Name, b.Input, c.cwd)))
 		}
 	}
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/patch"
-	"github.com/threadls/threadls/internal/vendors/claude"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/transcript"
 )
@@ -65,7 +64,7 @@ func (c *conversation) beforeCall(requestID string, r toolRequest) {
 	}
 	c.shellDirs[r.AgentID] = r.Cwd
 	parent := c.parentOf(r)
-	call := c.note(parent, claude.Call(r.CallID, r.Name, r.HookInput, r.Cwd))
+	call := c.note(parent, describe(r.CallID, r.Name, r.HookInput, r.Cwd))
 	gate, err := c.host.Claim(parent, call)
 	makesWorktree := jsonx.Peek[object](r.HookInput)["isolation"] != nil
 	switch {
@@ -109,7 +108,7 @@ func (c *conversation) keepsOwnHouse(call transcript.ToolStarted) bool {
 
 func (c *conversation) ask(requestID string, r toolRequest) {
 	request := agent.Request{Kind: transcript.ApprovalTool, ParentCallID: c.parentOf(r)}
-	request.Call = claude.Call(r.CallID, r.Name, r.Input, cmp.Or(c.shellDirs[r.AgentID], c.cwd))
+	request.Call = describe(r.CallID, r.Name, r.Input, cmp.Or(c.shellDirs[r.AgentID], c.cwd))
 	if r.ReasonType != "hook" {
 		request.Reason = r.Reason
 	}
@@ -124,6 +123,11 @@ func (c *conversation) ask(requestID string, r toolRequest) {
 		request.Diff = proposedDiff(r.Name, r.Input)
 	}
 	c.await(requestID, request, func(reply agent.Reply) { c.cli.respond(requestID, c.permission(request, input, reply)) })
+	withdraw := c.requests[requestID]
+	c.requests[requestID] = func() {
+		withdraw()
+		c.host.Excuse(r.CallID) // If it goes on, one of the user's PermissionRequest hooks has answered before us.
+	}
 }
 
 func (c *conversation) permission(request agent.Request, input map[string]json.RawMessage, reply agent.Reply) object {

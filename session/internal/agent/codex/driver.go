@@ -21,8 +21,9 @@ type Driver struct{}
 // Traits implements [agent.Driver].
 func (Driver) Traits() agent.Traits {
 	const (
-		sandboxed = "Commands run unasked in Codex's read-only sandbox, and rules do not see them. "
-		gated     = "Every command, edit and MCP call waits for threadls, then runs once, outside Codex's sandbox. Codex does not ask before it types into a command that is running, searches the web, or calls a tool of a plugin or one that its own settings approve by name."
+		gated    = "Every command, edit and MCP call waits for threadls. "
+		reading  = gated + "Commands run in Codex's read-only sandbox, unasked unless they reach a denied file or leave the workspace. "
+		confined = gated + "Commands run in your own Codex sandbox, by default workspace-write, and leave it only by your answer or a leave_sandbox rule."
 	)
 	return agent.Traits{
 		Title:          title,
@@ -37,12 +38,12 @@ func (Driver) Traits() agent.Traits {
 		},
 		MaxPromptChars: 1 << 20,
 		Modes: map[transcript.Mode]string{
-			transcript.ModeReadOnly: sandboxed + "Requests to leave it are denied.",
-			transcript.ModePlan:     sandboxed + "Codex is in its own plan mode.",
-			transcript.ModeAsk:      gated,
-			transcript.ModeEdits:    gated,
-			transcript.ModeFull:     gated,
-			transcript.ModeNative:   "Codex's own approval policy and sandbox. Rules see only the calls that it asks about.",
+			transcript.ModeReadOnly: reading + "Leaving the sandbox is denied.",
+			transcript.ModePlan:     reading + "Codex is in its own plan mode.",
+			transcript.ModeAsk:      confined,
+			transcript.ModeEdits:    confined,
+			transcript.ModeFull:     gated + "Commands run outside Codex's sandbox, unless an administrator forbids that.",
+			transcript.ModeNative:   "Codex's own approval policy and sandbox. Deny rules see every call; allow rules see those that it asks about.",
 		},
 		Tools:               []string{"exec_command", "apply_patch", "view_image", "web_search", "spawn_agent"},
 		LoginEnv:            []string{"OPENAI_", "CODEX_HOME", "CODEX_ACCESS_TOKEN", "AZURE_OPENAI_"},
@@ -56,7 +57,12 @@ func (Driver) Traits() agent.Traits {
 // Open implements [agent.Driver].
 func (Driver) Open(ctx context.Context, launch agent.Launch, options agent.Options, host agent.Host) (agent.Agent, error) {
 	t := newThread(launch, options.Settings, host)
-	if err := t.server.start(ctx, launch, t); err != nil {
+	var err error
+	if t.hooks, err = serveHook(t.hook); err != nil {
+		return nil, err
+	}
+	if err := t.server.start(ctx, t.hooks.install(launch), t); err != nil {
+		_ = t.hooks.close()
 		return nil, err
 	}
 	if err := t.open(ctx, options); err != nil {
@@ -188,7 +194,10 @@ type userConfig struct {
 	Permissions  string `json:"default_permissions"`
 	Instructions string `json:"developer_instructions"`
 	Tools        object `json:"tools"`
-	Skills       struct {
+	Shell        struct {
+		Set object `json:"set"`
+	} `json:"shell_environment_policy"`
+	Skills struct {
 		Config []object `json:"config"`
 	} `json:"skills"`
 }

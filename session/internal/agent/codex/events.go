@@ -33,6 +33,7 @@ type params struct {
 	ToModel      string          `json:"toModel"`
 	WillRetry    bool            `json:"willRetry"`
 	Error        json.RawMessage `json:"error"`
+	Run          hookRun         `json:"run"`
 	Turn         struct {
 		ID     string          `json:"id"`
 		Status string          `json:"status"`
@@ -55,7 +56,7 @@ type tokenCount struct {
 
 // uninteresting begin the names of notifications that repeat others, or concern Codex's own interface.
 var uninteresting = []string{
-	"thread/", "account/", "remoteControl/", "app/", "skills/", "hook/", "turn/diff/", "turn/moderation", "deprecationNotice",
+	"thread/", "account/", "remoteControl/", "app/", "skills/", "turn/diff/", "turn/moderation", "deprecationNotice",
 	"item/fileChange/", "item/mcpToolCall/progress", "item/reasoning/textDelta",
 }
 
@@ -93,7 +94,10 @@ func (t *thread) receive(m message, line []byte) {
 	case "turn/plan/updated":
 		t.host.Emit(parent, codex.Plan(m.Params))
 	case "thread/tokenUsage/updated":
+		t.endUnreported(p.ThreadID, false) // It comes after the calls of a model's reply.
 		t.usage(p)
+	case "hook/started", "hook/completed":
+		t.hookNews(p.ThreadID, p.Run)
 	case "serverRequest/resolved":
 		if withdraw := t.requests[string(p.RequestID)]; withdraw != nil {
 			delete(t.requests, string(p.RequestID))
@@ -146,8 +150,11 @@ func (t *thread) turnStarted(p params) {
 		return
 	}
 	if t.turn == nil {
-		t.turn = &turn{}
+		t.turn = newTurn()
 		t.host.BeginTurn()
+	}
+	if t.sandbox = t.nextSandbox; t.sandbox == transcript.SandboxLeft {
+		t.restoreSandbox()
 	}
 	if t.turn.nativeID = p.Turn.ID; t.turn.named != nil {
 		t.turn.named()
@@ -171,6 +178,7 @@ func (t *thread) turnCompleted(p params) {
 		t.endInterrupted()
 		return
 	}
+	t.endUnreported(t.id, true)
 	for _, id := range slices.Sorted(maps.Keys(t.calls)) {
 		if c := t.calls[id]; c.Kind == transcript.KindExecute && c.parent == "" && !c.background {
 			c.background = true

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/shell"
@@ -71,8 +72,16 @@ type openCall struct {
 	diff       string
 	background bool // It has outlived a turn.
 	stopped    bool // We ended it, so its failure is an interruption.
-	asked      bool // For an MCP call, whose request does not name it.
+	asked      bool // Codex has made a request about it.
 	denied     bool // For an MCP call, which then merely fails.
+	reported   bool // Codex has sent its item.
+
+	// These are for a call that our hook has held.
+	origin  origin
+	rollout string
+	waiting bool    // For the session's answer.
+	decided bool    // That answer is ours, and not left to Codex's own rules.
+	blocked *string // The output of a command that has ended with no item, which means that the sandbox blocked it.
 }
 
 // item reports whether the item's type is known.
@@ -146,7 +155,9 @@ func (t *thread) toolItem(threadID string, it item, call transcript.ToolStarted,
 		c = &openCall{ToolStarted: call, threadID: threadID, parent: t.parentOf(threadID), diff: codex.Diff(it.changes())}
 		t.calls[it.ID] = c
 		t.host.Emit(c.parent, call)
-		t.host.Excuse(call.CallID) // Codex does not say which calls its own rules and its sandbox let through.
+	}
+	if c.reported = true; !covers(c.ToolStarted, call) {
+		c.ToolStarted, c.decided = call, false
 	}
 	if !completed {
 		return
@@ -180,14 +191,30 @@ func (it item) call(cwd string) (call transcript.ToolStarted, ok bool) {
 	case "dynamicToolCall", "imageGeneration":
 		call = codex.Other(it.ID, cmp.Or(it.Tool, "image_generation"), it.Arguments)
 	case "webSearch":
-		call = codex.Other(it.ID, "web_search", jsonx.MustMarshal(object{"query": it.Query}))
-		call.Kind, call.Title = transcript.KindFetch, vendors.Title("Search the web", it.Query)
+		call = webSearch(it.ID, it.Query)
 	case "imageView":
-		call = codex.Other(it.ID, "view_image", jsonx.MustMarshal(object{"path": it.Path}))
-		call.Kind, call.Title = transcript.KindRead, vendors.Title("View", vendors.Short(cwd, it.Path))
-		call.Locations = []transcript.Location{{Path: it.Path}}
+		call = viewImage(it.ID, it.Path, cwd)
 	}
 	return call, call.CallID != ""
+}
+
+func webSearch(id, query string) transcript.ToolStarted {
+	call := codex.Other(id, "web_search", jsonx.MustMarshal(object{"query": query}))
+	call.Kind, call.Title = transcript.KindFetch, vendors.Title("Search the web", query)
+	return call
+}
+
+func viewImage(id, path, cwd string) transcript.ToolStarted {
+	call := codex.Other(id, "view_image", jsonx.MustMarshal(object{"path": path}))
+	call.Kind, call.Title = transcript.KindRead, vendors.Title("View", vendors.Short(cwd, path))
+	call.Locations = []transcript.Location{{Path: path}}
+	return call
+}
+
+// covers reports whether a decision on the call that our hook described holds for the one that Codex has made of it.
+func covers(decided, made transcript.ToolStarted) bool {
+	return decided.Name == made.Name && (made.Kind != transcript.KindEdit ||
+		!slices.ContainsFunc(made.Locations, func(l transcript.Location) bool { return !slices.Contains(decided.Locations, l) }))
 }
 
 // script undoes the quoting with which Codex shows a command's arguments.

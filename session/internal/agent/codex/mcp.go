@@ -1,9 +1,11 @@
 package codex
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -98,4 +100,36 @@ func (t *thread) mcpCall(p requestParams) (call *openCall, sure bool) {
 		return nil, false
 	}
 	return calls[0], !slices.ContainsFunc(calls, func(c *openCall) bool { return c.Name != calls[0].Name || string(c.Input) != string(calls[0].Input) })
+}
+
+var notInNames = regexp.MustCompile(`\W`)
+
+// mcpName returns the name by which rules know an MCP tool. A hook is given the model's, in which Codex has replaced some characters.
+func (t *thread) mcpName(ctx context.Context, threadID, given string) string {
+	t.mu.Lock()
+	name := t.mcpNames[given]
+	t.mu.Unlock()
+	if name != "" {
+		return name
+	}
+	var reply struct {
+		Data []struct {
+			Name  string `json:"name"`
+			Tools map[string]struct {
+				Name string `json:"name"`
+			} `json:"tools"`
+		} `json:"data"`
+	}
+	// If this fails, Codex's own request about the call has the name.
+	_ = t.server.call(ctx, "mcpServerStatus/list", object{"threadId": threadID, "detail": "toolsAndAuthOnly"}, &reply)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, server := range reply.Data {
+		for _, tool := range server.Tools {
+			name := agent.Server{Name: server.Name}.ToolName(tool.Name)
+			t.mcpNames[notInNames.ReplaceAllString(name, "_")] = name
+		}
+	}
+	t.mcpNames[given] = cmp.Or(t.mcpNames[given], given)
+	return t.mcpNames[given]
 }

@@ -17,6 +17,8 @@ type requestParams struct {
 	ItemID      string          `json:"itemId"`
 	Kind        string          `json:"kind"`
 	Reason      string          `json:"reason"`
+	ApprovalID  string          `json:"approvalId"` // Set if it is not about the item's own command.
+	Network     object          `json:"networkApprovalContext"`
 	Command     string          `json:"command"`
 	Cwd         string          `json:"cwd"`
 	Permissions json.RawMessage `json:"permissions"`
@@ -42,25 +44,43 @@ type requestParams struct {
 func (t *thread) request(m message, line []byte) {
 	p := jsonx.Peek[requestParams](m.Params)
 	r := agent.Request{Kind: transcript.ApprovalTool, ParentCallID: t.parentOf(p.ThreadID), Reason: p.Reason}
-	if c := t.calls[p.ItemID]; c != nil {
+	c := t.calls[p.ItemID]
+	if c != nil {
 		r.Call, r.Diff = c.ToolStarted, c.diff
 	}
 	result := func(reply agent.Reply) object { return object{"decision": verdict(reply)} }
 	switch m.Method {
 	case "item/commandExecution/requestApproval":
+		ownCommand := c != nil && c.Kind == transcript.KindExecute && p.ApprovalID == "" && p.Network == nil && p.Kind != "writeStdin"
+		// Codex does not say whether it asks to leave the sandbox, so it does unless we know better.
+		leaves := t.sandboxOf(p.ThreadID) != "" && (!ownCommand || !c.origin.plain || c.asked || !t.own.mayEscalate())
+		if ownCommand && c.decided && !c.asked && (!leaves || c.Sandbox == transcript.SandboxLeft) {
+			c.asked = true
+			t.server.respond(m.ID, object{"decision": "accept"})
+			return
+		}
 		// The request, not the item, says what is about to run: it may be a child of the item's command.
-		if command := script(p.Command); p.Kind == "writeStdin" || command == "" {
+		if command := script(p.Command); ownCommand {
+			c.asked = true
+		} else if p.Kind == "writeStdin" || command == "" {
 			r.Call = codex.Other(p.ItemID, cmp.Or(p.Kind, "command"), m.Params)
 			r.Call.Kind = transcript.KindExecute
-		} else if command != r.Call.Command {
+		} else {
 			r.Call = codex.Command(p.ItemID, command, p.Cwd)
 		}
+		if leaves {
+			r.Call.Sandbox = transcript.SandboxLeft
+		}
 	case "item/fileChange/requestApproval":
-		if r.Call.CallID == "" {
+		if c == nil {
 			r.Call = codex.Edit(p.ItemID, nil, t.launch.Cwd)
+		} else if c.decided {
+			t.server.respond(m.ID, object{"decision": "accept"})
+			return
 		}
 	case "item/permissions/requestApproval":
 		r.Call = codex.Other(p.ItemID, "request_permissions", p.Permissions)
+		r.Call.Sandbox = transcript.SandboxLeft
 		result = func(reply agent.Reply) object {
 			t.endAskingCall(r, reply)
 			if !reply.Allow {
@@ -85,6 +105,11 @@ func (t *thread) request(m message, line []byte) {
 		if len(p.Schema.Properties) > 0 || p.URL != "" || c == nil {
 			t.notice("the MCP server " + p.Server + " asked for input that threadls cannot collect, and was declined: " + p.Message)
 			t.server.respond(m.ID, object{"action": "decline", "content": object{}})
+			return
+		}
+		if c.decided && !c.asked && sure {
+			c.asked = true
+			t.server.respond(m.ID, object{"action": "accept", "content": object{}})
 			return
 		}
 		if r.Call, r.Reason, c.asked = c.ToolStarted, p.Message, true; !sure { // No rule for one tool matches this name.
@@ -154,7 +179,10 @@ func (t *thread) proposePlan(current *turn) {
 		}
 		params := t.turnParams(inputOf([]agent.Block{{Text: next}}))
 		t.mu.Unlock()
-		err := t.server.call(context.Background(), "turn/start", params, nil)
+		err := t.confine(context.Background())
+		if err == nil {
+			err = t.server.call(context.Background(), "turn/start", params, nil)
+		}
 		t.mu.Lock()
 		if err != nil && t.turn == current {
 			t.endTurn(transcript.TurnFailed, &transcript.Failure{Code: transcript.FailAgentUnavailable, Message: title + " did not take the answer to its plan: " + err.Error()})

@@ -10,10 +10,11 @@ import (
 // A subagent is another thread on our connection. Each of its turns is shown as
 // one background call.
 type subagent struct {
-	parent string
-	task   string
-	callID string // Empty while it has nothing to do.
-	turnID string
+	parent  string
+	task    string
+	callID  string // Empty while it has nothing to do.
+	turnID  string
+	sandbox transcript.Sandbox // The weakest that its parent has had at the start of one of its turns.
 }
 
 func (t *thread) parentOf(threadID string) string {
@@ -28,7 +29,7 @@ func (t *thread) spawned(parent, callID, threadID, task string) {
 		t.subagents[threadID].task = task
 		return
 	}
-	t.subagents[threadID] = &subagent{parent: parent, task: task}
+	t.subagents[threadID] = &subagent{parent: parent, task: task, sandbox: t.sandbox}
 	t.startSubagentCall(t.subagents[threadID], callID)
 }
 
@@ -43,9 +44,10 @@ func (t *thread) startSubagentCall(sub *subagent, callID string) {
 func (t *thread) subagentTurnStarted(p params) {
 	sub := t.subagents[p.ThreadID]
 	if sub == nil {
-		sub = &subagent{}
+		sub = &subagent{sandbox: t.sandbox}
 		t.subagents[p.ThreadID] = sub
 	}
+	sub.sandbox = weaker(sub.sandbox, t.sandbox)
 	if sub.turnID = p.Turn.ID; sub.callID == "" {
 		t.startSubagentCall(sub, p.Turn.ID)
 	}
@@ -63,6 +65,7 @@ func (t *thread) subagentTurnCompleted(p params) {
 	if result.Status == transcript.ToolError {
 		result.Output = failure(p.Turn.Error).Message
 	}
+	t.endUnreported(p.ThreadID, true)
 	for id, c := range t.calls {
 		if c.parent == sub.callID && c.Kind == transcript.KindExecute && !c.stopped {
 			t.host.Emit(c.parent, transcript.ToolBackgrounded{CallID: id})

@@ -23,6 +23,12 @@ type thread struct {
 	server server
 	launch agent.Launch
 	host   agent.Host
+	hooks  *hookServer
+
+	// These are set before Open returns.
+	own    ownSandbox
+	caches string // The folder for build caches, if any.
+	blind  blindSpots
 
 	mu       sync.Mutex
 	id       string
@@ -30,13 +36,16 @@ type thread struct {
 	model    string // The one in use, which plan mode must name.
 	planning bool   // Codex may be in its plan mode.
 
-	turn       *turn                         // Nil between turns.
-	calls      map[string]*openCall          // By item id.
-	subagents  map[string]*subagent          // By thread id.
-	totals     map[string]tokenCount         // The latest of each thread.
-	requests   map[string]func()             // By request id, how to withdraw it.
-	starting   map[string]context.CancelFunc // By MCP server, how to end the wait for it.
-	hasServers bool                          // Ours or the user's.
+	sandbox, nextSandbox transcript.Sandbox // What holds the commands of Codex's running turn, and of its next.
+
+	turn      *turn                         // Nil between turns.
+	calls     map[string]*openCall          // By item id.
+	subagents map[string]*subagent          // By thread id.
+	totals    map[string]tokenCount         // The latest of each thread.
+	requests  map[string]func()             // By request id, how to withdraw it.
+	starting  map[string]context.CancelFunc // By MCP server, how to end the wait for it.
+	holding   map[string]*heldCall          // By call id.
+	mcpNames  map[string]string             // The names of MCP tools, by those that a hook is given.
 }
 
 // A turn is one of ours. With a plan to accept, it spans several of Codex's.
@@ -49,26 +58,17 @@ type turn struct {
 	retries     int
 	writing     transcript.Payload // How to discard the text that is being streamed, if any.
 	named       func()             // If set, called once Codex has named its turn.
+	tried       map[string]bool    // The commands that the model has wanted to run in the sandbox.
 }
+
+func newTurn() *turn { return &turn{tried: map[string]bool{}} }
 
 func newThread(launch agent.Launch, settings transcript.Settings, host agent.Host) *thread {
 	return &thread{
 		launch: launch, host: host, settings: settings,
 		calls: map[string]*openCall{}, subagents: map[string]*subagent{}, totals: map[string]tokenCount{}, requests: map[string]func(){},
-		starting: map[string]context.CancelFunc{},
+		starting: map[string]context.CancelFunc{}, holding: map[string]*heldCall{}, mcpNames: map[string]string{},
 	}
-}
-
-// permissions returns Codex's approval policy and sandbox for a mode other than native.
-//
-// The "untrusted" policy asks about every call. It goes without the sandbox,
-// because Codex would run an approved command inside it first and, if that is
-// blocked half-way, a second time outside.
-func permissions(mode transcript.Mode) (policy, sandbox, sandboxType string) {
-	if mode == transcript.ModeReadOnly || mode == transcript.ModePlan {
-		return "on-request", "read-only", "readOnly"
-	}
-	return "untrusted", "danger-full-access", "dangerFullAccess"
 }
 
 func (t *thread) open(ctx context.Context, options agent.Options) error {
@@ -82,11 +82,23 @@ func (t *thread) open(ctx context.Context, options agent.Options) error {
 	if err != nil {
 		return err
 	}
+	if user.Permissions == "" {
+		if user.Permissions, err = t.server.requiredProfile(ctx); err != nil {
+			return err
+		}
+	}
 	_, untrusted, err := t.server.skills(ctx, t.launch)
 	if err != nil {
 		return err
 	}
-	method, params := "thread/start", t.threadParams(options, user, untrusted)
+	hooked, err := t.hooks.trust(ctx, &t.server, t.launch.Cwd)
+	if errors.Is(err, errNoHooks) && (options.Settings.Mode != transcript.ModeNative || t.host.HasDenials()) {
+		return &transcript.Failure{Code: transcript.FailUnsupported, Message: fmt.Sprintf("%s %s cannot be held to %s mode and your rules: %v. It can still run in native mode, with no deny rule.",
+			title, t.server.version, options.Settings.Mode, err)}
+	} else if err != nil && !errors.Is(err, errNoHooks) {
+		return err
+	}
+	method, params := "thread/start", t.threadParams(options, user, untrusted, hooked)
 	if options.NativeID != "" {
 		method, params["threadId"], params["excludeTurns"] = "thread/resume", options.NativeID, true
 	}
@@ -96,6 +108,7 @@ func (t *thread) open(ctx context.Context, options agent.Options) error {
 			Path string `json:"path"`
 		} `json:"thread"`
 		Model string `json:"model"`
+		ownSandbox
 	}
 	awaitServers := t.expectServers(ctx)
 	switch err := t.server.call(ctx, method, params, &reply); {
@@ -110,13 +123,14 @@ func (t *thread) open(ctx context.Context, options agent.Options) error {
 	awaitServers()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.hasServers = len(t.launch.Servers)+len(user.Servers) > 0
+	t.own = reply.ownSandbox
+	t.sandbox, t.nextSandbox = t.own.usual().hold, t.own.usual().hold
 	t.id, t.model, t.planning = reply.Thread.ID, reply.Model, options.NativeID != ""
 	t.host.Bind(reply.Thread.ID, reply.Thread.Path)
 	return nil
 }
 
-func (t *thread) threadParams(options agent.Options, user userConfig, untrusted []skill) object {
+func (t *thread) threadParams(options agent.Options, user userConfig, untrusted []skill, hooked object) object {
 	// Unless it is told, Codex trusts the project, and writes that to the user's configuration.
 	trust := object{"trust_level": "untrusted"}
 	if t.launch.Trusted {
@@ -128,6 +142,14 @@ func (t *thread) threadParams(options agent.Options, user userConfig, untrusted 
 	}
 	config := mcpConfig(t.launch, user, options.Settings.Mode != transcript.ModeNative)
 	config["projects"] = projects
+	t.blind = allowedBlindSpots(options.Settings.Mode, t.host)
+	maps.Copy(config, t.blind.config())
+	maps.Copy(config, hooked)
+	if options.Settings.Mode != transcript.ModeNative && !isCustom(user.Permissions) && user.Sandbox != "danger-full-access" {
+		var cached object
+		t.caches, cached = buildCaches(t.launch, user)
+		maps.Copy(config, cached)
+	}
 	if user.Tools["update_plan"] == nil {
 		config["tools.update_plan.enabled"] = true
 	}
@@ -135,21 +157,8 @@ func (t *thread) threadParams(options agent.Options, user userConfig, untrusted 
 		user.Skills.Config = append(user.Skills.Config, object{"path": s.Path, "enabled": false})
 		config["skills.config"] = user.Skills.Config
 	}
-	params := object{"cwd": t.launch.Cwd, "config": config}
-	if mode := options.Settings.Mode; mode != transcript.ModeNative {
-		params["approvalPolicy"], params["sandbox"], _ = permissions(mode)
-		params["approvalsReviewer"] = "user"
-	} else if options.NativeID != "" { // A resumed thread would keep the permissions of its last mode.
-		params["approvalPolicy"] = cmp.Or[any](user.ApprovalPolicy, "on-request")
-		switch {
-		case user.Sandbox == "" && user.Permissions != "":
-			params["permissions"] = user.Permissions
-		case t.launch.Trusted:
-			params["sandbox"] = cmp.Or(user.Sandbox, "workspace-write")
-		default:
-			params["sandbox"] = cmp.Or(user.Sandbox, "read-only")
-		}
-	}
+	params := t.openingPermissions(user, options.NativeID != "")
+	params["cwd"], params["config"] = t.launch.Cwd, config
 	if options.Settings.Model != "" {
 		params["model"] = options.Settings.Model
 	}
@@ -175,10 +184,13 @@ func (t *thread) Prompt(ctx context.Context, p agent.Prompt) error {
 	if len(skills) > 0 {
 		input = append(input, object{"type": "skill", "name": name, "path": skills[0].Path})
 	}
+	if err := t.confine(ctx); err != nil {
+		return err
+	}
 
 	t.mu.Lock()
 	if t.turn == nil { // Otherwise the prompt joins a turn that Codex has just begun by itself.
-		t.turn = &turn{}
+		t.turn = newTurn()
 	}
 	naming, named := context.WithCancel(ctx)
 	defer named()
@@ -225,10 +237,6 @@ func (t *thread) turnParams(input []object) object {
 	collaboration := object{"model": t.model}
 	if t.settings.Effort != "" {
 		params["effort"], collaboration["reasoning_effort"] = t.settings.Effort, t.settings.Effort
-	}
-	if t.settings.Mode != transcript.ModeNative {
-		policy, _, sandboxType := permissions(t.settings.Mode)
-		params["approvalPolicy"], params["sandboxPolicy"], params["approvalsReviewer"] = policy, object{"type": sandboxType}, "user"
 	}
 	if t.settings.Mode == transcript.ModePlan {
 		params["collaborationMode"] = object{"mode": "plan", "settings": collaboration}
@@ -336,14 +344,19 @@ func (t *thread) terminate(ctx context.Context, commands map[string]*openCall) e
 func (t *thread) Configure(_ context.Context, settings transcript.Settings) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	// Whether it asks about MCP tools is settled at the start.
-	if is, was := settings.Mode == transcript.ModeNative, t.settings.Mode == transcript.ModeNative; is != was && (is || t.hasServers) {
+	if (settings.Mode == transcript.ModeNative) != (t.settings.Mode == transcript.ModeNative) {
 		return agent.ErrNeedsRestart
 	}
 	t.settings = settings
+	if allowed := allowedBlindSpots(settings.Mode, t.host); t.blind.typing && !allowed.typing || t.blind.webSearch && !allowed.webSearch {
+		return agent.ErrNeedsRestart
+	}
 	return nil
 }
 
 func (t *thread) Version() string { return t.server.version }
 
-func (t *thread) Close() { t.server.process.Stop() }
+func (t *thread) Close() {
+	t.server.process.Stop()
+	_ = t.hooks.close()
+}
