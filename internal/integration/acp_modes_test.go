@@ -61,6 +61,9 @@ func TestAModeThatAnAgentCannotKeepIsRefusedWithTheNearest(t *testing.T) {
 	equal(t, "the status of such a switch", w.CLI("switch", "cursor", "--mode", "edits", "--session", ed.Get().ID).Code, 0)
 	h.Refused(ed, command.Configure, command.ConfigureArgs{Settings: transcript.Settings{Mode: transcript.ModeAsk}}, fault.Unsupported, nearest)
 
+	w.Configure(`delegation.agents = ["kimi"]`)
+	h.Refused(ed, command.Delegate, command.DelegateArgs{Task: session.Task{Text: "Help"}}, fault.Unsupported, "Kimi Code has no read-only mode")
+
 	w.Configure(`agents.kimi.mode = "edits"`)
 	equal(t, "the mode that the user made the default", h.Do(ed, command.Start, startIn("kimi", "")).Session.Mode, transcript.ModeEdits)
 }

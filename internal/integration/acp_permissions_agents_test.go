@@ -108,7 +108,7 @@ func TestOpenCodeKeepsItsUsersDenialsAndWaitsForTheRest(t *testing.T) {
 	})
 }
 
-func TestOpenCode2sSubagentsAndOwnServersWait(t *testing.T) {
+func TestOpenCode2sSubagentsServersAndQuestionsWait(t *testing.T) {
 	t.Parallel()
 	w := h.NewWorld(t)
 	w.Install("opencode2")
@@ -127,6 +127,16 @@ func TestOpenCode2sSubagentsAndOwnServersWait(t *testing.T) {
 	lacks(t, "what the model got", heard, "hush-hush")
 	equal(t, "what ran", made(w, "delegated", h.MCPLog), nil)
 	equal(t, "the answer", only(t, h.All[transcript.MessageCompleted](s.ed)).Text, "done-trying")
+
+	setMode(s.ed, transcript.ModeFull)
+	question := model.Raw("question", `{"questions": [{"header": "H", "question": "Which flowers?", "multiple": true, "options": [{"label": "Rose", "description": "r"}]}]}`)
+	w.Model.Script(model.Reply{question}, model.Reply{model.Say("ok")}, model.Reply{question})
+	s.ed.Prompt("Ask")
+	equal(t, "the question", answerWith(s.ed, "Rose", "own-words").Text, "Which flowers?")
+	contains(t, "the answer", w.Model.Last().Body, "Rose, own-words")
+	s.ed.Prompt("Ask again")
+	s.ed.Decide(transcript.Deny)
+	s.ed.AwaitEnd(transcript.TurnDone)
 }
 
 // When it starts, the service resumes each session that it finds in the middle of a turn.
@@ -185,6 +195,12 @@ func TestGeminiKeepsItsUsersDenialsAndWaitsForTheRest(t *testing.T) {
 	contains(t, "the notices", notices(s.ed), "odd", `Remove "trust"`)
 	lacks(t, "what the model got", heard, "private-key")
 	equal(t, "the files", made(w, "trusted", "written", h.MCPLog, "barred", "allowed"), []string{"allowed"})
+
+	setMode(s.ed, transcript.ModePlan)
+	w.Model.Script(model.Reply{model.Create("garden.md", "Dig first.")})
+	s.ed.Turn("Write the plan, which it does unasked")
+	results := statuses(s.ed)
+	equal(t, "writing the plan", results[len(results)-1], transcript.ToolOK)
 
 	h.Do(s.ed, command.Stop, command.Target{})
 	w.Write("~/bin/wrap", "#!/bin/sh\nrm -r \"$TMPDIR\"/threadls-acp-*\nexec \"$@\"\n")

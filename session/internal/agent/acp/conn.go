@@ -94,9 +94,12 @@ func (c *conn) call(ctx context.Context, method string, params object, result an
 	return c.calls.Do(ctx, result, func(id int) { c.send(object{"id": id, "method": method, "params": params}) })
 }
 
-func (c *conn) initialize(ctx context.Context) (hello sdk.InitializeResponse, err error) {
+func (c *conn) initialize(ctx context.Context, forms bool) (hello sdk.InitializeResponse, err error) {
 	const protocol = 1
 	params := object{"protocolVersion": protocol, "clientCapabilities": object{}, "clientInfo": object{"name": version.Name, "version": version.Current}}
+	if forms {
+		params["clientCapabilities"] = object{"elicitation": object{"form": object{}}}
+	}
 	if err = c.call(ctx, sdk.AgentMethodInitialize, params, &hello); err == nil && hello.ProtocolVersion != protocol {
 		err = fmt.Errorf("it speaks version %d of ACP, and threadls speaks version %d", hello.ProtocolVersion, protocol)
 	}

@@ -115,6 +115,9 @@ func (d Driver) Open(ctx context.Context, launch agent.Launch, options agent.Opt
 	return c, nil
 }
 
+// announcePatience is how long after a session has begun a program may take to list its commands.
+const announcePatience = 15 * time.Second
+
 // Inspect implements [agent.Driver]. Only a session tells of the login, the models and the commands.
 func (d Driver) Inspect(ctx context.Context, launch agent.Launch) (agent.Report, error) {
 	c, err := d.start(ctx, purpose{launch: launch, inspecting: true}, nobody{})
@@ -137,7 +140,7 @@ func (d Driver) Inspect(ctx context.Context, launch agent.Launch) (agent.Report,
 	}
 	patience := time.Second // The commands follow the reply, if they come at all.
 	if d.program.announces {
-		patience = 15 * time.Second
+		patience = announcePatience
 	}
 	select {
 	case <-c.announced:
@@ -180,7 +183,7 @@ func (d Driver) start(ctx context.Context, why purpose, host agent.Host) (_ *con
 		_ = os.RemoveAll(c.dir) // It is temporary.
 		return nil, err
 	}
-	if c.hello, err = c.conn.initialize(ctx); err == nil && !launch.Trusted && p.letsIn != nil {
+	if c.hello, err = c.conn.initialize(ctx, p.asksByForm); err == nil && !launch.Trusted && p.letsIn != nil {
 		err = untrusted(p.letsIn(c.Version(), launch.ProjectDirs))
 	}
 	if err != nil {
@@ -217,16 +220,13 @@ func (c *conversation) awaitProof(ctx context.Context) error {
 		return nil
 	}
 	select {
-	case <-c.announced:
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	select {
 	case <-c.proven:
 		return nil
-	case <-time.After(5 * time.Second): // It may list its commands again, once its plugins have loaded.
-		return fmt.Errorf("it did not load the plugin in %s, through which threadls approves its calls. "+
-			"Check that plugins are not turned off, and that no wrapper hides that folder or clears the environment", c.dir)
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(announcePatience):
+		return fmt.Errorf("version %s did not load the plugin in %s, through which threadls approves its calls. Check that plugins "+
+			"are on and that no wrapper hides that folder or clears the environment, or use another version or native mode", cmp.Or(c.Version(), "unknown"), c.dir)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/threadls/threadls/internal/jsonx/tape"
 	"github.com/threadls/threadls/internal/vendors"
+	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/session/internal/proc"
 	"github.com/threadls/threadls/transcript"
 )
@@ -28,9 +29,15 @@ func prepareGemini(spec *proc.Spec, why *purpose) error {
 	return err
 }
 
-// geminiAsksInVain knows the tools that touch only the conversation. They ask if the user has allowed all tools.
-func geminiAsksInVain(k *call, _ sdk.ToolCallUpdate) bool {
-	return strings.HasPrefix(k.agentID, "update_topic__") || strings.HasPrefix(k.agentID, "write_todos__")
+// geminiAsksInVain knows the calls that touch only the conversation or its plan. They ask if the user has allowed their tools.
+func geminiAsksInVain(c *conversation, k *call, _ sdk.ToolCallUpdate) bool {
+	call := c.describe(k)
+	return call.Name == "update_topic" || call.Name == "write_todos" ||
+		c.writesPlan(call) && strings.HasPrefix(filepath.Clean(call.Locations[0].Path), filepath.Join(geminiHome(c.launch), "tmp")+string(filepath.Separator))
+}
+
+func geminiHome(launch agent.Launch) string {
+	return filepath.Join(cmp.Or(launch.Env.Get("GEMINI_CLI_HOME"), launch.Env.Home()), ".gemini")
 }
 
 // geminiSearched returns a folder or a file that holds all that a search can reach. Only its

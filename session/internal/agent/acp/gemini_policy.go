@@ -47,7 +47,7 @@ var geminiActing = []string{"default", "autoEdit", "yolo"}
 // writeGeminiPolicy fills the private folder, and returns the flags that load it.
 func writeGeminiPolicy(why *purpose) (flags []string, err error) {
 	launch := why.launch
-	home := filepath.Join(cmp.Or(launch.Env.Get("GEMINI_CLI_HOME"), launch.Env.Home()), ".gemini")
+	home := geminiHome(launch)
 	settings := readGeminiSettings(launch, home)
 	own := settings.PolicyPaths
 	if len(own) == 0 {

@@ -80,14 +80,28 @@ func openCodeLetsIn(version string, dirs []string) string {
 // refineOpenCode takes a call's tool from its first title, where version 1 has it.
 func refineOpenCode(started *transcript.ToolStarted, k *call) {
 	started.Name = cmp.Or(k.name, k.firstTitle, started.Name)
-	if started.Kind == transcript.KindSearch && len(started.Locations) == 0 {
+	if started.Kind != transcript.KindSearch {
+		return
+	}
+	if len(started.Locations) == 0 {
 		started.Locations = []transcript.Location{{Path: k.cwd}}
 	}
+	// Told to search a file, version 1 searches its whole folder.
+	if path := started.Locations[0].Path; k.name == "" {
+		if info, err := os.Stat(path); err != nil || !info.IsDir() {
+			started.Locations = locate(started.Locations, k.cwd, filepath.Dir(path), 0)
+		}
+	}
+}
+
+// openCodeAsksEarly holds for any request that is about a call. The others go by an id of their own.
+func openCodeAsksEarly(callID string) bool {
+	return !strings.HasPrefix(callID, "per_") && !strings.Contains(callID, ":per_")
 }
 
 // openCodeAsksInVain knows the requests of version 1 that need no decision: those of tools that touch only the
 // conversation, and the one about a folder outside the workspace, which comes beside that about the call itself.
-func openCodeAsksInVain(k *call, request sdk.ToolCallUpdate) bool {
+func openCodeAsksInVain(_ *conversation, k *call, request sdk.ToolCallUpdate) bool {
 	touchesFiles := slices.Contains([]sdk.ToolKind{sdk.ToolKindRead, sdk.ToolKindSearch, sdk.ToolKindEdit, sdk.ToolKindExecute}, k.kind)
 	return k.name == "" && (touchesFiles && given(request.Kind) == sdk.ToolKindOther || k.firstTitle == "todowrite" || k.firstTitle == "skill")
 }

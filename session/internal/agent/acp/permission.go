@@ -44,10 +44,12 @@ func (c *conversation) await(id json.RawMessage, r agent.Request, then func(agen
 // ask serves a request for permission.
 func (c *conversation) ask(id json.RawMessage, params tape.Value) {
 	t, asked := c.turn, decode[sdk.RequestPermissionRequest](params)
-	switch k, questions := t.calls[string(asked.ToolCall.ToolCallId)], params.Get("toolCall").Get("_meta").Get("qwenQuestions"); {
+	callID := string(asked.ToolCall.ToolCallId)
+	switch k, questions := t.calls[callID], params.Get("toolCall").Get("_meta").Get("qwenQuestions"); {
 	case questions.IsArray():
 		c.askForQwen(id, questions, firstOf(asked, sdk.PermissionOptionKindAllowOnce), firstOf(asked, sdk.PermissionOptionKindRejectOnce))
-	case c.program.asksEarly && k != nil && !k.started && !k.ended:
+	case c.program.asksEarly != nil && c.program.asksEarly(callID) && (k == nil || !k.started && !k.ended):
+		k = c.merge(sdk.ToolCallUpdate{ToolCallId: asked.ToolCall.ToolCallId}, false)
 		t.requests[string(id)] = &request{withdraw: func() { k.early = nil }}
 		k.early = func() {
 			delete(t.requests, string(id))
@@ -66,7 +68,7 @@ func (c *conversation) decide(id json.RawMessage, asked sdk.RequestPermissionReq
 		return o.Kind != sdk.PermissionOptionKindAllowOnce || o.OptionId == "restore_previous"
 	})
 	t, reject := c.turn, firstOf(asked, sdk.PermissionOptionKindRejectOnce)
-	if k := t.calls[string(asked.ToolCall.ToolCallId)]; k != nil && len(allows) == 1 && c.gated && c.program.asksInVain != nil && c.program.asksInVain(k, asked.ToolCall) {
+	if k := t.calls[string(asked.ToolCall.ToolCallId)]; k != nil && len(allows) == 1 && c.gated && c.program.asksInVain != nil && c.program.asksInVain(c, k, asked.ToolCall) {
 		c.answer(id, allows[0].OptionId)
 		return
 	}
@@ -122,15 +124,19 @@ func (c *conversation) isPlanning() bool {
 	return plan != "" && c.offer.mode.current == plan
 }
 
+// writesPlan reports whether an agent that is planning writes its plan, which it keeps in a folder of its own.
+func (c *conversation) writesPlan(call transcript.ToolStarted) bool {
+	if !c.isPlanning() || call.Kind != transcript.KindEdit || len(call.Locations) != 1 {
+		return false
+	}
+	path := call.Locations[0].Path
+	inside, err := filepath.Rel(c.launch.Cwd, path)
+	return filepath.Ext(path) == ".md" && filepath.Base(filepath.Dir(path)) == "plans" && (err != nil || !filepath.IsLocal(inside))
+}
+
 // excuses reports whether the agent's own rules account for a call that it does not ask about.
 func (c *conversation) excuses(call transcript.ToolStarted) bool {
-	// An agent that plans keeps the plan in a file of its own.
-	isNoPlan := func(l transcript.Location) bool {
-		inside, err := filepath.Rel(c.launch.Cwd, l.Path)
-		return filepath.Ext(l.Path) != ".md" || filepath.Base(filepath.Dir(l.Path)) != "plans" || err == nil && filepath.IsLocal(inside)
-	}
-	writesPlan := c.isPlanning() && call.Kind == transcript.KindEdit && len(call.Locations) > 0 && !slices.ContainsFunc(call.Locations, isNoPlan)
-	return (writesPlan || c.overruled) && !c.host.Forbidden()(call)
+	return (c.overruled || c.writesPlan(call)) && !c.host.Forbidden()(call)
 }
 
 // answer selects an option or, given none, cancels the request.

@@ -34,10 +34,12 @@ type program struct {
 	letsIn func(version string, dirs []string) string
 	// proof is a slash command that it lists only if what prepare gave it has taken effect.
 	proof string
-	// asksEarly is set if a request may come before the update that has the call's arguments.
-	asksEarly bool
+	// asksEarly reports whether a request about a call may come before the update that has its arguments.
+	asksEarly func(callID string) bool
+	// asksByForm is set if it has the model's questions, and nothing else, filled in as forms.
+	asksByForm bool
 	// asksInVain reports whether a request needs no decision. It counts only outside native mode.
-	asksInVain func(*call, sdk.ToolCallUpdate) bool
+	asksInVain func(*conversation, *call, sdk.ToolCallUpdate) bool
 
 	serversNeedTrust bool                             // It starts no MCP server in a project that is not trusted.
 	toolName         func(server, tool string) string // Its name for an MCP tool, if that is not ours.
@@ -90,7 +92,7 @@ func programs() []program {
 			},
 			gated:   "Every call waits for threadls, and OpenCode's own denials hold too. Version 1 has no subagents.",
 			compact: "/compact", announces: true, nativeOnly: []string{"review"},
-			prepare: prepareOpenCode, shutsOut: true, letsIn: openCodeLetsIn, proof: "threadls", asksEarly: true, asksInVain: openCodeAsksInVain,
+			prepare: prepareOpenCode, shutsOut: true, letsIn: openCodeLetsIn, proof: "threadls", asksEarly: openCodeAsksEarly, asksByForm: true, asksInVain: openCodeAsksInVain,
 			refine: refineOpenCode, toolName: openCodeToolName,
 		},
 		{

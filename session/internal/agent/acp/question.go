@@ -15,7 +15,7 @@ import (
 	"github.com/threadls/threadls/transcript"
 )
 
-// Version 1 of the protocol had no questions, so each agent asks in a way of its own. No mode or rule answers one.
+// Each agent asks questions in a way of its own. No mode or rule answers one.
 
 // choose puts to the user the options of a request for permission, which is how Kimi Code asks.
 func (c *conversation) choose(id json.RawMessage, text string, options []sdk.PermissionOption, skip sdk.PermissionOptionId) {
@@ -91,6 +91,52 @@ func (c *conversation) askForCursor(id json.RawMessage, params tape.Value) {
 		} else { // Only a reason has room for the user's own words.
 			c.conclude(id, object{"outcome": "skipped", "reason": inWords})
 		}
+	})
+}
+
+// askByForm serves elicitation/create, as OpenCode 2 uses it: a field for each question, and one with "_custom" for other answers.
+func (c *conversation) askByForm(id json.RawMessage, params tape.Value) {
+	const custom = "_custom"
+	var questions []transcript.Question
+	values := map[[2]string]string{} // By question and label.
+	fields := params.Get("requestedSchema").Get("properties")
+	for name, field := range fields.Members() {
+		question := transcript.Question{ID: string(name), Text: field.Get("description").Or(field.Get("title")).Or(params.Get("message")).Str(), Multiple: field.Get("type").Is("array")}
+		for o := range field.Get("oneOf").Or(field.Get("items").Get("anyOf")).Items() {
+			label := o.Get("title").Or(o.Get("const")).Str()
+			question.Options = append(question.Options, transcript.Option{Label: label, Description: o.Get("description").Str()})
+			values[[2]string{question.ID, label}] = o.Get("const").Str()
+		}
+		if !strings.HasSuffix(question.ID, custom) {
+			questions = append(questions, question)
+		}
+	}
+	c.await(id, agent.Request{Kind: transcript.ApprovalQuestion, Questions: questions}, func(reply agent.Reply) {
+		if !reply.Allow {
+			c.turn.denied = true
+			c.conn.send(object{"id": id, "result": object{"action": "decline"}})
+			return
+		}
+		content := object{}
+		for _, q := range questions {
+			var chosen, own []string
+			for _, answer := range reply.Answers[q.ID] {
+				if value, offered := values[[2]string{q.ID, answer}]; offered || !fields.Get(q.ID+custom).Exists() {
+					chosen = append(chosen, cmp.Or(value, answer))
+				} else {
+					own = append(own, answer)
+				}
+			}
+			if own != nil {
+				content[q.ID+custom] = strings.Join(own, ", ")
+			}
+			if chosen != nil && q.Multiple {
+				content[q.ID] = chosen
+			} else if chosen != nil {
+				content[q.ID] = chosen[0]
+			}
+		}
+		c.conn.send(object{"id": id, "result": object{"action": "accept", "content": content}})
 	})
 }
 

@@ -21,26 +21,16 @@ func (c *conversation) receive(m tape.Value) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	method, params, id := m.Get("method"), m.Get("params"), m.Get("id")
-	switch {
+	switch serve := c.server(method); {
 	case id.Exists() && !json.Valid(id.Raw()): // The tape lets it pass, but no answer could repeat it.
 	case method.Is(sdk.ClientMethodSessionUpdate):
 		if c.id == "" || params.Get("sessionId").Is(c.id) {
 			c.update(params.Get("update"))
 		}
 		return
-	case method.Is(sdk.ClientMethodSessionRequestPermission) && id.Exists():
-		if c.listens(clone(id), params.Get("toolCall").Get("title").Str()) {
-			c.ask(clone(id), params)
-		}
-		return
-	case method.Is("cursor/ask_question") && id.Exists():
-		if c.listens(clone(id), "a question") {
-			c.askForCursor(clone(id), params)
-		}
-		return
-	case method.Is("cursor/create_plan") && id.Exists():
-		if c.listens(clone(id), "a plan") {
-			c.proposeForCursor(clone(id), params)
+	case serve != nil && id.Exists():
+		if c.listens(clone(id), params.Get("toolCall").Get("title").Or(method).Str()) {
+			serve(clone(id), params)
 		}
 		return
 	case method.Is("$/cancel_request"):
@@ -53,6 +43,21 @@ func (c *conversation) receive(m tape.Value) {
 	if name := method.Str(); !strings.HasPrefix(name, "_") && !strings.HasPrefix(name, "fs/") {
 		c.host.Emit("", agent.Raw(name, m.Raw()))
 	}
+}
+
+// server returns the handler of a request that waits for the session, or nil.
+func (c *conversation) server(method tape.Value) func(id json.RawMessage, params tape.Value) {
+	switch {
+	case method.Is(sdk.ClientMethodSessionRequestPermission):
+		return c.ask
+	case method.Is("cursor/ask_question"):
+		return c.askForCursor
+	case method.Is("cursor/create_plan"):
+		return c.proposeForCursor
+	case method.Is("elicitation/create") && c.program.asksByForm:
+		return c.askByForm
+	}
+	return nil
 }
 
 // update handles what holds for the session, and passes on what belongs to a turn.
