@@ -100,7 +100,7 @@ func (c Config) Rules() []transcript.Rule { return rulesOf(c.Deny, c.Allow) }
 func rulesOf(deny, allow []Rule) (rules []transcript.Rule) {
 	add := func(effect transcript.Decision, list []Rule) {
 		for _, r := range list {
-			rules = append(rules, transcript.Rule{Effect: effect, Tool: r.Tool, Command: r.Command, Prefix: r.Prefix, Path: r.Path, LeaveSandbox: r.LeaveSandbox})
+			rules = append(rules, r.clean(effect))
 		}
 	}
 	add(transcript.Deny, deny)
