@@ -20,6 +20,7 @@ type waiter struct {
 	reply    func(agent.Reply)                 // If set, it is called on a goroutine of its own, unless the approval is cancelled.
 	resolved func(transcript.ApprovalResolved) // If set, it is called with the lock held, whatever the end.
 	child    *Session                          // If set, the approval is that session's.
+	concern  string                            // What the model is told with a denial, besides the user's reason.
 	expiry   *time.Timer
 }
 
@@ -38,8 +39,11 @@ func (s *Session) policy() policy.Policy {
 		Rules:     slices.Concat(s.config.Rules(), s.state.PresetRules, grants.Rules, s.state.Rules),
 		Workspace: s.state.Info.Cwd,
 		Home:      s.env.Home(),
+		Env:       s.env,
 		Harmless:  harmlessTools(s.config),
 		Guarded:   guarded,
+
+		SearchObeys: s.config.Agents[s.state.Info.Agent].Protocol == "builtin",
 	}
 }
 
@@ -90,7 +94,10 @@ func (s *Session) ask(approvalID string, r agent.Request, reply func(agent.Reply
 		p := s.policy()
 		delete(s.unasked, r.Call.CallID)
 		requested.Title, requested.Detail = r.Call.Title, r.Call.Command
-		switch requested.Unsaved = s.unsaved(r.Call); { // No rule would spare the user the first two questions.
+		concern, concerned := p.Concern(r.Call)
+		switch requested.Unsaved = s.unsaved(r.Call); { // No rule would spare the user the first three questions.
+		case concerned:
+			requested.Title, w.concern = requested.Title+" ("+concern.Brief+")", concern.Reason
 		case requested.Unsaved != nil:
 			requested.Title += unsavedNote(r.Call, requested.Unsaved)
 		case s.unguarded(r.Call):
@@ -155,6 +162,9 @@ func (s *Session) resolve(resolved transcript.ApprovalResolved, reply agent.Repl
 	// A plan that is denied with a reason is reworked, so only the user's own words may be one.
 	if reply.Allow = resolved.Decision.Allows(); !reply.Allow && (a.Kind != transcript.ApprovalPlan || resolved.By == transcript.ByUser) {
 		reply.Reason = resolved.Reason
+		if w != nil && w.concern != "" {
+			reply.Reason = strings.TrimSpace(reply.Reason + " (" + w.concern + ")")
+		}
 	}
 	resolved.Title, resolved.CallID = a.Title, a.CallID
 	err := s.commit(a.Scope, resolved)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
+	"github.com/threadls/threadls/session/internal/shell"
 )
 
 // resolve returns where a write to an absolute path would land. Unlike
@@ -41,8 +41,13 @@ func (p Policy) absolute(dir, path string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") {
 		return p.Home + path[1:]
 	}
-	if filepath.IsAbs(path) {
-		return path
+	return p.join(dir, path)
+}
+
+// join is absolute for a path in which ~ is only a name.
+func (p Policy) join(dir, path string) string {
+	if p.system.isAbs(path) {
+		return p.system.native(path)
 	}
 	return cmp.Or(dir, p.Workspace) + string(filepath.Separator) + path
 }
@@ -59,7 +64,7 @@ func under(dir, path string) (string, bool) {
 
 func (p Policy) inside(path string) bool {
 	_, ok := p.relative(path)
-	return ok
+	return ok && shell.Known(path)
 }
 
 // guarded tests the path both as it is written and as it resolves, since either may be the link.
@@ -72,7 +77,7 @@ func (p Policy) guarded(path string) bool {
 	if written, ok := under(p.Workspace, filepath.Clean(path)); ok {
 		rel += "/" + written
 	}
-	whole := strings.ToLower("/" + strings.Join(elements(rel), "/") + "/")
+	whole := strings.ToLower(p.system.fold("/" + strings.Join(elements(rel), "/") + "/"))
 	return slices.ContainsFunc(p.Guarded, func(name string) bool { return strings.Contains(whole, "/"+strings.ToLower(name)+"/") })
 }
 
@@ -88,64 +93,34 @@ func (p Policy) patternFor(path string) string {
 
 var escapePattern = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`).Replace
 
-// matches tests the real place of a path, so a link cannot borrow an allow rule.
-func (p Policy) matches(pattern, path string) bool {
-	return p.match(pattern, resolve(p.Workspace), resolve(p.Home), resolve(p.absolute("", path)))
-}
-
-// couldMatch tests the path as it is written too, so a link cannot shed a deny rule.
-func (p Policy) couldMatch(pattern, path string) bool {
-	if filepath.IsAbs(pattern) && p.matches(filepath.ToSlash(resolve(pattern)), path) {
-		return true
-	}
-	return p.matches(pattern, path) || p.match(pattern, p.Workspace, p.Home, filepath.Clean(p.absolute("", path)))
-}
-
-// match follows .gitignore: a pattern covers what lies under a folder that it
-// matches, and one with no slash matches at any depth of the workspace.
-func (Policy) match(pattern, workspace, home, path string) bool {
-	pattern = strings.TrimSuffix(pattern, "/")
-	subject, ok := filepath.ToSlash(path), true
-	switch {
-	case filepath.IsAbs(pattern):
-	case strings.HasPrefix(pattern, "~/"):
-		pattern = pattern[2:]
-		subject, ok = under(home, path)
-	case strings.Contains(pattern, "/"):
-		pattern = strings.TrimPrefix(pattern, "./")
-		subject, ok = under(workspace, path)
-	default:
-		pattern = "**/" + pattern
-		subject, ok = under(workspace, path)
-	}
-	return ok && (doublestar.MatchUnvalidated(pattern, subject) || doublestar.MatchUnvalidated(pattern+"/**", subject))
-}
-
 // candidates returns the files that a word of a command could name.
 func (p Policy) candidates(dir, word string) []string {
 	const longestPath = 4096
 	if len(word) > longestPath {
 		return nil
 	}
-	paths := []string{p.absolute(dir, word)}
-	if i := strings.IndexAny(word, "=:"); i >= 0 { // --file=PATH, or git's REV:PATH
+	paths := slices.Compact([]string{p.absolute(dir, word), p.join(dir, word)})
+	if i := strings.IndexAny(word, "=:"); i >= 0 && !p.system.isAbs(word) { // --file=PATH, or git's REV:PATH
 		paths = append(paths, p.absolute(dir, word[i+1:]))
 	}
-	if i := strings.IndexAny(word, "/.~"); i > 1 && word[0] == '-' { // -fPATH
-		paths = append(paths, p.absolute(dir, word[2:]), p.absolute(dir, word[i:]))
+	if len(word) > 2 && word[0] == '-' && word[1] != '-' { // -fPATH
+		paths = append(paths, p.absolute(dir, word[2:]))
+	}
+	if i := strings.IndexAny(word, "/.~"); i > 1 && word[0] == '-' && !strings.Contains(word[:i], "=") { // -xfPATH
+		paths = append(paths, p.absolute(dir, word[i:]))
+	}
+	if _, file, ok := strings.Cut(word, "@"); ok && (word[0] == '@' || strings.Contains(word, "=@")) { // As curl takes it.
+		paths = append(paths, p.absolute(dir, file))
 	}
 	return paths
 }
 
-// expand adds what a wildcard in the last element of a path matches. One in a
-// folder's name could take seconds to follow.
-func expand(paths []string) []string {
-	const most = 500
-	for _, path := range paths {
-		if dir, name := filepath.Split(path); strings.ContainsAny(name, "*?[") && !strings.ContainsAny(dir, "*?[") {
-			matches, _ := filepath.Glob(path)
-			paths = append(paths, matches[:min(len(matches), most)]...)
-		}
-	}
-	return paths
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }

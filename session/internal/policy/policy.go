@@ -1,14 +1,21 @@
 // Package policy decides whether a tool call may run: by deny rules first,
 // then by the mode and the allow rules, and otherwise by asking the user.
+//
+// The two sides err in opposite directions. What allows a call must be certain
+// of all that it does. What denies one goes by anything that it may do.
 package policy
 
 import (
+	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/threadls/threadls/internal/environ"
+	"github.com/threadls/threadls/session/internal/shell"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -18,82 +25,132 @@ type Policy struct {
 	Rules     []transcript.Rule
 	Workspace string
 	Home      string
-	Harmless  []string // Names of tools that only read what belongs to the project.
-	Guarded   []string // Paths, from any folder, of files and folders that configure what runs. Only an exact rule lets an edit of one through.
+	Env       environ.Env // The agent's.
+	Harmless  []string    // Names of tools that only read what belongs to the project.
+	Guarded   []string    // Paths, from any folder, of files and folders that configure what runs. Only an exact rule lets an edit of one through.
+
+	SearchObeys bool // The agent's search tool leaves out the files that [Policy.Forbids] a read of.
+
+	system system
 }
 
-// Forbids returns the denial of a call that a deny rule matches.
-func (p Policy) Forbids(call transcript.ToolStarted) (transcript.PolicyDecided, bool) {
-	for _, rule := range p.rules(transcript.Deny, call) {
-		if p.denies(rule, call) {
-			return byRules(call, transcript.Deny, rule), true
-		}
+// A request is a call that is being decided, with what has been worked out about it.
+type request struct {
+	Policy
+	call     transcript.ToolStarted
+	script   *shell.Script   // Empty, unless the call runs a command.
+	commands []shell.Command // All of them, however deep in the script.
+}
+
+func (p Policy) request(call transcript.ToolStarted) request {
+	r := request{Policy: p, call: call, script: new(shell.Script)}
+	if call.Command != "" {
+		setting := shell.Setting{Dir: p.absolute("", cmp.Or(call.Cwd, p.Workspace)), Home: p.Home, CDPath: filepath.SplitList(p.Env.Get("CDPATH")), Join: p.join}
+		r.script = shell.Read(call.Command, setting, p.system.dialects(call.Name)...)
+		r.commands = r.script.AllCommands()
 	}
-	return transcript.PolicyDecided{}, false
+	return r
+}
+
+// Forbids returns the denial of a call that a deny rule matches. In native
+// mode, where Decide may never be asked, that includes a call that has a denied
+// file in its reach.
+func (p Policy) Forbids(call transcript.ToolStarted) (transcript.PolicyDecided, bool) {
+	if len(p.rules(transcript.Deny, call)) == 0 {
+		return transcript.PolicyDecided{}, false
+	}
+	return p.request(call).forbidden()
 }
 
 // Decide returns the decision on a call, or false if the user must make it.
+// It may walk folders and ask git, for [patience] at most.
 func (p Policy) Decide(call transcript.ToolStarted) (transcript.PolicyDecided, bool) {
-	if denial, ok := p.Forbids(call); ok {
+	r := p.request(call)
+	if denial, ok := r.forbidden(); ok {
 		return denial, true
 	}
-	byMode := func(decision transcript.Decision, what string) (transcript.PolicyDecided, bool) {
-		reason := fmt.Sprintf("the session is in %s mode, which %s", p.Mode, what)
+	decided, ok := r.byMode()
+	if !ok {
+		var rules []transcript.Rule
+		rules, ok = r.allowedBy()
+		decided = byRules(call, transcript.Allow, rules...)
+	}
+	if !ok {
+		return transcript.PolicyDecided{}, false
+	}
+	if decided.Decision == transcript.Allow && p.Mode != transcript.ModeNative {
+		if found := r.reach(); found != nil && (p.Mode == transcript.ModeFull || p.Mode == transcript.ModeReadOnly) {
+			return found.denial(call), true // Whoever picks these modes does not expect a question.
+		} else if found != nil {
+			return transcript.PolicyDecided{}, false
+		}
+	}
+	return decided, true
+}
+
+// A Concern is why no rule can spare the user a question: the call has a denied file in its reach.
+type Concern struct {
+	Brief  string // For the user, beside the call's title.
+	Reason string // For the model, should the call be denied. It gives the way on.
+}
+
+// Concern returns what there is to say about a call that Decide left to the user.
+func (p Policy) Concern(call transcript.ToolStarted) (Concern, bool) {
+	found := p.request(call).reach()
+	if found == nil {
+		return Concern{}, false
+	}
+	return Concern{Brief: found.brief(), Reason: found.denial(call).Reason}, true
+}
+
+func (r request) byMode() (transcript.PolicyDecided, bool) {
+	call := r.call
+	decide := func(decision transcript.Decision, what string) (transcript.PolicyDecided, bool) {
+		reason := fmt.Sprintf("the session is in %s mode, which %s", r.Mode, what)
 		return transcript.PolicyDecided{CallID: call.CallID, Decision: decision, By: transcript.ByMode, Reason: reason}, true
 	}
 	changes := call.Kind != transcript.KindRead && call.Kind != transcript.KindSearch && call.Kind != transcript.KindFetch
-	leaves := call.Sandbox == transcript.SandboxLeft
+	leaves, cannotChange := call.Sandbox == transcript.SandboxLeft, call.Sandbox == transcript.SandboxReadOnly && call.Command != ""
 	switch {
-	case p.Mode == transcript.ModeFull:
-		return byMode(transcript.Allow, "allows everything")
-	case p.Mode == transcript.ModeReadOnly && leaves:
-		return byMode(transcript.Deny, "allows nothing outside the sandbox")
-	case p.Mode == transcript.ModePlan && call.Kind == transcript.KindEdit:
-		return byMode(transcript.Deny, "allows no edits until a plan is accepted")
-	case leaves: // No other mode lets a call out.
-	case p.Mode != transcript.ModeNative && call.Sandbox == transcript.SandboxReadOnly && p.staysInside(call):
-		return byMode(transcript.Allow, "allows reading the workspace")
-	case p.Mode == transcript.ModeReadOnly && call.Sandbox == transcript.SandboxReadOnly:
-		return byMode(transcript.Deny, "allows no command that may read outside the workspace")
-	case p.Mode != transcript.ModeNative && p.onlyReadsWorkspace(call):
-		return byMode(transcript.Allow, "allows reading the workspace")
-	case p.Mode != transcript.ModeNative && slices.Contains(p.Harmless, call.Name):
-		return byMode(transcript.Allow, "allows reading the project's history and diagnostics")
-	case p.Mode == transcript.ModeReadOnly && changes:
-		return byMode(transcript.Deny, "allows nothing that could change something")
-	case p.Mode == transcript.ModeEdits && call.Kind == transcript.KindEdit && p.everyLocation(call, p.editable):
-		return byMode(transcript.Allow, "allows edits inside the workspace")
-	}
-	if rules, ok := p.allowedBy(call); ok {
-		return byRules(call, transcript.Allow, rules...), true
+	case r.Mode == transcript.ModeFull:
+		return decide(transcript.Allow, "allows everything")
+	case r.Mode == transcript.ModeReadOnly && leaves:
+		return decide(transcript.Deny, "allows nothing outside the sandbox")
+	case r.Mode == transcript.ModePlan && call.Kind == transcript.KindEdit:
+		return decide(transcript.Deny, "allows no edits until a plan is accepted")
+	case r.Mode == transcript.ModeNative || leaves:
+	case r.onlyReadsWorkspace(), cannotChange && r.staysInside():
+		return decide(transcript.Allow, "allows reading the workspace")
+	case slices.Contains(r.Harmless, call.Name):
+		return decide(transcript.Allow, "allows reading the project's history and diagnostics")
+	case r.Mode == transcript.ModeReadOnly && cannotChange:
+		return decide(transcript.Deny, "allows no command that may read outside the workspace. Spell out each path, and keep it inside")
+	case r.Mode == transcript.ModeReadOnly && changes:
+		return decide(transcript.Deny, "allows nothing that could change something")
+	case r.Mode == transcript.ModeEdits && call.Kind == transcript.KindEdit && everyLocation(call, r.editable):
+		return decide(transcript.Allow, "allows edits inside the workspace")
 	}
 	return transcript.PolicyDecided{}, false
 }
 
 // Suggest returns the narrowest rules that would allow the call again.
-func (p Policy) Suggest(call transcript.ToolStarted) []transcript.Rule {
-	rules := p.narrowest(call)
-	for i := range rules {
-		rules[i].LeaveSandbox = call.Sandbox == transcript.SandboxLeft
+func (p Policy) Suggest(call transcript.ToolStarted) (rules []transcript.Rule) {
+	add := func(rule transcript.Rule) {
+		rule.Effect, rule.LeaveSandbox = transcript.Allow, call.Sandbox == transcript.SandboxLeft
+		rules = append(rules, rule)
 	}
-	return rules
-}
-
-func (p Policy) narrowest(call transcript.ToolStarted) (rules []transcript.Rule) {
 	switch {
 	case p.runsElsewhere(call):
-		return nil
 	case call.Command != "":
-		return []transcript.Rule{{Effect: transcript.Allow, Command: strings.TrimSpace(call.Command)}}
+		add(transcript.Rule{Command: strings.TrimSpace(call.Command)})
 	case len(call.Locations) > 0:
 		for _, l := range call.Locations {
-			rules = append(rules, transcript.Rule{Effect: transcript.Allow, Tool: string(call.Kind), Path: p.patternFor(l.Path)})
+			add(transcript.Rule{Tool: string(call.Kind), Path: p.patternFor(l.Path)})
 		}
-		return rules
 	case call.Kind == transcript.KindFetch, call.Kind == transcript.KindOther:
-		return []transcript.Rule{{Effect: transcript.Allow, Tool: escapePattern(call.Name)}}
+		add(transcript.Rule{Tool: escapePattern(call.Name)})
 	}
-	return nil // An edit or a command that does not say what it touches.
+	return rules // None for an edit or a command that does not say what it touches.
 }
 
 func byRules(call transcript.ToolStarted, decision transcript.Decision, rules ...transcript.Rule) transcript.PolicyDecided {
@@ -105,96 +162,31 @@ func byRules(call transcript.ToolStarted, decision transcript.Decision, rules ..
 	return transcript.PolicyDecided{CallID: call.CallID, Decision: decision, By: transcript.ByRule, Reason: reason, Rules: rules}
 }
 
-// rules returns those with the given effect that apply to the call's tool.
+// rules returns those with the given effect that apply to the call's tool and its sandbox.
 func (p Policy) rules(effect transcript.Decision, call transcript.ToolStarted) []transcript.Rule {
 	return slices.DeleteFunc(slices.Clone(p.Rules), func(r transcript.Rule) bool {
-		// A search shows the content of files, and so may any command that names one.
-		shows := call.Kind == transcript.KindSearch || effect == transcript.Deny && r.Path != "" && call.Command != ""
-		kind := r.Tool == string(call.Kind) || r.Tool == string(transcript.KindRead) && shows
-		return r.Effect != effect || r.Tool != "" && !kind && !doublestar.MatchUnvalidated(r.Tool, call.Name)
-	})
-}
-
-// denies errs towards matching: any part of a command and any spelling of a path counts.
-func (p Policy) denies(rule transcript.Rule, call transcript.ToolStarted) bool {
-	commands := mentions(call.Command)
-	if pattern := rule.Command + rule.Prefix; pattern != "" {
-		exact := strings.TrimSpace(call.Command) == strings.TrimSpace(pattern)
-		if !exact && !slices.ContainsFunc(commands, func(words []string) bool { return invokes(words, pattern) }) {
-			return false
+		if r.Effect != effect || effect == transcript.Allow && call.Sandbox == transcript.SandboxLeft && !r.LeaveSandbox {
+			return true
 		}
-	}
-	if rule.Path == "" {
-		return true
-	}
-	var paths []string
-	for _, l := range call.Locations {
-		paths = append(paths, l.Path)
-	}
-	dirs := []string{call.Cwd}
-	for _, words := range commands {
-		for _, dir := range dirs {
-			for _, word := range words {
-				paths = append(paths, expand(p.candidates(dir, word))...)
+		tool, names := r.Tool, []string{call.Name}
+		if effect == transcript.Deny { // One agent has Bash, and another bash.
+			tool, names = strings.ToLower(tool), []string{strings.ToLower(call.Name)}
+		}
+		if !strings.ContainsAny(tool, "*?") {
+			names = append(names, string(call.Kind))
+			// A search shows the content of files, and so may any command that names one.
+			if call.Kind == transcript.KindSearch || effect == transcript.Deny && r.Path != "" && call.Command != "" {
+				names = append(names, string(transcript.KindRead))
 			}
 		}
-		const mostDirs = 8
-		if len(words) > 1 && (words[0] == "cd" || words[0] == "pushd") && len(dirs) < mostDirs {
-			dirs = append(dirs, p.absolute(dirs[len(dirs)-1], words[len(words)-1]))
-		}
-	}
-	return slices.ContainsFunc(paths, func(path string) bool { return p.couldMatch(rule.Path, path) })
-}
-
-// allowedBy returns the rules that together cover all of a call.
-func (p Policy) allowedBy(call transcript.ToolStarted) (used []transcript.Rule, ok bool) {
-	rules := slices.DeleteFunc(p.rules(transcript.Allow, call), func(r transcript.Rule) bool {
-		return call.Sandbox == transcript.SandboxLeft && !r.LeaveSandbox
+		return tool != "" && !slices.ContainsFunc(names, func(name string) bool { return doublestar.MatchUnvalidated(tool, name) })
 	})
-	covered := func(matches func(transcript.Rule) bool) bool {
-		i := slices.IndexFunc(rules, matches)
-		if i >= 0 && !slices.Contains(used, rules[i]) {
-			used = append(used, rules[i])
-		}
-		return i >= 0
-	}
-	switch {
-	case p.runsElsewhere(call):
-	case call.Command != "":
-		ok = covered(func(r transcript.Rule) bool {
-			return r.Path == "" && r.Prefix == "" && (r.Command == "" || strings.TrimSpace(r.Command) == strings.TrimSpace(call.Command))
-		}) || everyCommand(call.Command, func(words []string) bool {
-			return covered(func(r transcript.Rule) bool { return r.Path == "" && spells(words, r) }) || p.harmless(call, words)
-		})
-	case len(call.Locations) > 0:
-		ok = p.everyLocation(call, func(path string) bool {
-			return covered(func(r transcript.Rule) bool { return r.Command+r.Prefix == "" && p.allowsPath(r, call.Kind, path) })
-		})
-	default:
-		ok = covered(func(r transcript.Rule) bool { return r.Command+r.Prefix+r.Path == "" })
-	}
-	return used, ok && len(used) > 0
 }
 
-// runsElsewhere reports whether a command starts outside the workspace, where the same words do something else.
-func (p Policy) runsElsewhere(call transcript.ToolStarted) bool {
-	return call.Command != "" && call.Cwd != "" && !p.inside(call.Cwd)
+func every[T any](list []T, test func(T) bool) bool {
+	return !slices.ContainsFunc(list, func(item T) bool { return !test(item) })
 }
 
-func (p Policy) allowsPath(rule transcript.Rule, kind transcript.ToolKind, path string) bool {
-	if kind == transcript.KindEdit && p.guarded(path) {
-		return rule.Path == p.patternFor(path)
-	}
-	return rule.Path == "" || p.matches(rule.Path, path)
-}
-
-func (p Policy) onlyReadsWorkspace(call transcript.ToolStarted) bool {
-	if call.Command != "" {
-		return everyCommand(call.Command, func(words []string) bool { return p.harmless(call, words) })
-	}
-	return (call.Kind == transcript.KindRead || call.Kind == transcript.KindSearch) && p.everyLocation(call, p.inside)
-}
-
-func (Policy) everyLocation(call transcript.ToolStarted, test func(path string) bool) bool {
-	return len(call.Locations) > 0 && !slices.ContainsFunc(call.Locations, func(l transcript.Location) bool { return !test(l.Path) })
+func everyLocation(call transcript.ToolStarted, test func(path string) bool) bool {
+	return len(call.Locations) > 0 && every(call.Locations, func(l transcript.Location) bool { return test(l.Path) })
 }

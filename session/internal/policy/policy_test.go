@@ -119,7 +119,7 @@ func TestReadingNeedsNoApproval(t *testing.T) {
 		"sed -i s/a/b/ a", "sed -n 1p -i a", "sed -n '1e id' a", "find . -delete", "find . -exec rm {} +", "git commit", "git -c a=b log", "git diff --out=a", "touch a",
 	)
 	elsewhere := run("git status")
-	elsewhere.Cwd = filepath.Join(p.Workspace, "src")
+	elsewhere.Cwd = filepath.Join(p.Workspace, "out")
 	expect(t, p, deny, elsewhere, edit("a"), transcript.ToolStarted{Name: "mcp__db__drop", Kind: transcript.KindOther})
 	expect(t, p, ask, touch(transcript.KindRead, "/etc/passwd"), transcript.ToolStarted{Kind: transcript.KindFetch})
 }

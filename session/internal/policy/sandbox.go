@@ -1,12 +1,11 @@
 package policy
 
 import (
-	"path"
+	"regexp"
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
+	"github.com/threadls/threadls/session/internal/shell"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -26,11 +25,13 @@ var unconfinable = map[string][]string{
 // NeedsToLeaveSandbox reports whether some part of a command is certain to
 // fail in a sandbox that has no network and keeps .git read-only.
 func NeedsToLeaveSandbox(call transcript.ToolStarted) bool {
-	return slices.ContainsFunc(mentions(call.Command), func(words []string) bool {
-		if len(words) == 0 || slices.Contains(words, "--help") || slices.Contains(words, "--version") {
+	return slices.ContainsFunc(Policy{}.request(call).commands, func(c shell.Command) bool {
+		forms := Policy{}.forms(c)
+		words := forms[len(forms)-1].Words
+		if slices.Contains(words, "--help") || slices.Contains(words, "--version") {
 			return false
 		}
-		program, args := path.Base(words[0]), words[1:]
+		program, args := shell.Program(words[0]), words[1:]
 		for program == "git" && len(args) > 1 && (args[0] == "-C" || args[0] == "-c") {
 			args = args[2:]
 		}
@@ -53,26 +54,79 @@ func onlyLists(args []string) bool {
 		return len(args) > 1 && (args[1] == "list" || args[1] == "show")
 	case args[0] == "tag", args[0] == "branch":
 		return !slices.ContainsFunc(args[1:], func(arg string) bool { return !isOption(arg) }) ||
-			usesOption(args, []string{"-l", "--list", "--contains", "--merged", "--no-merged", "--points-at"})
+			usesOption(args, "-l", "--list", "--contains", "--merged", "--no-merged", "--points-at")
 	}
 	return false
 }
 
-// staysInside reports whether all that a command names is in the workspace.
-func (p Policy) staysInside(call transcript.ToolStarted) bool {
-	file, err := parse(call.Command)
-	if err != nil || call.Command == "" || p.runsElsewhere(call) {
-		return false
-	}
-	for node := range syntax.Preorder(file) {
-		switch node.(type) {
-		case *syntax.ParamExp, *syntax.CmdSubst:
+// staysInside reports whether all that a command names, or comes to by a link, is in the workspace.
+func (r request) staysInside() bool {
+	for script := range r.script.All() {
+		if !every(script.Inputs, r.private) || !every(script.Outputs, r.private) {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(mentions(call.Command), func(words []string) bool {
-		return slices.ContainsFunc(words[min(1, max(0, len(words)-1)):], func(word string) bool {
-			return word != "/dev/null" && slices.ContainsFunc(expand(p.candidates(call.Cwd, word)), func(path string) bool { return !p.inside(path) })
-		})
+	if !every(r.commands, r.commandStaysInside) {
+		return false
+	}
+	left := newBudget()
+	outside := quarry{mayName: func(string) bool { return false }, is: func(path string) bool { return !r.private(path) }, mayLieIn: func(string) bool { return false }}
+	return every(r.openings(), func(o opening) bool {
+		if o.sweep == nil {
+			return true
+		}
+		file, err := r.find(o.sweep, o.dir, outside, left)
+		return file == "" && err == nil
 	})
+}
+
+func (r request) commandStaysInside(c shell.Command) bool {
+	if !r.inside(c.Dir) {
+		return false
+	}
+	if c.Wrapper {
+		return true // Its commands are judged on their own.
+	}
+	forms := r.forms(c)
+	c = forms[len(forms)-1]
+	u := r.useOf(c)
+	// A string in a program is more often a piece of text than a path.
+	inCode := slices.DeleteFunc(u.inCode, func(s string) bool { return strings.Trim(s, "/.~") == "" || !exists(r.absolute(c.Dir, s)) })
+	program := shell.Program(c.Words[0])
+	switch {
+	case !r.inside(c.Dir), !u.printsText && !shell.Known(c.Words...), !shell.Known(c.Env...):
+		return false
+	case (program == "xargs" || program == "parallel") && !r.fedWithNames(c):
+		return false
+	case slices.ContainsFunc(c.Words, readsList.MatchString):
+		return false
+	}
+	return every(slices.Concat(c.Env, u.paths, inCode), func(word string) bool {
+		return isProgramPath(word) && slices.Contains(wrappers, program) || every(r.candidates(c.Dir, word), r.private)
+	})
+}
+
+// fedWithNames reports whether all that is piped to a command is the names of files that have been looked at.
+func (r request) fedWithNames(c shell.Command) bool {
+	return len(c.Upstream) > 0 && r.listsOnly(c.Upstream[0]) && every(c.Upstream[1:], func(filter shell.Command) bool {
+		return slices.Contains([]string{"sort", "uniq", "head", "tail", "grep"}, filter.Words[0]) && !usesOption(filter.Words, "-o")
+	})
+}
+
+func (r request) listsOnly(c shell.Command) bool {
+	u := r.useOf(c)
+	return u.showsNames && (u.sweep != nil || u.history != nil) || (c.Words[0] == "rg" || c.Words[0] == "grep") && usesOption(c.Words, "-l", "--files-with-matches")
+}
+
+var (
+	device        = regexp.MustCompile(`^/dev/(null|zero|u?random|tty|std(in|out|err)|fd/[012])$`)
+	readsList     = regexp.MustCompile(`^--?(in0?|files0?-from)(=|$)`) // The option names a file of paths.
+	isProgramPath = regexp.MustCompile(`^/(usr/(local/)?|opt/homebrew/)?s?bin/[^/]+$`).MatchString
+)
+
+// private reports whether reading an absolute path shows nothing from outside the workspace.
+// The likes of /api/users and sed's /start/,/end/p only look like paths.
+func (p Policy) private(path string) bool {
+	top, _, _ := strings.Cut(strings.TrimLeft(path, "/"), "/")
+	return device.MatchString(path) || p.inside(path) || shell.Known(path) && path[0] == '/' && !p.system.is("windows") && !exists("/"+top)
 }

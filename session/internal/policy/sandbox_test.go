@@ -37,6 +37,8 @@ func TestAReadOnlySandboxRunsWhatStaysInTheWorkspace(t *testing.T) {
 	for mode, outside := range map[transcript.Mode]transcript.Decision{transcript.ModeReadOnly: deny, transcript.ModePlan: ask} {
 		p := newPolicy(t, mode, rule{Effect: deny, Path: ".env"})
 		expect(t, p, allow, in(readOnly, "python x.py", "/usr/bin/env python3 x.py 2>/dev/null", "awk '{print $1}' src/*.go | sort")...)
+		expect(t, p, allow, in(readOnly, `python -c "print('/'.join(['/api/x']))"`, "sed -e '/a/,/b/p' src/a", "find src -type f | sort | xargs wc", `for f in src/*.go; do perl "$f"; done; echo $?`, "echo $((1+2)) $TERM")...)
+		expect(t, p, outside, in(readOnly, `python -c "open('/etc/passwd')"`, "cat list | xargs cat", "grep -R x . --exclude=.env --exclude=alias", "cd .. && python x.py", "$X", "perl 'unclosed", "grep -r x .")...)
 		expect(t, p, deny, in(readOnly, "python x.py .env", "sort < alias")...)
 		expect(t, p, outside, in(readOnly, "python ../x.py", "sort out/a", "sort < /etc/passwd", "sort $FILE", "sort $(cat list)", "sh -c 'sort ~/a'")...)
 	}
