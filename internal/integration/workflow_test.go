@@ -73,7 +73,7 @@ name = "the-first"
 command = ["sh", "-c", "echo ran >> ~/first; printf one"]
 `)
 	ed := w.Editor()
-	w.Model.Script(model.Reply{model.Run("sleep 613")})
+	w.Model.Script(model.Reply{model.Run("exec sleep 613")})
 	run := h.Do(ed, command.RunWorkflow, session.WorkflowOptions{Workflow: "w", Input: "$(in)"}).Session
 	child := ed.Decide(transcript.Allow).ChildID
 	w.Eventually("the command runs", func() bool { return w.Running("sleep 613") })
