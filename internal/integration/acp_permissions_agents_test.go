@@ -83,7 +83,7 @@ func TestOpenCodeKeepsItsUsersDenialsAndWaitsForTheRest(t *testing.T) {
 		s := subject{World: w, ed: w.Editor()}
 		h.Do(s.ed, command.Start, command.StartArgs{Agent: agent, Prompt: "Hello"})
 		s.ed.Decide(transcript.Deny) // Trust.
-		if agent == "opencode" { // Nothing keeps it from running a project's plugins.
+		if agent == "opencode" {     // Nothing keeps it from running a project's plugins.
 			contains(t, "the failure", s.ed.AwaitEnd(transcript.TurnFailed).Error.Message, ".opencode/plugins", "threadls trust")
 			w.Git("clean", "-dfq", ".opencode")
 			s.ed.Prompt("Without them")

@@ -101,7 +101,7 @@ func (c *conversation) askByForm(id json.RawMessage, params tape.Value) {
 	values := map[[2]string]string{} // By question and label.
 	fields := params.Get("requestedSchema").Get("properties")
 	for name, field := range fields.Members() {
-		question := transcript.Question{ID: string(name), Text: field.Get("description").Or(field.Get("title")).Or(params.Get("message")).Str(), Multiple: field.Get("type").Is("array")}
+		question := transcript.Question{ID: name, Text: field.Get("description").Or(field.Get("title")).Or(params.Get("message")).Str(), Multiple: field.Get("type").Is("array")}
 		for o := range field.Get("oneOf").Or(field.Get("items").Get("anyOf")).Items() {
 			label := o.Get("title").Or(o.Get("const")).Str()
 			question.Options = append(question.Options, transcript.Option{Label: label, Description: o.Get("description").Str()})
