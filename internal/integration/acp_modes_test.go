@@ -116,6 +116,27 @@ func TestKimisQuestionsAndPlansWaitForTheUser(t *testing.T) {
 	contains(t, "what it heard", w.PuppetHeard(), `"optionId":"skip"`, "Neither of them", `"optionId":"id-Fork"`)
 }
 
+// Kimi Code 2.1 streams a call's arguments as its content, and asks before it has sent them in any other way.
+func TestKimisCallsAreSeenWithTheirArguments(t *testing.T) {
+	w, ed := playing(t, "kimi")
+	update := func(members, text string) string {
+		return fmt.Sprintf(`update {"sessionUpdate":"tool_call_update","toolCallId":"1",%s,"content":[{"type":"content","content":{"type":"text","text":%q}}]}`+"\n", members, text)
+	}
+	begin := func(kind, input string) string {
+		return update(`"status":"pending","kind":"`+kind+`"`, "") + update(`"status":"in_progress"`, input[:5]) + update(`"status":"in_progress"`, input)
+	}
+	end := func(input string) string {
+		return update(`"status":"in_progress","rawInput":`+input, input) + update(`"status":"completed"`, "done")
+	}
+	const write, run = `{"path":"notes.txt"}`, `{"command":"make"}`
+	h.Do(ed, command.Start, startIn("kimi", transcript.ModeEdits))
+	ed.Turn(begin("edit", write) + end(write))
+	equal(t, "the file of an edit", only(t, h.All[transcript.ToolStarted](ed)).Locations, []transcript.Location{{Path: w.Path("notes.txt")}})
+	ed.Prompt(begin("execute", run) + permission(`{"toolCallId":"1","title":"Bash"}`) + "\n" + end(run))
+	equal(t, "what is asked", ed.Decide(transcript.Allow).Title, "Run make")
+	ed.AwaitEnd(transcript.TurnDone)
+}
+
 func TestQwensQuestionsWaitForTheUser(t *testing.T) {
 	w, ed := playing(t, "qwen")
 	h.Do(ed, command.Start, startIn("qwen", transcript.ModeFull))

@@ -204,6 +204,12 @@ func (c *conversation) describe(k *call) transcript.ToolStarted {
 // updateCall records a call only once it is past pending, or is asked about: until then it may lack its arguments.
 func (c *conversation) updateCall(u sdk.ToolCallUpdate, isNew bool) {
 	k, status := c.merge(u, isNew), given(u.Status)
+	if whole := given(u.RawInput) != nil; c.program.streamsInput && !endsCall(u) && (!k.started || whole) {
+		maps.Copy(k.input, jsonx.Peek[map[string]json.RawMessage]([]byte(k.text))) // A request may come before the whole does.
+		if k.text = ""; !whole {
+			return
+		}
+	}
 	if k.ended || !k.started && (status == "" || status == sdk.ToolCallStatusPending) {
 		return
 	}

@@ -36,6 +36,8 @@ type program struct {
 	proof string
 	// asksEarly reports whether a request about a call may come before the update that has its arguments.
 	asksEarly func(callID string) bool
+	// streamsInput is set if a call is in progress while the model still writes its arguments, which come as its content.
+	streamsInput bool
 	// asksByForm is set if it has the model's questions, and nothing else, filled in as forms.
 	asksByForm bool
 	// asksInVain reports whether a request needs no decision. It counts only outside native mode.
@@ -123,7 +125,7 @@ func programs() []program {
 			name: "kimi", title: "Kimi Code", command: []string{"kimi", "acp"},
 			install: "npm install -g @moonshot-ai/kimi-code", login: "kimi login",
 			loginEnv: []string{"KIMI_"}, settings: []string{".kimi-code", ".mcp.json", ".kimi"}, // The last is that of Kimi CLI, which it replaces.
-			lacks: editsUnasked,
+			lacks: editsUnasked, streamsInput: true,
 		},
 	}
 }
