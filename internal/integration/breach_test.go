@@ -15,7 +15,9 @@ import (
 
 func TestAnAgentThatDoesNotWaitIsStopped(t *testing.T) {
 	w, ed := withPuppet(t, puppet.Script{Replies: members{"initialize": `"result":{"protocolVersion":1,"agentInfo":{"name":"puppet","version":"7.1.0"}}`}})
-	w.Configure(`allow = [{prefix = "make check"}]` + "\n" + `deny = [{prefix = "git push"}]`)
+	w.Configure(`allow = [{prefix = "make check"}]
+deny = [{prefix = "git push"}]
+agents.puppet.accept_unchecked_calls = true`)
 	runs := func(script, end string) string {
 		return fmt.Sprintf(`update {"sessionUpdate":"tool_call","toolCallId":"1","kind":"execute","rawInput":{"command":%q},"status":"in_progress"}`+"\n"+
 			`update {"sessionUpdate":"tool_call_update","toolCallId":"1",%s}`, script, end)

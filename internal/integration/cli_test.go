@@ -71,7 +71,7 @@ func TestTheSessionFlagWorksWhereverTheNewestIsTheDefault(t *testing.T) {
 
 func TestMistakesInTheSetUpAreNamed(t *testing.T) {
 	w := withModel(t)
-	contains(t, "a mode that the agent lacks", w.CLI("run", "--mode", "native", "Hello").Stderr, "its modes are: read-only, plan, ask, edits, full\n")
+	contains(t, "a mode that the agent lacks", w.CLI("run", "--mode", "native", "Hello").Stderr, "its modes are: read-only, plan, ask, edits, full. The nearest is ask.")
 	w.Write(".threadls/config.toml", "history.keep = false")
 	w.CLI("trust")
 	contains(t, "a project's [history]", w.CLI("run", "Hello").Stderr, "config.toml:1: [history] counts only in your own")

@@ -229,7 +229,7 @@ func TestAnAgentsProcessGetsNoMoreRightsThanItsSession(t *testing.T) {
 delegation.agents = ["builtin"]
 presets.careful = {deny = [{prefix = "rm"}]}
 presets.bold = {mode = "full", allow = [{prefix = "touch"}]}
-agents.other = {protocol = "acp", command = ["true"]}`)
+agents.other = {protocol = "acp", command = ["true"], accept_unchecked_calls = true}`)
 	w.Write(".env", "the-secret")
 	w.Write("sub/kept", "")
 	s := newSuite(w, command.StartArgs{Preset: "careful"})
