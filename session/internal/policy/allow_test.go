@@ -33,7 +33,7 @@ func TestTheIdiomsOfReadingNeedNoApproval(t *testing.T) {
 		"cd cloned && git status", "git -C cloned/refs status", "git -C unpacked status", "git -C .. status", "git --git-dir=cloned log", "git -c core.fsmonitor=x status", "git branch new", "git tag v1", "git grep -Osh a", "git stash",
 		"cat */key", "cat .*/outside/key", "cd odd && rg a *", "cat {README,../outside/key}", "echo ../*", "echo $TOKEN", `echo "$(rm x)"`, `cat "$(cat README)"`, "for f in README out/key; do cat $f; done",
 		"for PATH in shop; do ls; done", "path=shop; ls", "PATH=shop ls", "f=README; true || f=out/key; cat $f", "f='README out/key'; cat $f", `f=shop; ls "$f:h"`, `f=README; cat "${f/README/out}"`,
-		"grep -e a out/key", "grep --reg=a out/key", "grep --context a out/key", "grep -f out/key README", "rg --in=README a", "rg --files out", "sort -o x README", "uniq README x", "tree -o x", "diff -r . shop", "find -L .", "find . -newer out/key",
+		"grep -e a out/key", "grep --reg=a out/key", "grep --context a out/key", "grep -f out/key README", "rg --in=README a", "rg --files out", "sort -o x README", "uniq README x", "tree -o x", "tree -I -P /", "diff -r . shop", "find -L .", "find . -newer out/key",
 		`awk 'BEGIN{system("x")}'`, `awk '{print > "x"}'`, "awk -f README", "sed 's/a/b/w x' README", "sed 's/[/]/g;s/e' README", "sed 'r out/key' README", "jq -n env", "date -s 1", "printf -v PATH shop; ls", "printf %n PATH", "test -v 'a[$(x)]'",
 		"ls &>/dev/null rm x", "ls {PATH}>/dev/null", "ls\r#; rm x", "ls # \\\nrm x", "cat <<E\nE\\\n\nrm x\nE", "shop/bash -c ls", "BASH_ENV=build bash -c ls", "./ls", "bash -c 'rm x'", "while true; do ls; done", "time -o x ls",
 	)

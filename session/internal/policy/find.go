@@ -121,10 +121,12 @@ func (f *finder) one() findTest {
 		f.paths, f.harmless = append(f.paths, f.args[:end]...), false
 		f.showsNames = f.showsNames && end > 0 && leavesUnread(f.args[0])
 		f.args = f.args[min(end+1, len(f.args)):]
+	case name == "-delete":
+		f.harmless, f.showsNames = false, false
 	case name == "-print" || name == "-print0" || name == "-ls":
 	case slices.Contains(findFlags, name):
 		return always(maybe)
-	default: // Such as -delete, or the value of a test that is not known.
+	default: // Such as -fprint, or the value of a test that is not known.
 		f.paths, f.harmless, f.follows = append(f.paths, name), false, f.follows || name == "-follow"
 		maybe.acts = true
 		return always(maybe)

@@ -40,3 +40,24 @@ func FuzzRulesHoldForAnyCommand(f *testing.F) {
 		}
 	})
 }
+
+func FuzzASecretIsDeniedWhateverFollows(f *testing.F) {
+	fuzzseed.Add(f, 300,
+		`find . '(' -name '*.go' -o ! -type d ')' -exec grep -rn -A3 --include=a x {} + | xargs -0 rg -uug '!a' -e b`, "cd src || exit; for f in **/*.{a,b}; do sed -n '/a/p' \"$f\"; done",
+		`powershell -Command 'gc "a$(b)" | sls x; cmd /c "type a & b" 2>&1'`, "printf '%s\\n' a | env -S 'git -C x show a:b' | timeout 5 awk -F: '{print}' - <<E\n$a\nE",
+	)
+	p := newProject(f, transcript.ModeReadOnly, "src/a.go", "")
+	p.Rules, p.Env = []rule{{Effect: deny, Path: ".env"}}, nil
+	f.Fuzz(func(t *testing.T, command string) {
+		for _, p.system = range []system{"linux", "windows"} {
+			call := transcript.ToolStarted{Kind: transcript.KindExecute, Command: command, Sandbox: transcript.SandboxReadOnly}
+			p.Decide(call)
+			p.Concern(call)
+			NeedsToLeaveSandbox(call)
+			call.Command = "cat .env\n" + command
+			if decided, _ := p.Decide(call); decided.By != transcript.ByRule {
+				t.Errorf("on %s, %q is not denied by the rule", p.system, call.Command)
+			}
+		}
+	})
+}

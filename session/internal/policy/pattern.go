@@ -35,6 +35,9 @@ func (p Policy) globFor(pattern, workspace, home string) glob {
 	for ; len(rest) > 0 && !isPattern(rest[0]); rest = rest[1:] {
 		g.base = path.Join(g.base, rest[0])
 	}
+	if strings.HasPrefix(filepath.ToSlash(base), "//") && !strings.HasPrefix(g.base, "//") && p.system.is("windows") { // A network share.
+		g.base = "/" + g.base
+	}
 	g.pattern = strings.Join(rest, "/")
 	return g
 }

@@ -35,7 +35,7 @@ var readers = map[string]reader{
 	"sha256sum": {forbidden: "-c --check"}, "shasum": {forbidden: "-c --check"}, "md5sum": {forbidden: "-c --check"},
 	"stat": {names: true}, "realpath": {names: true}, "readlink": {names: true},
 	"du":   {forbidden: "-L -X --dereference --files0-from --exclude-from", names: true},
-	"ls":   {forbidden: "-L --dereference", text: "I", names: true},
+	"ls":   {forbidden: "-L --dereference", names: true},
 	"tree": {forbidden: "-o -R -l -H --fromfile --fromtabfile --gitfile --infofile", text: "IP", names: true},
 }
 
@@ -59,7 +59,9 @@ func (r request) useOf(c shell.Command) use {
 		return windowsUse(program, args)
 	case c.Windows && !slices.Contains([]string{"cat", "pwd", "cd", "echo", "git", "rg"}, program): // Its sort, find and tree are other programs.
 	case isReader:
-		u.paths = withoutText(args, known.text)
+		if !known.names || !slices.Contains(args, "/") { // To the others, a folder shows nothing.
+			u.paths = withoutText(args, known.text)
+		}
 		u.harmless, u.showsNames = !usesOption(args, strings.Fields(known.forbidden)...), known.names
 		if program == "ls" {
 			u.sweep = listing(args, usesOption(args, "-R", "--recursive"), usesOption(args, "-a", "-A", "--all", "--almost-all"))

@@ -35,7 +35,7 @@ func TestASearchIsStoppedOnlyIfADeniedFileIsInItsReach(t *testing.T) {
 	needRules := []string{
 		"grep -R x links", "rg -L x links", "find . -type f -exec cat {} +", "find links -exec cat {} ';'", "find . -name '*.pem' | xargs cat", "ls keys | xargs -I% cat keys/%", "cat $(find keys -type f)",
 		`find . -type f | while read f; do cat "$f"; done`, "rg --files | xargs head", "echo keys | xargs grep -r x", "find . -maxdepth 1 -type d -exec grep -r x {} +", "sudo grep -r x .", `grep -r x "$DIR"`, "tar cf - . | cat", "diff -r src keys", "cp -r keys /tmp/k",
-		"find keys >list; xargs cat <list", "cat f{1..9999}",
+		"find keys >list; xargs cat <list", "cat f{1..9999}", "find . -name .env -delete",
 	}
 	clear := []string{
 		"grep -r x src", "grep -r x links", "grep -r --include='*.go' x .", "grep -r --exclude=.env --exclude='*.pem' x", "grep -r --exclude=.env --exclude-dir=keys --exclude-dir=build x", "grep .env README",
@@ -43,7 +43,7 @@ func TestASearchIsStoppedOnlyIfADeniedFileIsInItsReach(t *testing.T) {
 	}
 	clearWithRules := []string{
 		"find . -name '*.go' -exec cat {} +", "find . -name '*.go' -type f | xargs grep -r x", "find links -type f | xargs cat", "find . -exec ls -l {} +", "find . -path ./keys -prune -o -name '*.go' -print | xargs wc", "find . -name '*.go' | xargs grep x", "go test ./... .", "tar xf a.tar -C .",
-		`ls -a | head; make "$TARGET"`, "ls f{1..9999}",
+		`ls -a | head; make "$TARGET"`, "ls f{1..9999}", "find . -name '*.tmp' -delete",
 	}
 	p := secretive(t, transcript.ModeAsk)
 	for mode, stopped := range map[transcript.Mode]transcript.Decision{

@@ -25,8 +25,10 @@ var unconfinable = map[string][]string{
 // NeedsToLeaveSandbox reports whether some part of a command is certain to
 // fail in a sandbox that has no network and keeps .git read-only.
 func NeedsToLeaveSandbox(call transcript.ToolStarted) bool {
-	return slices.ContainsFunc(Policy{}.request(call).commands, func(c shell.Command) bool {
-		forms := Policy{}.forms(c)
+	var p Policy
+	script := shell.Read(call.Command, shell.Nowhere, p.system.dialects(call.Name)...)
+	return slices.ContainsFunc(script.AllCommands(), func(c shell.Command) bool {
+		forms := p.forms(c)
 		words := forms[len(forms)-1].Words
 		if slices.Contains(words, "--help") || slices.Contains(words, "--version") {
 			return false

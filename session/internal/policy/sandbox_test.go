@@ -46,7 +46,7 @@ func TestAReadOnlySandboxRunsWhatStaysInTheWorkspace(t *testing.T) {
 
 func TestWhatCannotWorkInASandboxIsKnown(t *testing.T) {
 	for want, commands := range map[bool][]string{
-		true:  {"git commit -m x", "go test && git -C . add -A", "git stash", "git tag v1", "git branch -d old", "npm i", "go mod download", "curl example.test", "sh -c 'gh pr list'"},
+		true:  {"git commit -m x", "go test && git -C . add -A", "git stash", "git tag v1", "git branch -d old", "npm i", "cd web && CI=1 timeout 99 npm ci", "git add **/*.go", "go mod download", "curl example.test", "sh -c 'gh pr list'"},
 		false: {"git status", "git stash list", "git tag", "git tag -l 'v*'", "git branch -a", "npm test", "go mod verify", "echo git commit", "curl --version", "git commit --help", ""},
 	} {
 		for _, command := range commands {

@@ -28,6 +28,9 @@ func TestWindowsPaths(t *testing.T) {
 			t.Errorf("%s is %s, want %s", path, got, want)
 		}
 	}
+	if g := (Policy{system: windows}).globFor("keys/*", "//server/share", ""); !g.covers("//server/share/keys/a") {
+		t.Errorf("on a share, the rule is %v", g)
+	}
 	if got := linux.native("/c/Users"); got != "/c/Users" {
 		t.Errorf("on Linux it is %s", got)
 	}

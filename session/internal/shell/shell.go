@@ -24,10 +24,14 @@ func Known(words ...string) bool {
 
 // A Setting is where a script starts.
 type Setting struct {
-	Dir, Home string
-	CDPath    []string
-	Join      func(dir, path string) string // Makes a path absolute, without cleaning it.
+	Dir    string // If it is Unknown, no folder is read.
+	Home   string
+	CDPath []string
+	Join   func(dir, path string) string // Makes a path absolute, without cleaning it.
 }
+
+// Nowhere is the setting for a question that the text alone answers.
+var Nowhere = Setting{Dir: Unknown, Join: func(dir, path string) string { return dir + "/" + path }}
 
 // A Script is all that a text may do.
 type Script struct {
@@ -113,8 +117,8 @@ func Words(text, home string) ([]string, bool) {
 	if !ok || len(stmt.Redirs) > 0 || stmt.Background || stmt.Negated {
 		return nil, false
 	}
-	r := reader{Setting: Setting{Home: home}, script: &Script{}, files: map[string][]string{}, listed: mostListed}
-	r.Join = func(_, path string) string { return path }
+	r := reader{Setting: Nowhere, script: &Script{}, input: noInput, files: map[string][]string{}}
+	r.Home = home
 	at := state{dir: Unknown}
 	words := r.assignments(at, call.Assigns)
 	for _, arg := range call.Args {

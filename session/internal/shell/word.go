@@ -85,6 +85,9 @@ func (r *reader) fields(at state, s spelling) (fields []string) {
 	if !Known(s.text) || !pattern.HasMeta(s.pattern, 0) {
 		return []string{s.text}
 	}
+	if r.Dir == Unknown {
+		return []string{s.text + Unknown}
+	}
 	r.script.Loose = r.script.Loose || strings.IndexAny(s.pattern, "*?[") == 0
 	matches, complete := r.glob(strings.ReplaceAll(at.dir, Unknown, ""), s.pattern)
 	switch {
