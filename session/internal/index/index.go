@@ -203,8 +203,15 @@ func (x *Index) Rest() {
 // RestShard is [Index.Rest] for one shard.
 func (x *Index) RestShard(n int) {
 	if s, err := x.shard(n); err == nil {
-		_, _ = s.db.Exec("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA shrink_memory")
+		_, _ = s.db.Exec("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+		s.disconnect()
 	}
+}
+
+// disconnect closes the idle connection, since FTS5 keeps the buffers that it wrote with until then.
+func (s *shard) disconnect() {
+	s.db.SetMaxIdleConns(0)
+	s.db.SetMaxIdleConns(1)
 }
 
 // Damaged reports whether an error means that the index must be [Reset].

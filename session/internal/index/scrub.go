@@ -30,6 +30,7 @@ func (s *shard) scrub() error {
 	} else if busy {
 		return errors.New("another program is reading the index")
 	}
-	_, err := s.db.Exec("DELETE FROM removed; PRAGMA shrink_memory")
+	_, err := s.db.Exec("DELETE FROM removed")
+	s.disconnect()
 	return err
 }
