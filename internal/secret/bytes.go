@@ -80,5 +80,11 @@ func hasAnyPrefix(s string, prefixes ...string) bool {
 }
 
 func hasAnySuffix(s string, suffixes ...string) bool {
-	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(s, suffix) })
+	last := at(s, len(s)-1)
+	for _, suffix := range suffixes {
+		if suffix[len(suffix)-1] == last && strings.HasSuffix(s, suffix) {
+			return true
+		}
+	}
+	return false
 }

@@ -14,9 +14,11 @@ const (
 // fits reports whether a value looks like a secret of this kind.
 func (k kind) fits(value string, c certainty) bool {
 	value = head(value, glance)
+	return k != noSecret && k.hasShape(value, c) && !isPlaceholder(value) && (c == literal || !isExpression(value))
+}
+
+func (k kind) hasShape(value string, c certainty) bool {
 	switch spaced := strings.ContainsAny(value, " \t"); {
-	case k == noSecret, isPlaceholder(value), c != literal && isExpression(value):
-		return false
 	case spaced:
 		return c == literal && (k == passwordSecret || k == tokenSecret && hasDigit(value)) && !isSentence(value)
 	case k == maybeSecret:
