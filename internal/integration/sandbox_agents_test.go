@@ -198,6 +198,11 @@ func TestCodexKeepsTheUsersOwnSettings(t *testing.T) {
 		contains(t, "the refusal with no hooks", s.ed.AwaitEnd(transcript.TurnFailed).Error.Message, "Codex 0.", "ask mode", "features.hooks", "native mode")
 		setMode(s.ed, transcript.ModeNative)
 		s.ed.Turn("Go")
+		s.Configure(`deny = [{path = ".env"}]`)
+		s.ed.Prompt("Go")
+		contains(t, "the refusal of a deny rule", s.ed.AwaitEnd(transcript.TurnFailed).Error.Message, "accept_unchecked_calls")
+		s.Configure("agents.codex.accept_unchecked_calls = true")
+		s.ed.Turn("Go")
 	})
 	t.Run("an administrator's policy", func(t *testing.T) {
 		s := codexWith(t, directCalls+`sandbox_mode = "danger-full-access"`)

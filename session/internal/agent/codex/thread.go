@@ -92,8 +92,9 @@ func (t *thread) open(ctx context.Context, options agent.Options) error {
 		return err
 	}
 	hooked, err := t.hooks.trust(ctx, &t.server, t.launch.Cwd)
-	if errors.Is(err, errNoHooks) && (options.Settings.Mode != transcript.ModeNative || t.host.HasDenials()) {
-		return &transcript.Failure{Code: transcript.FailUnsupported, Message: fmt.Sprintf("%s %s cannot be held to %s mode and your rules: %v. It can still run in native mode, with no deny rule.",
+	if errors.Is(err, errNoHooks) && (options.Settings.Mode != transcript.ModeNative || t.host.HasDenials() && !t.launch.Config.AcceptUncheckedCalls) {
+		return &transcript.Failure{Code: transcript.FailUnsupported, Message: fmt.Sprintf("%s %s cannot be held to %s mode and your rules: %v. "+
+			"It can still run in native mode: with no deny rule, or with accept_unchecked_calls = true in its table of the configuration.",
 			title, t.server.version, options.Settings.Mode, err)}
 	} else if err != nil && !errors.Is(err, errNoHooks) {
 		return err
