@@ -1,7 +1,6 @@
 package session
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,44 +23,8 @@ type waiter struct {
 	expiry   *time.Timer
 }
 
-func (s *Session) policy() policy.Policy {
-	grants, _ := s.manager.ledger.Read(s.state.Project) // It holds only allow rules, so without it we ask.
-	names := s.manager.projectNames()
-	guarded := []string{".git", ".envrc", ".github/workflows"}
-	for _, path := range names.Settings {
-		if top, _, _ := strings.Cut(path, "/"); top != ".github" { // Most of that is not an agent's.
-			path = top
-		}
-		guarded = append(guarded, path)
-	}
-	return policy.Policy{
-		Mode:      s.state.Info.Mode,
-		Rules:     slices.Concat(s.config.Rules(), s.state.PresetRules, grants.Rules, s.state.Rules),
-		Workspace: s.state.Info.Cwd,
-		Home:      s.env.Home(),
-		Env:       s.env,
-		Harmless:  harmlessTools(s.config),
-		Guarded:   guarded,
-
-		SearchObeys: s.config.Agents[s.state.Info.Agent].Protocol == "builtin",
-	}
-}
-
-// claim makes a call durable before it runs, unless a deny rule forbids it.
-func (s *Session) claim(parent string, call transcript.ToolStarted) (gate bool, err error) {
-	if !s.startCall(parent, call) {
-		return false, errNotListening
-	}
-	p := s.policy()
-	if denial, forbidden := p.Forbids(call); forbidden {
-		s.record(s.scopeUnder(parent), denial)
-		return false, errors.New("denied, because " + denial.Reason)
-	}
-	return p.Mode != transcript.ModeNative || s.unsaved(call) != nil || s.unguarded(call), s.sync()
-}
-
 // ask answers a request by hooks and policy, or else puts it to the user under the given id.
-func (s *Session) ask(approvalID string, r agent.Request, reply func(agent.Reply)) {
+func (s *Session) ask(approvalID string, r agent.Request, ruled ruling, reply func(agent.Reply)) {
 	open := s.listening(r.ParentCallID)
 	if r.Kind == transcript.ApprovalTool {
 		open = s.startCall(r.ParentCallID, r.Call)
@@ -70,7 +33,8 @@ func (s *Session) ask(approvalID string, r agent.Request, reply func(agent.Reply
 		go reply(agent.Reply{Reason: errNotListening.Error()})
 		return
 	}
-	if r.Kind == transcript.ApprovalTool && s.screen(approvalID, r, reply) {
+	forbidden := ruled.Decision == transcript.Deny && ruled.By == transcript.ByRule
+	if r.Kind == transcript.ApprovalTool && !forbidden && s.screen(approvalID, r, reply) {
 		return
 	}
 	if r.HooksOnly {
@@ -81,9 +45,9 @@ func (s *Session) ask(approvalID string, r agent.Request, reply func(agent.Reply
 	requested := transcript.ApprovalRequested{Kind: r.Kind, CallID: r.Call.CallID, Diff: r.Diff, Reason: r.Reason, Questions: r.Questions}
 	switch r.Kind {
 	case transcript.ApprovalTool:
-		if decided, ok := s.decide(r.Call); ok {
-			if s.commit(in, decided) == nil {
-				go reply(replyTo(decided.Decision, decided.Reason))
+		if s.stands(ruled.PolicyDecided, r.Call) {
+			if s.commit(in, ruled.PolicyDecided) == nil {
+				go reply(replyTo(ruled.Decision, ruled.Reason))
 			}
 			return
 		}
@@ -94,10 +58,9 @@ func (s *Session) ask(approvalID string, r agent.Request, reply func(agent.Reply
 		p := s.policy()
 		delete(s.unasked, r.Call.CallID)
 		requested.Title, requested.Detail = r.Call.Title, r.Call.Command
-		concern, concerned := p.Concern(r.Call)
 		switch requested.Unsaved = s.unsaved(r.Call); { // No rule would spare the user the first three questions.
-		case concerned:
-			requested.Title, w.concern = requested.Title+" ("+concern.Brief+")", concern.Reason
+		case ruled.concern != policy.Concern{}:
+			requested.Title, w.concern = requested.Title+" ("+ruled.concern.Brief+")", ruled.concern.Reason
 		case requested.Unsaved != nil:
 			requested.Title += unsavedNote(r.Call, requested.Unsaved)
 		case s.unguarded(r.Call):
@@ -187,11 +150,13 @@ func (s *Session) cancelApprovals(matches func(approval) bool) {
 	}
 }
 
-// reconsider answers the approvals that a new rule or mode decides.
+// reconsider answers the approvals that a new rule or mode decides. It lets go of the lock, as consult does.
 func (s *Session) reconsider() {
 	for _, a := range slices.Clone(s.state.Approvals) {
 		if w := s.waiters[a.ApprovalID]; w != nil && w.child == nil && a.Kind == transcript.ApprovalTool {
-			if d, ok := s.decide(w.request.Call); ok {
+			var d transcript.PolicyDecided
+			s.consult(func(p policy.Policy) { d, _ = p.Decide(w.request.Call) })
+			if s.stands(d, w.request.Call) {
 				_ = s.resolve(transcript.ApprovalResolved{ApprovalID: a.ApprovalID, Decision: d.Decision, By: d.By, Reason: d.Reason}, agent.Reply{})
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/policy"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -38,14 +39,14 @@ func hasRun(result transcript.ToolCompleted) bool {
 	return result.Status == transcript.ToolOK || result.Status == transcript.ToolError && result.ExitCode != nil
 }
 
-// checkCleared stops the agent if a call that has run should have waited for us.
+// checkCleared stops the agent if a call that has run should have waited for us. It may let go of the lock, as consult does.
 func (s *Session) checkCleared(callID string) {
 	l := s.link
 	if l == nil || l.agent == nil {
 		return
 	}
 	call, uncleared := l.uncleared[callID]
-	if delete(l.uncleared, callID); !uncleared || s.needsNobody(call) {
+	if delete(l.uncleared, callID); !uncleared || s.needsNobody(call) || s.link != l {
 		return
 	}
 	mode := s.state.Info.Mode
@@ -63,10 +64,13 @@ func (s *Session) checkCleared(callID string) {
 
 // needsNobody reports whether a call would have gone through at once, had the agent asked.
 func (s *Session) needsNobody(call transcript.ToolStarted) bool {
-	p := s.policy()
-	if hooks, lacking := s.guards(call); hooks != nil || lacking { // Many agents read unasked, and no hook can expect to see that.
-		p.Mode = transcript.ModeReadOnly
-	}
-	decided, ok := p.Decide(call)
-	return ok && decided.Decision == transcript.Allow || s.state.Info.Mode == transcript.ModeNative
+	hooks, lacking := s.guards(call)
+	var decided transcript.PolicyDecided
+	s.consult(func(p policy.Policy) {
+		if hooks != nil || lacking { // Many agents read unasked, and no hook can expect to see that.
+			p.Mode = transcript.ModeReadOnly
+		}
+		decided, _ = p.Decide(call)
+	})
+	return decided.Decision == transcript.Allow || s.state.Info.Mode == transcript.ModeNative
 }

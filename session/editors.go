@@ -40,13 +40,6 @@ func (s *Session) unsaved(call transcript.ToolStarted) (paths []string) {
 	return paths
 }
 
-// decide is the policy's decision, except that only the user may allow an edit
-// over unsaved changes, or a call whose hook is disabled.
-func (s *Session) decide(call transcript.ToolStarted) (transcript.PolicyDecided, bool) {
-	d, ok := s.policy().Decide(call)
-	return d, ok && (d.Decision == transcript.Deny || s.unsaved(call) == nil && !s.unguarded(call))
-}
-
 // noteEffects tells the editors of a call's end, and warns of an edit over
 // unsaved changes that the agent did not let us ask about.
 func (s *Session) noteEffects(c call, status transcript.ToolStatus) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/policy"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -153,13 +154,29 @@ var errNotListening = errors.New("the session has ended this work")
 
 func (l *link) Claim(parent string, call transcript.ToolStarted) (gate bool, err error) {
 	err = errNotListening
-	l.do(func(s *Session) { gate, err = s.claim(parent, call) })
+	l.do(func(s *Session) {
+		var denial transcript.PolicyDecided
+		var forbidden bool
+		s.consult(func(p policy.Policy) { denial, forbidden = p.Forbids(call) })
+		switch {
+		case s.link != l || !s.startCall(parent, call):
+		case forbidden:
+			s.record(s.scopeUnder(parent), denial)
+			err = errors.New("denied, because " + denial.Reason)
+		default:
+			gate, err = s.state.Info.Mode != transcript.ModeNative || s.unsaved(call) != nil || s.unguarded(call), s.sync()
+		}
+	})
 	return gate, err
 }
 
 func (l *link) Ask(r agent.Request, reply func(agent.Reply)) (withdraw func()) {
 	id := newID()
-	l.do(func(s *Session) { s.ask(id, r, l.clearing(r.Call.CallID, reply)) })
+	l.do(func(s *Session) {
+		if ruled := s.rule(r); s.link == l {
+			s.ask(id, r, ruled, l.clearing(r.Call.CallID, reply))
+		}
+	})
 	return func() {
 		l.do(func(s *Session) {
 			s.endScreenings(func(sc *screening) bool { return sc.approvalID == id })
@@ -180,6 +197,9 @@ func (l *link) Forbidden() func(transcript.ToolStarted) bool {
 	p := l.session.policy()
 	return func(call transcript.ToolStarted) bool {
 		_, forbidden := p.Forbids(call)
+		if !forbidden && call.Command != "" {
+			_, forbidden = p.Concern(call)
+		}
 		return forbidden
 	}
 }

@@ -47,7 +47,7 @@ func (s *Session) screen(approvalID string, r agent.Request, reply func(agent.Re
 	}
 	subject := fmt.Sprintf("%q %q %q %s", r.Call.Name, r.Call.Command, r.Call.Cwd, r.Call.Input)
 	seen := slices.ContainsFunc(s.screenings, func(sc *screening) bool { return sc.passed && sc.callID == r.Call.CallID && sc.subject == subject })
-	if _, forbidden := s.policy().Forbids(r.Call); seen || forbidden {
+	if seen {
 		return false
 	}
 	ctx, cancel := context.WithCancel(s.link.ctx)
@@ -67,11 +67,15 @@ func (s *Session) screen(approvalID string, r agent.Request, reply func(agent.Re
 		}
 		s.mu.Lock()
 		defer s.unlock()
+		var ruled ruling
+		if err == nil { // The hooks may have taken long, and changed files.
+			ruled = s.rule(r)
+		}
 		switch {
 		case ctx.Err() != nil:
 		case err == nil:
 			sc.passed = true
-			s.ask(approvalID, r, reply)
+			s.ask(approvalID, r, ruled, reply)
 		case s.commit(in, transcript.PolicyDecided{CallID: sc.callID, Decision: transcript.Deny, By: transcript.ByHook, Reason: err.Error()}) == nil:
 			go reply(agent.Reply{Reason: err.Error()})
 		}

@@ -92,7 +92,8 @@ type Host interface {
 	Unsaved(path string) (text string, ok bool)
 	// Diagnostics returns the errors that editors have found in the files as they are now, a line each.
 	Diagnostics() []string
-	// Forbidden returns a test for the calls that the present deny rules match. It records nothing.
+	// Forbidden returns a test for the calls that the present deny rules match, and the commands
+	// that have a denied file in their reach. It records nothing.
 	Forbidden() func(transcript.ToolStarted) bool
 	// HasDenials reports whether any deny rule is in force.
 	HasDenials() bool

@@ -50,7 +50,7 @@ type quarry struct {
 	mayLieIn func(dir string) bool
 }
 
-// Decide runs under the session's lock, so all the walks and questions to git of one call share these bounds.
+// The agent waits for Decide, so all the walks and questions to git of one check share these bounds.
 const (
 	mostEntries = 500_000
 	patience    = 5 * time.Second
