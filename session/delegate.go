@@ -210,7 +210,7 @@ func lesser(preset config.Preset, most transcript.Mode) transcript.Mode {
 	return most
 }
 
-// admit counts a child: for its parent's turn or, if it has none, for as long as it runs.
+// admit counts a child: until its parent's next turn or, if it has no parent, for as long as it runs.
 func (m *Manager) admit(parent *Session, most int) (release func(), err error) {
 	refusal := fault.New(fault.Denied, "that would be more children than the limit of delegation.max_children, %d; do the task yourself", most)
 	if parent == nil {
@@ -222,12 +222,10 @@ func (m *Manager) admit(parent *Session, most int) (release func(), err error) {
 	}
 	parent.mu.Lock()
 	defer parent.mu.Unlock()
-	if t := parent.turn; t != nil {
-		if t.delegated >= most {
-			return nil, refusal
-		}
-		t.delegated++
+	if parent.delegated >= most {
+		return nil, refusal
 	}
+	parent.delegated++
 	return func() {}, nil
 }
 

@@ -57,7 +57,8 @@ func (m *Manager) Fork(caller Caller, id string, o ForkOptions) (*Session, error
 	} else if err != nil {
 		return nil, err
 	}
-	if err := current.checkDenials(chosen.Agent, chosen.Mode, nil); err != nil {
+	rules, err := presetRules(c)
+	if err = cmp.Or(err, current.checkDenials(chosen.Agent, chosen.Mode, rules)); err != nil {
 		return nil, err
 	}
 	last, err := o.lastSeq(c)
@@ -73,6 +74,18 @@ func (m *Manager) Fork(caller Caller, id string, o ForkOptions) (*Session, error
 			transcript.SessionRenamed{Title: strings.TrimSpace(strings.TrimSuffix(from.Title, " (fork)") + " (fork)")},
 		}, more...)...)
 	})
+}
+
+// presetRules returns those with which a conversation began. A fork keeps the ones that deny.
+func presetRules(c transcript.Conversation) ([]transcript.Rule, error) {
+	for first, err := range c.Entries {
+		if err != nil {
+			return nil, fault.OfStore(err)
+		}
+		created, _ := first.Payload.(transcript.SessionCreated)
+		return created.Rules, nil
+	}
+	return nil, nil
 }
 
 // lastSeq returns the last event that a fork keeps.

@@ -66,6 +66,7 @@ type Session struct {
 	labels      []transcript.Label
 	children    []*Session // Those that it waits for.
 	ancestors   []string   // The ids of those that wait for it.
+	delegated   int        // How many sessions it has started since its latest turn began.
 
 	texts         []*liveText
 	draftTimer    *time.Timer

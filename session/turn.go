@@ -38,7 +38,6 @@ type turn struct {
 	unopened     *transcript.TurnStarted
 	rewritten    string // What they made of it.
 	runsWorkflow bool   // It has no agent.
-	delegated    int    // How many children it has started.
 
 	again        func()   // Runs the turn anew. Nil if nobody prompted it.
 	unread       []string // Steering since the model last began a call or finished a message.
@@ -60,7 +59,7 @@ type turn struct {
 func (s *Session) newTurn(id string) *turn {
 	t := &turn{id: id, taken: make(chan struct{})}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
-	s.turn = t
+	s.turn, s.delegated = t, 0
 	return t
 }
 
