@@ -36,7 +36,7 @@ func (s *Session) Prompt(caller Caller, p Prompt) (turn Turn, err error) {
 		return turn, err
 	}
 	current, driver, _, err := s.setup(caller.env())
-	if err != nil {
+	if err = cmp.Or(err, current.checkKept()); err != nil {
 		return turn, err
 	}
 	checked, err := current.checkPrompt(p, driver.Traits(), rules)

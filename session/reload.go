@@ -74,6 +74,14 @@ func keptNotice(problem error) string {
 	return fmt.Sprintf("The last valid configuration stays in force: %v.", problem)
 }
 
+// checkKept fails if the last valid configuration may lack a deny rule that the user has since written, and counts on.
+func (s setup) checkKept() error {
+	if s.told || !config.LosesDenials(s.problem) {
+		return nil
+	}
+	return fmt.Errorf("%w. No turn starts until that is mended, since a new deny rule in the file would not hold", s.problem)
+}
+
 func (s setup) configKey() string {
 	return strings.Join(append(s.projectConfigs(), s.env.ConfigFile()), "\x00")
 }

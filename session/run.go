@@ -69,7 +69,7 @@ func (m *Manager) RunWorkflow(caller Caller, o WorkflowOptions) (*Session, trans
 // ResumeWorkflow goes on with the first step that has not completed.
 func (s *Session) ResumeWorkflow(caller Caller) (Turn, error) {
 	current, err := s.survey(caller.env())
-	if err != nil {
+	if err = cmp.Or(err, current.checkKept()); err != nil {
 		return Turn{}, err
 	}
 	s.mu.Lock()

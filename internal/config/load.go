@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -28,11 +29,28 @@ func (c Config) load(path string, protocols []string, isProject bool) (Config, e
 	if errors.Is(err, fs.ErrNotExist) {
 		return c, nil
 	}
-	var top Config
 	if err == nil {
-		err = file.Decode(&top)
+		c, err = c.loadFile(file, protocols, isProject)
 	}
-	if err != nil {
+	if err != nil && mentionsDeny.Match(file.Text) {
+		err = lostDenials{err}
+	}
+	return c, err
+}
+
+// mentionsDeny goes by the text, since a file may not even parse.
+var mentionsDeny = regexp.MustCompile(`(?im)^[^#\n]*\bdeny\b`)
+
+type lostDenials struct{ error }
+
+func (e lostDenials) Unwrap() error { return e.error }
+
+// LosesDenials reports whether an error of [Config.Load] is about a file that may have deny rules.
+func LosesDenials(err error) bool { return errors.As(err, new(lostDenials)) }
+
+func (c Config) loadFile(file File, protocols []string, isProject bool) (Config, error) {
+	var top Config
+	if err := file.Decode(&top); err != nil {
 		return c, err
 	}
 	if isProject && file.has("history") {
