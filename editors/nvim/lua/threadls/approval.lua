@@ -91,11 +91,12 @@ local function ask(question)
   return answers
 end
 
---- @param rules table<string, string>[]
+--- @param rules threadls.Rule[]
 --- @return string
 local function describe(rules)
   local each = vim.iter(rules):map(function(rule)
-    return text.facts(rule.tool, rule.command, rule.prefix and rule.prefix .. ' …', rule.path)
+    local calls = text.facts(rule.tool, rule.command, rule.prefix and rule.prefix .. ' …', rule.path)
+    return (rule.leaveSandbox and 'outside the sandbox: ' or '') .. calls
   end)
   return text.fit(each:join(', '))
 end

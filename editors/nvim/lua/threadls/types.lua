@@ -62,12 +62,19 @@
 --- @field detail? string
 --- @field diff? string
 --- @field reason? string
---- @field rules? table<string, string>[]
+--- @field rules? threadls.Rule[]
 --- @field unsaved? string[]
 --- @field childId? string
 --- @field questions? threadls.Question[]
 --- @field blob? threadls.Blob
 --- @field moreBlobs? threadls.Blob[]
+
+--- @class threadls.Rule
+--- @field tool? string
+--- @field command? string
+--- @field prefix? string
+--- @field path? string
+--- @field leaveSandbox? boolean
 
 --- @class threadls.Question
 --- @field id string

@@ -60,7 +60,9 @@ export function contextPercent({ context }: Session): number | undefined {
 }
 
 export function describeRule(rule: Rule): string {
-  return facts(rule.tool, rule.command, rule.prefix && `${rule.prefix} …`, rule.path);
+  const calls = facts(rule.tool, rule.command, rule.prefix && `${rule.prefix} …`, rule.path);
+  // That comes first, since the end of a long command is cut off.
+  return rule.leaveSandbox ? `outside the sandbox: ${calls}` : calls;
 }
 
 const statuses: Partial<Record<Status, { label: string; icon: string }>> = {
