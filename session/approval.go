@@ -52,7 +52,10 @@ func (s *Session) ask(approvalID string, r agent.Request, ruled ruling, reply fu
 			return
 		}
 		if r.HowToLeave != "" && policy.NeedsToLeaveSandbox(r.Call) {
-			go reply(agent.Reply{Reason: r.HowToLeave})
+			const why = "the sandbox would block it. The agent was told to ask you to leave the sandbox"
+			if s.commit(in, transcript.PolicyDecided{CallID: r.Call.CallID, Decision: transcript.Deny, By: transcript.ByMode, Reason: why}) == nil {
+				go reply(agent.Reply{Reason: r.HowToLeave})
+			}
 			return
 		}
 		p := s.policy()

@@ -163,9 +163,11 @@ func (r *runner) event(e transcript.Event, payload transcript.Payload, raw []byt
 	} else if ok && ours {
 		r.end = &end
 	}
+	_, moved := payload.(transcript.WorktreeCreated)
+	_, isNotice := payload.(transcript.Notice)
 	if r.json {
 		fmt.Printf("%s\n", raw)
-	} else if _, moved := payload.(transcript.WorktreeCreated); (ours || r.started || moved) && (r.end == nil || r.end.Error == nil) {
+	} else if (ours || r.started || moved || isNotice && e.TurnID == "") && (r.end == nil || r.end.Error == nil) {
 		r.out.Event(e, payload)
 	}
 	switch p := payload.(type) {
@@ -219,14 +221,18 @@ func (r *runner) checkHeld(reason string) error {
 // refuse denies an approval that nobody is there to answer.
 func (r *runner) refuse(a transcript.ApprovalRequested) error {
 	args := command.ApproveArgs{Target: r.target, ApprovalID: a.ApprovalID, Decision: transcript.Deny, Reason: "nobody is there to answer"}
-	hint := "Run this in a terminal, add an allow rule, or use --mode edits (for edits) or --mode full."
+	hint := "Run this in a terminal to answer."
 	switch a.Kind {
+	case transcript.ApprovalTool: // If it offers no rule, none would spare the question.
+		if len(a.Rules) > 0 && a.Rules[0].LeaveSandbox {
+			hint = "Run this in a terminal, add an allow rule with leave_sandbox = true, or use --mode full."
+		} else if len(a.Rules) > 0 {
+			hint = "Run this in a terminal, add an allow rule, or use --mode edits (for edits) or --mode full."
+		}
 	case transcript.ApprovalTrust:
 		args.Reason, hint = "", "Run `threadls trust` first to load the project's settings."
 	case transcript.ApprovalPlan: // A reason would have the plan reworked.
 		args.Reason, hint = "", "To carry it out: threadls run --continue --mode edits 'Carry out the plan'"
-	case transcript.ApprovalQuestion, transcript.ApprovalConfirm:
-		hint = "Run this in a terminal to answer."
 	}
 	if !r.json {
 		r.out.Approval(a)

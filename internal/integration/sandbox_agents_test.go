@@ -242,6 +242,8 @@ func TestClaudeKeepsItsSandbox(t *testing.T) {
 			leave := model.RunOutside("touch ../outside")
 			equal(t, "leaving twice", s.turn(transcript.AllowSession, leave, leave), []string{"Outside the sandbox: Run touch ../outside"})
 			equal(t, "whether it left", s.Exists("~/outside"), true)
+			s.turn(transcript.Deny, model.RunOutside("git commit -m first"))
+			lacks(t, "the reasons that the user reads", reasons(s.ed), "dangerouslyDisableSandbox")
 		})
 	}
 }
@@ -260,4 +262,12 @@ func TestWhatClaudesOwnSettingsLetThroughIsNoBreach(t *testing.T) {
 	s.Model.Script(model.Reply{model.Create(s.Path("hooked"), "x")})
 	s.ed.Turn("Write")
 	equal(t, "what its own hook allowed", s.Exists("hooked"), true)
+}
+
+// reasons returns what the agent has said for each approval.
+func reasons(ed *h.Editor) (all string) {
+	for _, a := range h.All[transcript.ApprovalRequested](ed) {
+		all += a.Reason + "\n"
+	}
+	return all
 }

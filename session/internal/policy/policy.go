@@ -125,6 +125,8 @@ func (r request) byMode() (transcript.PolicyDecided, bool) {
 		return decide(transcript.Allow, "allows reading the project's history and diagnostics")
 	case r.Mode == transcript.ModeReadOnly && cannotChange:
 		return decide(transcript.Deny, "allows no command that may read outside the workspace. Spell out each path, and keep it inside")
+	case r.Mode == transcript.ModeReadOnly && call.Command != "":
+		return decide(transcript.Deny, "allows only commands that are known to read, and only inside the workspace")
 	case r.Mode == transcript.ModeReadOnly && changes:
 		return decide(transcript.Deny, "allows nothing that could change something")
 	case r.Mode == transcript.ModeEdits && call.Kind == transcript.KindEdit && everyLocation(call, r.editable):

@@ -109,7 +109,7 @@ func (c *conversation) keepsOwnHouse(call transcript.ToolStarted) bool {
 func (c *conversation) ask(requestID string, r toolRequest) {
 	request := agent.Request{Kind: transcript.ApprovalTool, ParentCallID: c.parentOf(r)}
 	request.Call = describe(r.CallID, r.Name, r.Input, cmp.Or(c.shellDirs[r.AgentID], c.cwd))
-	if r.ReasonType != "hook" {
+	if r.ReasonType != "hook" && r.ReasonType != "sandboxOverride" { // The one is our own, and the other only names an argument.
 		request.Reason = r.Reason
 	}
 	input := jsonx.Peek[map[string]json.RawMessage](request.Call.Input) // Decoded, not every number could be sent back.
