@@ -1,0 +1,52 @@
+//go:build linux && agents
+
+package integration
+
+import (
+	"testing"
+
+	h "github.com/threadls/threadls/internal/harness"
+	"github.com/threadls/threadls/internal/harness/model"
+)
+
+func TestTheTerminalAndNeovimSayWhatLeavesTheSandbox(t *testing.T) {
+	const commit = "git commit --allow-empty -m first"
+	s := codexWith(t, directCalls)
+	s.Model.Script(model.Reply{model.Run(commit)}, model.Reply{model.RunOutside(commit)})
+	unwatched := s.CLI("run", "Commit")
+	contains(t, "the call that was sent back", unwatched.Stdout, "Denied, because the sandbox would block it")
+	contains(t, "the hint", unwatched.Stderr, "Outside the sandbox: Run "+commit, "leave_sandbox = true")
+
+	s.Model.Script(model.Reply{model.RunOutside("touch ../outside")})
+	n := withPlugin(s.World)
+	n.Press(":Threadls<CR>")
+	n.Expect("Write a prompt")
+	n.Press("iLeave<C-s>")
+	n.Expect("Outside the sandbox: Run touch ../outside", "y allow")
+	n.Press("Y")
+	n.Expect("Always allow outside the sandbox: touch ../outside")
+	choose(t, n, "In this project")
+	s.Eventually("the command has left", func() bool { return s.Exists("~/outside") })
+	contains(t, "the rules", s.CLI("rules").Stdout, `allow command="touch ../outside" leave_sandbox=true`)
+}
+
+func TestVSCodeSaysWhatLeavesTheSandbox(t *testing.T) {
+	w := h.NewWorld(t)
+	w.Install("codex")
+	w.ConfigureCodex(directCalls, w.Model.URL)
+	w.Configure(`agent = "codex"`)
+	const install = "touch ../installed"
+	w.Model.Script(model.Reply{model.Run("git commit -m 'Fix the mean'")}, model.Reply{model.RunOutside(install)})
+	code := w.VSCode(h.VSCodeOptions{})
+	chat := code.Chat()
+	code.Run("threadls: Send Prompt")
+	code.Enter("first prompt", "Install it")
+	chat.Role("region", "Approval").Expect("Outside the sandbox", install)
+	chat.Expect("the sandbox would block it")
+	code.Photograph("sandbox")
+	code.Run("threadls: Answer Approval")
+	code.Pick("Outside the sandbox", "Allow for project", "allow outside the sandbox: "+install)
+	w.Eventually("the command has left", func() bool { return w.Exists("~/installed") })
+	code.Run("threadls: Withdraw Rule")
+	code.Choices().Expect("outside the sandbox: " + install)
+}
