@@ -34,9 +34,10 @@ func TestVSCodeSaysWhatLeavesTheSandbox(t *testing.T) {
 	w := h.NewWorld(t)
 	w.Install("codex")
 	w.ConfigureCodex(directCalls, w.Model.URL)
-	w.Configure(`agent = "codex"`)
+	w.Configure("agent = \"codex\"\ndeny = [{path = \".env\"}]")
+	w.Write(".env", "KEY=1")
 	const install = "touch ../installed"
-	w.Model.Script(model.Reply{model.Run("git commit -m 'Fix the mean'")}, model.Reply{model.RunOutside(install)})
+	w.Model.Script(model.Reply{model.Run("git commit -m 'Fix the mean'")}, model.Reply{model.RunOutside(install)}, model.Reply{model.RunOutside("grep -r KEY .")})
 	code := w.VSCode(h.VSCodeOptions{})
 	chat := code.Chat()
 	code.Run("threadls: Send Prompt")
@@ -47,6 +48,10 @@ func TestVSCodeSaysWhatLeavesTheSandbox(t *testing.T) {
 	code.Run("threadls: Answer Approval")
 	code.Pick("Outside the sandbox", "Allow for project", "allow outside the sandbox: "+install)
 	w.Eventually("the command has left", func() bool { return w.Exists("~/installed") })
+	chat.Role("region", "Approval").Expect("it would read .env")
+	const isCut = `[...document.querySelectorAll('.approval h2')].map((title) => title.scrollWidth > title.clientWidth)`
+	equal(t, "whether the title that names the file is cut off", h.Value[[]bool](chat, isCut), []bool{false})
+	code.Photograph("denied-file")
 	code.Run("threadls: Withdraw Rule")
 	code.Choices().Expect("outside the sandbox: " + install)
 }

@@ -14,6 +14,7 @@ import { Questions } from './Questions.tsx';
 export function Approval({ approval, more }: { approval: ApprovalRequested; more: number }) {
   const dispatch = useContext(Dispatch);
   const { approvalId, kind, title, questions, childId } = approval;
+  const endsInNote = title.endsWith(')'); // Only the title names a denied file in reach, or another folder.
   const decide = ({ decision, mode }: Pick<Answer, 'decision' | 'mode'>, reason?: string) => {
     tell('approve', { approvalId, decision, mode, reason });
     dispatch({ type: 'focus' });
@@ -26,7 +27,7 @@ export function Approval({ approval, more }: { approval: ApprovalRequested; more
     <section class="card approval" aria-label="Approval" data-kind={kind}>
       <header>
         <Icon name={kind === 'question' ? 'question' : 'bell-dot'} />
-        <h2>{questions ? 'The agent asks' : visible(title)}</h2>
+        <h2 class={endsInNote ? 'whole' : undefined}>{questions ? 'The agent asks' : visible(title)}</h2>
         {more > 0 && <span class="facts">{more} more</span>}
         {childId && (
           <IconButton
