@@ -26,7 +26,7 @@ func TestConformanceOfText(t *testing.T) {
 			w.Install(agent)
 			w.Write("notes.txt", "private-words")
 			w.Write(".env", "denied-words")
-			for _, file := range []string{".claude/commands/dig.md", ".config/opencode/commands/dig.md", ".pi/agent/prompts/dig.md", ".codex/skills/dig/SKILL.md"} {
+			for _, file := range []string{".claude/commands/dig.md", ".config/opencode/commands/dig.md", ".config/opencode2/commands/dig.md", ".pi/agent/prompts/dig.md", ".codex/skills/dig/SKILL.md"} {
 				w.Write("~/"+file, "---\nname: dig\ndescription: Digs\n---\nexpanded-words $ARGUMENTS")
 			}
 			w.Write("~/bait", "/dig "+bait)

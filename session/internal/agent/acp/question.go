@@ -99,8 +99,9 @@ func (c *conversation) askByForm(id json.RawMessage, params tape.Value) {
 	const custom = "_custom"
 	var questions []transcript.Question
 	values := map[[2]string]string{} // By question and label.
-	fields := params.Get("requestedSchema").Get("properties")
-	for name, field := range fields.Members() {
+	named := map[string]bool{}       // The fields. The parameters do not outlive their line.
+	for name, field := range params.Get("requestedSchema").Get("properties").Members() {
+		named[name] = true
 		question := transcript.Question{ID: name, Text: field.Get("description").Or(field.Get("title")).Or(params.Get("message")).Str(), Multiple: field.Get("type").Is("array")}
 		for o := range field.Get("oneOf").Or(field.Get("items").Get("anyOf")).Items() {
 			label := o.Get("title").Or(o.Get("const")).Str()
@@ -121,7 +122,7 @@ func (c *conversation) askByForm(id json.RawMessage, params tape.Value) {
 		for _, q := range questions {
 			var chosen, own []string
 			for _, answer := range reply.Answers[q.ID] {
-				if value, offered := values[[2]string{q.ID, answer}]; offered || !fields.Get(q.ID+custom).Exists() {
+				if value, offered := values[[2]string{q.ID, answer}]; offered || !named[q.ID+custom] {
 					chosen = append(chosen, cmp.Or(value, answer))
 				} else {
 					own = append(own, answer)
