@@ -82,10 +82,15 @@ func TestConformanceOfText(t *testing.T) {
 				staysText("steering", "/dig steered "+bait)
 			}
 
-			pipe(bait, "/dig typed")
-			lacks(t, "piped text after a typed command", w.Model.Last().Body, "private-words", "denied-words")
-			equal(t, "whether that ran a command", w.Exists("ran"), false)
-			equal(t, "whether the typed command ran", strings.Contains(w.Model.Last().Body, "expanded-words"), agent != "gemini" && agent != "builtin")
+			if agent == "opencode2" {
+				ed.Prompt("/dig typed")
+				contains(t, "a command that it would run outside any turn", ed.AwaitEnd(transcript.TurnFailed).Error.Message, "outside any turn", "skill")
+			} else {
+				pipe(bait, "/dig typed")
+				lacks(t, "piped text after a typed command", w.Model.Last().Body, "private-words", "denied-words")
+				equal(t, "whether that ran a command", w.Exists("ran"), false)
+				equal(t, "whether the typed command ran", strings.Contains(w.Model.Last().Body, "expanded-words"), agent != "gemini" && agent != "builtin")
+			}
 
 			pipe("", "Read @notes.txt")
 			started := h.All[transcript.TurnStarted](ed)

@@ -79,8 +79,13 @@ func (c *conversation) Prompt(_ context.Context, p agent.Prompt) error {
 	if isCommand && c.gated && slices.Contains(c.program.nativeOnly, name) {
 		return &transcript.Failure{Code: transcript.FailUnsupported, Message: fmt.Sprintf("With %s, /%s works only in native mode.", c.program.title, name)}
 	}
+	detaches := isCommand && "/"+name != c.program.compact && c.program.detachesCommands != nil && c.program.detachesCommands(c.Version())
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if detaches && slices.ContainsFunc(c.commands, func(listed agent.Command) bool { return listed.Name == name }) {
+		return &transcript.Failure{Code: transcript.FailUnsupported, Message: fmt.Sprintf(
+			"%s %s would run /%s outside any turn, where threadls sees nothing of it. Make it a skill of threadls's, or send its text as a prompt.", c.program.title, c.Version(), name)}
+	}
 	t := &turn{id: p.TurnID, calls: map[string]*call{}, requests: map[string]*request{}}
 	var blocks []agent.Block
 	// A slash command is one only while it stands alone.

@@ -25,6 +25,8 @@ type program struct {
 	compact    string
 	announces  bool     // It lists its slash commands for each new session.
 	nativeOnly []string // Slash commands that cannot work while it waits for us.
+	// detachesCommands reports whether a version ends the turn of a slash command at once, and goes on unseen.
+	detachesCommands func(version string) bool
 
 	// prepare adds to its command what makes it ask. Only a new process can take that back.
 	prepare func(*proc.Spec, *purpose) error
@@ -93,7 +95,7 @@ func programs() []program {
 				".opencode/plugin", ".opencode/plugins", ".opencode/skill", ".opencode/skills", ".opencode/tool", ".opencode/tools",
 			},
 			gated:   "Every call waits for threadls, and OpenCode's own denials hold too. Version 1 has no subagents.",
-			compact: "/compact", announces: true, nativeOnly: []string{"review"},
+			compact: "/compact", announces: true, nativeOnly: []string{"review"}, detachesCommands: func(version string) bool { return strings.HasPrefix(version, "2.") },
 			prepare: prepareOpenCode, shutsOut: true, letsIn: openCodeLetsIn, proof: "threadls", asksEarly: openCodeAsksEarly, asksByForm: true, asksInVain: openCodeAsksInVain,
 			refine: refineOpenCode, toolName: openCodeToolName,
 		},
