@@ -47,7 +47,7 @@ func (d *daemon) finishDeletes(caller session.Caller) {
 // blankLog overwrites the errors that the log has of some sessions, since a hook or an
 // agent may have quoted the session in one. Lines keep their length, so the logger can write on.
 func (d *daemon) blankLog(gone func(id string) bool) (err error) {
-	logged := regexp.MustCompile(`"session": "([\w-]+)", "error": "(.*[^ ].*)"}\n`)
+	logged := regexp.MustCompile(`"session": "([\w-]+)", "error": "(.*\S.*)"}\n`)
 	dir, name := filepath.Split(socket.LogFile(d.store))
 	files, _ := os.ReadDir(dir)
 	for _, file := range files {
