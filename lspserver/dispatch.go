@@ -54,6 +54,9 @@ func init() {
 	handle(command.Problems, call.problems)
 	handle(command.Delegate, call.delegate)
 	handle(command.RunWorkflow, call.runWorkflow)
+	handle(command.Worktrees, call.worktrees)
+	handle(command.Blame, call.blame)
+	handle(command.Verify, call.verify)
 	handlers[command.Chat.ID()], handlers[command.Act.ID()] = onlyInEditor, onlyInEditor
 
 	handleOn(command.Prompt, call.prompt)
@@ -84,6 +87,9 @@ func init() {
 	handleOn(command.Checkpoints, call.checkpoints)
 	handleOn(command.ApplyWorktree, call.applyWorktree)
 	handleOn(command.DiscardWorktree, call.discardWorktree)
+	handleOn(command.Comment, call.comment)
+	handleOn(command.WithdrawComment, call.withdrawComment)
+	handleOn(command.SendComments, call.sendComments)
 	handleOn(command.Release, call.release)
 	handleOn(command.Reclaim, call.reclaim)
 	handleOn(command.RequestApproval, call.requestApproval)
@@ -162,6 +168,7 @@ func (c *connection) execute(ctx context.Context, r rpc.Request) (any, error) {
 		return nil, err
 	}
 	defer done()
+	c.daemon.sessions.FollowMove(c.caller)
 	async := false
 	result, err := run(call{connection: c, ctx: ctx, request: r, async: func() {
 		leave()
@@ -205,7 +212,11 @@ func (c *connection) target(id string) (*session.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.daemon.sessions.Find(id)
+	s, err := c.daemon.sessions.Find(id)
+	if err == nil {
+		s.FollowMove(c.caller)
+	}
+	return s, err
 }
 
 // directed is target for a command that acts on the session. An agent's process means its own.

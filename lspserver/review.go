@@ -1,12 +1,14 @@
 package lspserver
 
 import (
+	"cmp"
 	"unicode/utf8"
 
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/rpc"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/session"
+	"github.com/threadls/threadls/transcript"
 )
 
 // This file has the commands that review a workspace. Those that write stay in
@@ -34,7 +36,7 @@ func (c call) keep(s *session.Session, args command.KeepArgs) (command.KeepResul
 }
 
 func (c call) revert(s *session.Session, args command.RevertArgs) (session.Restored, error) {
-	return s.Revert(c.ctx, c.caller, args.Selection, args.Include)
+	return s.Revert(c.ctx, c.caller, args.Selection, args.Include, args.DryRun)
 }
 
 func (c call) rewind(s *session.Session, args command.RewindArgs) (session.Restored, error) {
@@ -63,10 +65,44 @@ func (c call) diagnostics(args command.DiagnosticsArgs) (command.Empty, error) {
 }
 
 func (c call) applyWorktree(s *session.Session, args command.ApplyWorktreeArgs) (session.Restored, error) {
-	return s.ApplyWorktree(c.ctx, c.caller, args.Include)
+	return s.ApplyWorktree(c.ctx, c.caller, args.Apply)
 }
 
-func (c call) discardWorktree(s *session.Session, args command.DiscardWorktreeArgs) (command.SessionResult, error) {
-	err := s.DiscardWorktree(c.ctx, c.caller, args.Confirm)
-	return command.SessionResult{Session: s.Info()}, err
+func (c call) discardWorktree(s *session.Session, args command.DiscardWorktreeArgs) (command.DiscardWorktreeResult, error) {
+	undoID, err := s.DiscardWorktree(c.ctx, c.caller, args.Confirm)
+	return command.DiscardWorktreeResult{Session: s.Info(), UndoID: undoID}, err
+}
+
+func (c call) worktrees(args command.WorktreesArgs) (command.WorktreesResult, error) {
+	c.async()
+	list, err := c.daemon.sessions.Worktrees(c.ctx, c.caller, session.Filter{Cwd: args.Cwd, All: args.All})
+	return command.WorktreesResult{Worktrees: list}, err
+}
+
+func (c call) blame(args command.BlameArgs) (session.Blame, error) {
+	c.async()
+	return c.daemon.sessions.Blame(c.ctx, c.caller, args.Path, args.Line)
+}
+
+func (c call) comment(s *session.Session, args command.CommentArgs) (transcript.CommentAdded, error) {
+	return s.Comment(c.ctx, c.caller, args.Comment)
+}
+
+func (c call) withdrawComment(s *session.Session, args command.WithdrawCommentArgs) (command.Empty, error) {
+	return command.Empty{}, s.WithdrawComment(args.CommentID)
+}
+
+func (c call) sendComments(s *session.Session, args command.SendCommentsArgs) (session.Turn, error) {
+	turn, err := s.SendComments(c.caller, args.Text)
+	return turn, cmp.Or(err, c.prompted(s, turn))
+}
+
+func (c call) verify(args command.VerifyArgs) (session.Verified, error) {
+	s, err := c.optionalTarget(args.SessionID)
+	if c.async(); err != nil {
+		return session.Verified{}, err
+	} else if s == nil || s.Info().File != "" { // An agent's own session is not copied into the store for this.
+		return c.daemon.sessions.Verify(c.ctx, c.caller, args.Gates)
+	}
+	return s.Verify(c.ctx, c.caller, args.Gates)
 }

@@ -20,13 +20,17 @@ func (s *Session) expectAsking(call transcript.ToolStarted) {
 }
 
 func (l *link) Excuse(callID string) {
-	l.do(func(*Session) { delete(l.uncleared, callID) })
+	l.do(func(s *Session) {
+		delete(l.uncleared, callID)
+		s.foundWriting(callID)
+	})
 }
 
 // clearing returns a reply that notes an allowed call before the agent hears of it.
 func (l *link) clearing(callID string, reply func(agent.Reply)) func(agent.Reply) {
 	return func(r agent.Reply) {
 		if r.Allow {
+			l.session.clearForWriting(callID)
 			l.Excuse(callID)
 		}
 		reply(r)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
-	"github.com/threadls/threadls/session/internal/review"
+	"github.com/threadls/threadls/session/internal/workspace"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -18,9 +18,10 @@ const restorePatience = 10 * time.Minute
 
 // Changes are what turns did to the workspace.
 type Changes struct {
-	Cwd      string        `json:"cwd"`      // The paths are relative to this.
-	Files    []ChangedFile `json:"files"`    // By path.
-	Warnings []string      `json:"warnings"` // What the user should know, such as a moved HEAD or a turn with no checkpoint.
+	Cwd      string                    `json:"cwd"`      // The paths are relative to this.
+	Files    []ChangedFile             `json:"files"`    // By path.
+	Comments []transcript.CommentAdded `json:"comments"` // The drafts, oldest first, on the lines where their code is now.
+	Warnings []string                  `json:"warnings"` // What the user should know, such as a moved HEAD or a turn with no checkpoint.
 }
 
 // A ChangedFile is one that turns changed.
@@ -29,7 +30,7 @@ type ChangedFile struct {
 	Status    FileStatus `json:"status"`             // What happened to it.
 	OldPath   string     `json:"oldPath,omitempty"`  // Of a renamed file.
 	Binary    bool       `json:"binary,omitzero"`    // Its hunk has no diff.
-	UserSaved bool       `json:"userSaved,omitzero"` // The user may have made some of these changes, so it is taken back only when it is named.
+	UserSaved bool       `json:"userSaved,omitzero"` // Some of its hunks are not the agent's.
 	Unsaved   bool       `json:"unsaved,omitzero"`   // An editor has unsaved changes, so lines may be off there, and nothing is taken back.
 	Hunks     []Hunk     `json:"hunks"`              // In order. An added, deleted, renamed or binary file is one.
 }
@@ -50,8 +51,10 @@ func (f ChangedFile) Facts() string {
 	default:
 		facts = append(facts, fmt.Sprintf("+%d −%d", inserted, removed))
 	}
-	if f.UserSaved {
-		facts = append(facts, "may have changes of yours")
+	if !slices.ContainsFunc(f.Hunks, func(h Hunk) bool { return h.State != HunkOther }) {
+		facts = append(facts, "not the agent's")
+	} else if f.UserSaved {
+		facts = append(facts, "partly not the agent's")
 	}
 	if f.Unsaved {
 		facts = append(facts, "unsaved in an editor")
@@ -72,12 +75,24 @@ const (
 
 // A Hunk is a change that can be kept or reverted on its own.
 type Hunk struct {
-	ID       string    `json:"id"`       // It stays the same while the rest of the file changes.
-	State    HunkState `json:"state"`    // How far its review is.
-	Line     int       `json:"line"`     // Its first line in the file as that is now, from 1. Of a deletion, the line after it.
-	Inserted int       `json:"inserted"` // How many lines it put there.
-	Removed  int       `json:"removed"`  // How many it took away.
-	Diff     string    `json:"diff"`     // In unified form, with no header. It is cut at 64 KiB, or once the reply has 16 MiB.
+	ID        string    `json:"id"`                 // It stays the same while the rest of the file changes, and never names other text.
+	State     HunkState `json:"state"`              // How far its review is.
+	Line      int       `json:"line"`               // Its first line in the file as that is now, from 1. Of a deletion, the line after it.
+	Inserted  int       `json:"inserted"`           // How many lines it put there.
+	Removed   int       `json:"removed"`            // How many it took away.
+	Diff      string    `json:"diff"`               // In unified form, with no header. It is cut at 64 KiB, or once the reply has 16 MiB.
+	ByCommand bool      `json:"byCommand,omitzero"` // Only a command accounts for it, so it may hold what was saved outside an attached editor while that ran.
+}
+
+// Facts says in a few words where the hunk stands.
+func (h Hunk) Facts() string {
+	switch {
+	case h.State == HunkOther:
+		return "not the agent's"
+	case h.ByCommand && h.State != HunkReverted:
+		return string(h.State) + " · by a command"
+	}
+	return string(h.State)
 }
 
 // HunkState is how far a hunk's review is.
@@ -89,38 +104,29 @@ const (
 	HunkKept     HunkState = "kept"
 	HunkReverted HunkState = "reverted"
 	HunkConflict HunkState = "conflict" // Its lines have been changed again, so it cannot be reverted.
+	HunkOther    HunkState = "other"    // It was made during a turn, but not by the agent. It is taken back only by its id, or with include.
 )
 
-func (in *inspection) stateOf(h *review.Hunk) HunkState {
-	switch {
-	case h.State == review.Reverted:
-		return HunkReverted
-	case in.kept[h.ID]:
-		return HunkKept
-	case h.State == review.Conflict:
-		return HunkConflict
-	}
-	return HunkPending
-}
-
-func statusOf(f *review.File) FileStatus {
-	return [...]FileStatus{review.Modified: FileModified, review.Added: FileAdded, review.Deleted: FileDeleted, review.Renamed: FileRenamed}[f.Status()]
-}
+var (
+	hunkStates   = map[workspace.State]HunkState{workspace.Conflict: HunkConflict, workspace.Pending: HunkPending, workspace.Others: HunkOther, workspace.Kept: HunkKept, workspace.Reverted: HunkReverted}
+	fileStatuses = map[workspace.Status]FileStatus{workspace.Modified: FileModified, workspace.Added: FileAdded, workspace.Deleted: FileDeleted, workspace.Renamed: FileRenamed}
+)
 
 // Changes returns what one turn changed, or with no id what all did, and how far the review of that is.
 func (s *Session) Changes(ctx context.Context, caller Caller, turnID string) (c Changes, err error) {
 	room := 16 << 20
+	c.Comments = s.comments()
 	err = s.review(ctx, caller, turnID, func(in *inspection) error {
 		c.Cwd, c.Warnings = in.dir, in.warnings
 		for _, f := range in.Files {
-			file := ChangedFile{Path: f.Path, Status: statusOf(f), Binary: f.Binary, UserSaved: f.Users, Unsaved: in.isUnsaved(f)}
+			file := ChangedFile{Path: f.Path, Status: fileStatuses[f.Status()], Binary: f.IsBinary(), UserSaved: f.Has(workspace.Others), Unsaved: in.isUnsaved(f)}
 			if f.Old != nil {
 				file.OldPath = f.Old.Path
 			}
 			for _, h := range f.Hunks {
 				diff := text.Head(h.Diff, min(room, transcript.MaxField))
 				room -= len(diff)
-				file.Hunks = append(file.Hunks, Hunk{h.ID, in.stateOf(h), h.Line, h.Inserted, h.Removed, diff})
+				file.Hunks = append(file.Hunks, Hunk{h.ID, hunkStates[h.State], h.Line, h.Inserted, h.Removed, diff, h.ByCommand})
 			}
 			if file.Hunks != nil {
 				c.Files = append(c.Files, file)
@@ -136,7 +142,7 @@ func (s *Session) Original(ctx context.Context, caller Caller, turnID, path stri
 	err = s.review(ctx, caller, turnID, func(in *inspection) error {
 		f, err := in.file(path)
 		if err == nil {
-			content, err = in.Original(f)
+			content, err = in.Original(f, workspace.Pending, workspace.Kept)
 		}
 		return err
 	})
@@ -158,26 +164,25 @@ func (sel Selection) check() error {
 	return nil
 }
 
-func (in *inspection) choose(sel Selection) (choices []review.Choice, err error) {
-	open := func(f *review.File, states ...HunkState) review.Choice {
-		return review.Choice{File: f, Hunks: slices.DeleteFunc(slices.Clone(f.Hunks), func(h *review.Hunk) bool { return !slices.Contains(states, in.stateOf(h)) })}
-	}
+// choose returns a choice for each file that a selection concerns. It is empty if only others have changed the file.
+func (in *inspection) choose(sel Selection) (choices []workspace.Choice, err error) {
 	if sel.Path != "" {
 		f, err := in.file(sel.Path)
 		if err != nil {
 			return nil, err
 		}
-		if c := open(f, HunkPending, HunkConflict); len(c.Hunks) > 0 {
-			return []review.Choice{c}, nil
+		hunks := f.In(workspace.Pending, workspace.Conflict)
+		if len(hunks) == 0 && !f.Has(workspace.Others) {
+			hunks = f.In(workspace.Kept)
 		}
-		return []review.Choice{open(f, HunkKept)}, nil
+		return []workspace.Choice{f.Choose(hunks...)}, nil
 	}
 	for _, f := range in.Files {
-		if i := slices.IndexFunc(f.Hunks, func(h *review.Hunk) bool { return h.ID == sel.HunkID }); i >= 0 {
-			return []review.Choice{{File: f, Hunks: f.Hunks[i : i+1]}}, nil
+		if i := slices.IndexFunc(f.Hunks, func(h *workspace.Hunk) bool { return h.ID == sel.HunkID }); i >= 0 {
+			return []workspace.Choice{f.Choose(f.Hunks[i])}, nil
 		}
-		if c := open(f, HunkPending, HunkConflict); len(c.Hunks) > 0 {
-			choices = append(choices, c)
+		if sel.All && len(f.In(workspace.Pending, workspace.Conflict, workspace.Others)) > 0 {
+			choices = append(choices, f.Choose(f.In(workspace.Pending, workspace.Conflict)...))
 		}
 	}
 	if !sel.All {
@@ -186,7 +191,7 @@ func (in *inspection) choose(sel Selection) (choices []review.Choice, err error)
 	return choices, nil
 }
 
-func hunkIDs(choices []review.Choice) (ids []string) {
+func hunkIDs(choices []workspace.Choice) (ids []string) {
 	for _, c := range choices {
 		for _, h := range c.Hunks {
 			ids = append(ids, h.ID)
@@ -197,15 +202,21 @@ func hunkIDs(choices []review.Choice) (ids []string) {
 
 // Keep marks hunks as reviewed, and returns how many.
 func (s *Session) Keep(ctx context.Context, caller Caller, sel Selection) (count int, err error) {
-	var ids []string
+	var kept transcript.ChangesKept
 	if err = sel.check(); err == nil {
 		err = s.review(ctx, caller, sel.TurnID, func(in *inspection) error {
 			choices, err := in.choose(sel)
-			ids = hunkIDs(choices)
+			kept.HunkIDs = hunkIDs(choices)
+			for i, c := range choices {
+				if sel.HunkID == "" { // What is not the agent's has then been seen, and is listed no more.
+					choices[i] = c.WithOthers()
+				}
+			}
+			kept.Lines = slices.DeleteFunc(workspace.Lines(choices), func(l transcript.Lines) bool { return l.Step == 0 }) // No event has that snapshot.
 			return err
 		})
 	}
-	if err != nil || ids == nil {
+	if err != nil || len(kept.Lines) == 0 {
 		return 0, err
 	}
 	s.mu.Lock()
@@ -213,5 +224,5 @@ func (s *Session) Keep(ctx context.Context, caller Caller, sel Selection) (count
 	if err := s.writable(); err != nil {
 		return 0, err
 	}
-	return len(ids), s.commit(scope{}, transcript.ChangesKept{HunkIDs: ids})
+	return len(kept.HunkIDs), s.commit(scope{}, kept)
 }

@@ -3,9 +3,9 @@ package session
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -16,6 +16,7 @@ import (
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/project"
 	"github.com/threadls/threadls/session/internal/snapshot"
+	"github.com/threadls/threadls/session/internal/workspace"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -53,27 +54,39 @@ func (at site) withVault(ctx context.Context, limit time.Duration, f func(*snaps
 // A checkpoint is an event, and what has changed since an earlier one.
 type checkpoint struct {
 	transcript.CheckpointTaken
+	taken   snapshot.Taken
 	changed []string
 }
 
-// checkpoint snapshots the workspace. A failure is in the event.
-func (at site) checkpoint(ctx context.Context, kind transcript.CheckpointKind, since string) (c checkpoint) {
-	c.Kind = kind
+// checkpoint snapshots the session's workspace. A failure is in the event.
+func (s *Session) checkpoint(ctx context.Context, at site, kind transcript.CheckpointKind) checkpoint {
+	var taken snapshot.Taken
+	pinned := s.pinned()
+	c := at.snapshot(ctx, "", func(v *snapshot.Vault) (_ snapshot.ID, head string, err error) {
+		taken, head, err = workspace.Snapshot(v, at.owner, at.cwd, pinned)
+		return taken.Tree, head, err
+	})
+	c.Kind, c.taken = kind, taken
+	return c
+}
+
+func (s *Session) pinned() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.state.Pinned)
+}
+
+func (at site) snapshot(ctx context.Context, since string, take func(*snapshot.Vault) (tree snapshot.ID, head string, err error)) (c checkpoint) {
 	err := at.withVault(ctx, at.config.Checkpoints.Timeout.Duration, func(v *snapshot.Vault) error {
-		head := make(chan string, 1)
-		go func() { head <- v.Head(at.cwd) }()
-		tree, err := v.Take(at.cwd)
-		if c.Head = <-head; err == nil {
-			err = v.Keep(at.owner, tree)
-		}
-		if err != nil {
+		tree, head, err := take(v)
+		if c.Head = head; err != nil {
 			return err
 		}
 		c.SnapshotID = tree.String()
 		c.changed, err = changedFiles(v, since, tree)
 		return err
 	})
-	if c.Files = len(c.changed); err != nil {
+	if err != nil {
 		c.SnapshotID, c.Error = "", text.Line(err.Error(), 400)
 	}
 	return c
@@ -97,44 +110,62 @@ func changedFiles(v *snapshot.Vault, since string, tree snapshot.ID) (paths []st
 // The session's lock guards it.
 type bracket struct {
 	site
-	before string // Empty if there is no such checkpoint.
-	shared bool
-	closed bool // The second checkpoint has been begun.
-	loop   *repairLoop
+	session *Session
+	before  string           // Empty if there is no such checkpoint.
+	watch   *workspace.Watch // Nil if there is none.
+	above   []*bracket       // Those of the turns that wait for this one, in the same folder.
+	shared  bool
+	closed  bool // The second checkpoint has been begun.
+	loop    *repairLoop
+
+	due    atomic.Bool // An observation is waiting for the vault.
+	sealed atomic.Bool // The last has been made.
 }
 
 // openBracket takes the checkpoint before a turn.
 func (s *Session) openBracket(t *turn, at site) {
 	s.mu.Lock()
-	b, isRetry := &bracket{site: at, loop: t.loop}, t.bracket != nil
+	b, isRetry, ancestors := &bracket{site: at, session: s, loop: t.loop}, t.bracket != nil, s.ancestors
 	s.mu.Unlock()
 	if isRetry {
 		return
 	}
-	take := func() checkpoint {
-		s.mu.Lock()
-		t.saved = map[string]bool{} // From now on, since a file may be saved after the snapshot has read it.
-		s.mu.Unlock()
-		return at.checkpoint(t.ctx, transcript.CheckpointBefore, "")
-	}
-	c := take()
+	began, c := time.Now(), s.checkpoint(t.ctx, at, transcript.CheckpointBefore)
 	if b.loop == nil {
 		var ran bool
 		if b.loop, ran = s.beginLoop(t, at, c.SnapshotID); ran { // A gate may write files.
-			c = take()
+			began, c = time.Now(), s.checkpoint(t.ctx, at, transcript.CheckpointBefore)
 		}
 	}
+	if c.Watched = c.Error == ""; c.Watched {
+		b.watch = workspace.NewWatch(at.cwd, s.id, &s.manager.outsiders, c.taken, began, c.Head)
+	}
+	s.manager.brackets(func(other *Session, above *bracket) {
+		if slices.Contains(ancestors, other.id) && above.watch != nil && above.overlaps(at.cwd) {
+			b.above = append(b.above, above)
+		}
+	})
 	s.mu.Lock()
 	opened := s.turn == t && !t.finishing && s.halting == nil
 	if opened {
 		b.before, t.bracket = c.SnapshotID, b
 		s.record(scope{TurnID: t.id}, c.CheckpointTaken)
+		for _, w := range s.writers {
+			if w.stop != nil && b.watch != nil { // It runs in the background, or the agent has not waited.
+				b.watch.Begin(w.Claim)
+			}
+		}
 	}
 	s.unlock()
 	if opened {
 		s.warnOfNeighbours(at.cwd)
+		s.manager.places.Note(at.project)
 		s.manager.pruneNowAndThen(at)
 	}
+}
+
+func (at site) overlaps(dir string) bool {
+	return project.Within(dir, at.cwd) || project.Within(at.cwd, dir)
 }
 
 // closeBracket takes the checkpoint after a turn, unless that has been done. The lock must not be held.
@@ -149,11 +180,17 @@ func (s *Session) closeBracket(t *turn) (c checkpoint) {
 	if !due {
 		return c
 	}
-	c = b.checkpoint(context.Background(), transcript.CheckpointAfter, b.before)
+	c = b.observe(context.Background(), true)
+	for _, path := range slices.Sorted(slices.Values(c.changed)) {
+		if b.watch.ChangedByAgent(path) {
+			c.Files++
+		} else {
+			c.UserSaved = append(c.UserSaved, path)
+		}
+	}
 	s.mu.Lock()
 	defer s.unlock()
-	c.UserSaved = slices.DeleteFunc(slices.Sorted(slices.Values(c.changed)), func(path string) bool { return !t.saved[filepath.Join(b.cwd, path)] })
-	if c.Shared = b.shared; s.turn == t {
+	if c.Kind, c.Shared = transcript.CheckpointAfter, b.shared; s.turn == t {
 		s.record(scope{TurnID: t.id}, c.CheckpointTaken)
 	}
 	return c
@@ -171,22 +208,11 @@ func (m *Manager) brackets(visit func(*Session, *bracket)) {
 	}
 }
 
-// Saved notes that the user has saved a file, whose path has no links. A turn that is running did not make that change.
-func (m *Manager) Saved(path string) {
-	for _, s := range m.loaded() {
-		s.mu.Lock()
-		if s.turn != nil && s.turn.saved != nil {
-			s.turn.saved[path] = true
-		}
-		s.mu.Unlock()
-	}
-}
-
 // warnOfNeighbours tells sessions that work in one folder of each other.
 func (s *Session) warnOfNeighbours(cwd string) {
 	warn := func(b *bracket, to *Session, of []string) {
 		if !b.shared {
-			to.notify(fmt.Sprintf("Session %s is working in this folder too, so their changes cannot be told apart. A worktree keeps a session's changes apart.", strings.Join(of, " and ")))
+			to.notify(fmt.Sprintf("Session %s is working in this folder too, so what their commands change at the same time cannot be told apart. A worktree keeps a session's changes apart.", strings.Join(of, " and ")))
 		}
 		b.shared = true
 	}
@@ -195,7 +221,7 @@ func (s *Session) warnOfNeighbours(cwd string) {
 	ancestors := s.ancestors // What it changes is theirs too.
 	s.mu.Unlock()
 	s.manager.brackets(func(other *Session, b *bracket) {
-		if other != s && !b.closed && !slices.Contains(ancestors, other.id) && (project.Within(cwd, b.cwd) || project.Within(b.cwd, cwd)) {
+		if other != s && !b.closed && !slices.Contains(ancestors, other.id) && b.overlaps(cwd) {
 			others = append(others, text.ShortID(other.id))
 			warn(b, other, []string{text.ShortID(s.id)})
 		}
@@ -219,7 +245,8 @@ func (s *Session) Checkpoint(ctx context.Context, caller Caller, name string) (C
 	if err != nil {
 		return Checkpoint{}, err
 	}
-	c := at.checkpoint(ctx, transcript.CheckpointNamed, "")
+	s.catchUp(ctx)
+	c := s.checkpoint(ctx, at, transcript.CheckpointNamed)
 	if c.Name = name; c.Error != "" {
 		return Checkpoint{}, fault.New(fault.Unsupported, "no snapshot can be taken: %s", c.Error)
 	}

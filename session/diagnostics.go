@@ -13,8 +13,8 @@ import (
 
 	"github.com/threadls/threadls/internal/safefile"
 	"github.com/threadls/threadls/internal/text"
-	"github.com/threadls/threadls/session/internal/review"
 	"github.com/threadls/threadls/session/internal/snapshot"
+	"github.com/threadls/threadls/session/internal/workspace"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -109,7 +109,7 @@ func (m *Manager) Problems(caller Caller, cwd string) ([]string, error) {
 // A subject is a file whose errors may be new.
 type subject struct {
 	before, now string // Digests.
-	hunks       []*review.Hunk
+	hunks       []*workspace.Hunk
 }
 
 // subjects returns the text files that a loop has changed, by absolute path.
@@ -118,14 +118,14 @@ func (at site) subjects(ctx context.Context, before, after string) (files map[st
 	from, _ := snapshot.ParseID(before)
 	to, _ := snapshot.ParseID(after)
 	err = at.withVault(ctx, restorePatience, func(v *snapshot.Vault) error {
-		r, err := review.New(v, []review.Span{{From: from, To: to}}, to, nil)
+		r, err := workspace.Between(from, to).Review(workspace.Place{Vault: v, Dir: at.cwd, Now: to}, workspace.Scope{})
 		if err != nil {
 			return err
 		}
 		for _, f := range r.Files {
 			path := filepath.Join(at.cwd, f.Path)
-			original, err := r.Original(f)
-			if content, readErr := safefile.Read(path); err == nil && readErr == nil && !f.Binary {
+			original, err := r.Original(f, workspace.Pending)
+			if content, readErr := safefile.Read(path); err == nil && readErr == nil && !f.IsBinary() {
 				files[path] = subject{digestOf(original), digestOf(content), f.Hunks}
 			}
 		}
@@ -200,7 +200,7 @@ func (f subject) newErrors(earlier, now Diagnostics) (errors []Diagnostic) {
 		old[e.Message]++
 	}
 	for _, e := range now.Errors {
-		onChangedLine := slices.ContainsFunc(f.hunks, func(h *review.Hunk) bool { return h.Line <= e.Line && e.Line < h.Line+max(1, h.Inserted) })
+		onChangedLine := slices.ContainsFunc(f.hunks, func(h *workspace.Hunk) bool { return h.Line <= e.Line && e.Line < h.Line+max(1, h.Inserted) })
 		if old[e.Message]--; earlier.Digest == f.before && old[e.Message] < 0 || earlier.Digest != f.before && onChangedLine {
 			errors = append(errors, e)
 		}

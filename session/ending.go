@@ -113,6 +113,7 @@ func (s *Session) completeCall(result transcript.ToolCompleted) {
 	}
 	s.cancelApprovals(func(a approval) bool { return a.CallID == result.CallID })
 	s.endScreenings(func(sc *screening) bool { return sc.callID == result.CallID })
+	s.endWriting(result.CallID, result.Status)
 	defer s.noteEffects(*c, result.Status)
 	if len(result.Attachments) == 0 || s.log == nil {
 		s.endItem(in, result.CallID, result)

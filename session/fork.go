@@ -22,7 +22,7 @@ type ForkOptions struct {
 	Mode         transcript.Mode `json:"mode,omitempty"`         // By default the original's.
 	Cwd          string          `json:"cwd,omitempty"`          // By default the original's.
 	Instructions string          `json:"instructions,omitempty"` // They replace the original's.
-	Worktree     bool            `json:"worktree,omitzero"`      // The fork gets a git worktree of its own, with the files as they are now.
+	Worktree     bool            `json:"worktree,omitzero"`      // The fork gets a git worktree of its own, with the files as they are now. That of a session in a worktree always does.
 }
 
 // Fork makes a new session from the start of another, which is left as it is.
@@ -65,12 +65,13 @@ func (m *Manager) Fork(caller Caller, id string, o ForkOptions) (*Session, error
 	if err != nil {
 		return nil, err
 	}
-	return m.inWorkspace(current, o.Worktree, func(id, cwd string, more ...transcript.Payload) (*Session, error) {
+	own := o.Worktree || o.Cwd == "" && m.isOurWorktree(cwd) // It must outlive its original's.
+	return m.inWorkspace(current, own, func(id, cwd string, more ...transcript.Payload) (*Session, error) {
 		if err := m.snapshots.Share(from.ID, id); err != nil { // It can still use them while its original has them.
 			m.logger.Warn("cannot give a fork its checkpoints", zap.String("session", id), zap.Error(err))
 		}
 		return m.copy(id, through(c, func(e transcript.Entry) bool { return e.Seq <= last }), time.Now(), append([]transcript.Payload{
-			transcript.SessionForked{From: from.ID, Cwd: cwd, Project: current.project.Key, Instructions: o.Instructions}, chosen,
+			transcript.SessionForked{From: from.ID, Cwd: cwd, Project: current.project.Key, Instructions: o.Instructions, Copied: own && current.project.Dir == from.Cwd}, chosen,
 			transcript.SessionRenamed{Title: strings.TrimSpace(strings.TrimSuffix(from.Title, " (fork)") + " (fork)")},
 		}, more...)...)
 	})

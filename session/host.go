@@ -50,6 +50,7 @@ func (l *link) Emit(parent string, p transcript.Payload) {
 		case transcript.ToolBackgrounded:
 			if c := s.state.call(p.CallID); c != nil && !c.Background {
 				s.record(c.Scope, p)
+				s.foundWriting(p.CallID)
 				s.checkCleared(p.CallID)
 			}
 		case transcript.ToolCompleted:
@@ -90,6 +91,7 @@ func (s *Session) startCall(parent string, call transcript.ToolStarted) bool {
 		s.steered()
 		s.record(s.scopeUnder(parent), call)
 		s.expectAsking(call)
+		s.expectWriting(call, false)
 		if paths := s.unsaved(call); paths != nil {
 			s.unasked[call.CallID] = paths
 		}
@@ -109,6 +111,7 @@ func (l *link) Stream(parent, itemID string, kind transcript.DeltaKind, text str
 		s.progressing()
 		s.stream(parent, itemID, kind, text)
 		if kind == transcript.DeltaToolOutput {
+			s.foundWriting(itemID)
 			s.checkCleared(itemID)
 		}
 	}

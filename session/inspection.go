@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,29 +11,35 @@ import (
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/project"
-	"github.com/threadls/threadls/session/internal/review"
 	"github.com/threadls/threadls/session/internal/snapshot"
+	"github.com/threadls/threadls/session/internal/workspace"
 )
 
 // An inspection is a review of some points of a timeline, valid while its vault is open.
 type inspection struct {
 	site
 	timeline
-	*review.Review
-	vault    *snapshot.Vault
-	dir      string
-	now      snapshot.ID
-	warnings []string
+	*workspace.Review
+	vault      *snapshot.Vault
+	dir        string
+	now        snapshot.ID
+	head       string
+	warnings   []string
+	unrecorded bool // The review is not of the log's history, so the log cannot name its lines.
 }
 
 // inspect calls f with a folder's snapshot of now.
-func (at site) inspect(ctx context.Context, tl timeline, dir string, f func(*inspection) error) error {
+func (s *Session) inspect(ctx context.Context, at site, tl timeline, dir string, f func(*inspection) error) error {
+	var pinned []string
+	if dir == at.cwd {
+		pinned = s.pinned()
+	}
 	err := at.withVault(ctx, restorePatience, func(v *snapshot.Vault) error {
-		now, err := v.Take(dir)
+		now, head, err := workspace.Snapshot(v, "", dir, pinned)
 		if err != nil {
 			return err
 		}
-		return f(&inspection{site: at, timeline: tl, vault: v, dir: dir, now: now})
+		return f(&inspection{site: at, timeline: tl, vault: v, dir: dir, now: now.Tree, head: head})
 	})
 	if err != nil && fault.CodeOf(err) == "" && ctx.Err() == nil {
 		return fault.New(fault.StoreFailed, "the workspace's snapshots cannot be used: %w", err)
@@ -54,47 +59,39 @@ func (in *inspection) tree(id string) (snapshot.ID, bool) {
 	return tree, ok && in.vault.Has(in.owner, tree)
 }
 
-// span returns that of a turn, if it has its snapshots.
-func (in *inspection) span(p *point) (review.Span, bool) {
-	from, hasFrom := in.tree(p.before.SnapshotID)
-	to, hasTo := in.tree(p.after.SnapshotID)
-	if p.after.SnapshotID == "" {
-		to, hasTo = in.now, true
-	}
-	older := func(path string) bool {
-		info, err := os.Lstat(filepath.Join(in.dir, path))
-		return err == nil && info.ModTime().Before(p.At)
-	}
-	return review.Span{From: from, To: to, Users: p.mayBeUsers, Older: older}, p.TurnID != "" && hasFrom && hasTo
-}
-
-// spans returns those of the turns among some points, and warns of what is odd about them.
-func (in *inspection) spans(points []*point) (spans []review.Span) {
+// checkTurns warns of what is odd about the turns among some points.
+func (in *inspection) checkTurns(points []*point) {
 	uncovered, head := 0, ""
 	for _, p := range points {
-		span, ok := in.span(p)
 		if p.TurnID == "" {
 			continue
-		} else if !ok {
+		} else if _, ok := in.tree(p.before.SnapshotID); !ok || !p.HasFiles {
 			uncovered++
-			continue
+		} else if head = cmp.Or(head, p.before.Head); p.after.Shared {
+			in.warn("Another session worked in this folder at the same time, so what only a command accounts for may be that session's.")
 		}
-		if head = cmp.Or(head, p.before.Head); p.after.Shared {
-			in.warn("Another session worked in this folder at the same time, so some of these changes may be its.")
-		}
-		spans = append(spans, span)
 	}
 	if uncovered > 0 {
 		in.warn("Of %s there is no checkpoint, or no longer, so changes may be missing.", text.Count(uncovered, "turn"))
 	}
-	if now := in.vault.Head(in.dir); head != "" && now != head {
-		in.warn("HEAD has moved from %.8s to %.8s. Only files are taken back, and commits stay.", head, cmp.Or(now, "nothing"))
+	if head != "" && in.head != head {
+		in.warn("HEAD has moved from %.8s to %.8s. Only files are taken back, and commits stay.", head, cmp.Or(in.head, "nothing"))
 	}
-	return spans
 }
 
-func (in *inspection) compare(spans []review.Span, reverted map[string]bool) (err error) {
-	if in.Review, err = review.New(in.vault, spans, in.now, reverted); err == nil && len(in.Uncovered) > 0 {
+// compare reviews a part of the session's history.
+func (in *inspection) compare(scope workspace.Scope) error {
+	return in.read(in.here().history, workspace.Place{Vault: in.vault, Owner: in.owner, Dir: in.dir, Now: in.now, Head: in.head}, scope)
+}
+
+// compareTrees reviews the folder as if an agent had once made one tree of another there.
+func (in *inspection) compareTrees(from, to snapshot.ID) error {
+	in.unrecorded = true
+	return in.read(workspace.Between(from, to), workspace.Place{Vault: in.vault, Dir: in.dir, Now: in.now}, workspace.Scope{})
+}
+
+func (in *inspection) read(history workspace.History, at workspace.Place, scope workspace.Scope) (err error) {
+	if in.Review, err = history.Review(at, scope); err == nil && len(in.Uncovered) > 0 {
 		in.warn("These are not covered, since they were ignored or too large at some point: %s", text.Line(strings.Join(in.Uncovered, ", "), 300))
 	}
 	return err
@@ -112,6 +109,7 @@ func (s *Session) standing(caller Caller) (site, timeline, error) {
 
 // review calls f with the changes of one turn, or with no id of all.
 func (s *Session) review(ctx context.Context, caller Caller, turnID string, f func(*inspection) error) error {
+	s.catchUp(ctx)
 	at, tl, err := s.standing(caller)
 	if err != nil {
 		return err
@@ -122,24 +120,38 @@ func (s *Session) review(ctx context.Context, caller Caller, turnID string, f fu
 		if err != nil {
 			return err
 		}
-		points = points[i : i+1]
+		points, turnID = points[i:i+1], points[i].TurnID
 	}
 	if !slices.ContainsFunc(points, func(p *point) bool { return p.HasFiles }) { // Then no snapshot may be possible now either.
-		in := &inspection{site: at, timeline: tl, Review: new(review.Review), dir: at.cwd}
+		in := &inspection{site: at, timeline: tl, Review: new(workspace.Review), dir: at.cwd}
 		if len(points) > 0 {
 			in.warn("There is no checkpoint, so it is not known what changed.")
 		}
 		return f(in)
 	}
-	return at.inspect(ctx, tl, at.cwd, func(in *inspection) error {
-		if err := in.compare(in.spans(points), tl.reverted()); err != nil {
+	return s.inspect(ctx, at, tl, at.cwd, func(in *inspection) error {
+		in.checkTurns(points)
+		if err := in.compare(workspace.Scope{TurnID: turnID}); err != nil {
 			return err
 		}
 		return f(in)
 	})
 }
 
-func (in *inspection) isUnsaved(f *review.File) bool {
+// named returns the files that the user has named.
+func (in *inspection) named(paths []string) (map[*workspace.File]bool, error) {
+	files := map[*workspace.File]bool{}
+	for _, path := range paths {
+		f, err := in.file(path)
+		if err != nil {
+			return nil, err
+		}
+		files[f] = true
+	}
+	return files, nil
+}
+
+func (in *inspection) isUnsaved(f *workspace.File) bool {
 	_, unsaved := in.manager.editors.Unsaved(filepath.Join(in.dir, f.Path))
 	return unsaved || f.Old != nil && in.isUnsaved(f.Old)
 }
@@ -154,9 +166,9 @@ func (in *inspection) relative(path string) string {
 	return filepath.ToSlash(rel)
 }
 
-func (in *inspection) file(path string) (*review.File, error) {
+func (in *inspection) file(path string) (*workspace.File, error) {
 	rel := in.relative(path)
-	if i := slices.IndexFunc(in.Files, func(f *review.File) bool { return f.Path == rel || f.Old != nil && f.Old.Path == rel }); i >= 0 {
+	if i := slices.IndexFunc(in.Files, func(f *workspace.File) bool { return f.Path == rel || f.Old != nil && f.Old.Path == rel }); i >= 0 {
 		return in.Files[i], nil
 	}
 	return nil, fault.New(fault.NotFound, "%s is not among the changed files; `threadls changes` lists them", text.Line(path, 200))

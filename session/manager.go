@@ -38,6 +38,7 @@ import (
 	"github.com/threadls/threadls/session/internal/project"
 	"github.com/threadls/threadls/session/internal/snapshot"
 	"github.com/threadls/threadls/session/internal/store"
+	"github.com/threadls/threadls/session/internal/workspace"
 )
 
 // A Caller is the client on whose behalf something is done.
@@ -68,6 +69,7 @@ type Manager struct {
 	store     *store.Store
 	snapshots *snapshot.Store
 	ledger    *project.Ledger
+	places    project.Places
 	catalog   *catalog.Catalog
 	drivers   map[string]agent.Driver // By protocol.
 	owner     string                  // Tags the processes of this store.
@@ -79,7 +81,9 @@ type Manager struct {
 	chores    sync.WaitGroup // Add to it only under a lock that Close takes, after seeing the manager open, or the session's agent or turn there.
 
 	diagnostics diagnosticsBoard
+	outsiders   workspace.Outsiders
 	tidying     *time.Timer
+	moving      sync.Mutex // Held while a project's sessions follow it. It comes before theirs.
 	lastValid   lastValid
 	crashes     crashes
 	unparented  atomic.Int32 // Delegates at work for agents that are not ours.
@@ -114,6 +118,7 @@ func Open(dir string, editors Editors, logger *zap.Logger) (*Manager, error) {
 		store:     s,
 		snapshots: snapshot.NewStore(dir, owner),
 		ledger:    &project.Ledger{Dir: filepath.Join(dir, "projects")},
+		places:    project.Places{Dir: filepath.Join(dir, "places")},
 		drivers:   builtinDrivers(),
 		owner:     owner,
 		editors:   editors,
@@ -124,6 +129,7 @@ func Open(dir string, editors Editors, logger *zap.Logger) (*Manager, error) {
 	m.ctx, m.cancel = context.WithCancelCause(context.Background())
 	m.tidying = time.AfterFunc(tidyAfter, m.tidy)
 	proc.Sweep(m.owner)
+	m.snapshots.RemoveTemporaries()
 	if m.catalog, err = catalog.Open(dir, cataloged{m}, logger); err != nil {
 		return nil, fault.New(fault.StoreFailed, "cannot open the store: %w", err)
 	}

@@ -194,21 +194,26 @@ func (a Attachment) read(cwd string, env environ.Env, editors Editors) (read tra
 }
 
 func readAttachment(path string, editors Editors) ([]byte, error) {
+	return readAsSeen("attachment", path, editors)
+}
+
+// readAsSeen returns a file with any editor's unsaved changes. Errors call it what.
+func readAsSeen(what, path string, editors Editors) ([]byte, error) {
 	if text, ok := editors.Unsaved(path); ok {
 		return []byte(text), nil
 	}
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fault.New(fault.NotFound, "the attachment %s does not exist", path)
+		return nil, fault.New(fault.NotFound, "the %s %s does not exist", what, path)
 	case err == nil && !info.Mode().IsRegular():
-		return nil, fault.New(fault.InvalidInput, "the attachment %s is not a regular file", path)
+		return nil, fault.New(fault.InvalidInput, "the %s %s is not a regular file", what, path)
 	case err == nil && info.Size() > maxAttachmentBytes:
 		return nil, attachmentTooLarge(path)
 	}
 	content, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fault.New(fault.InvalidInput, "cannot read the attachment: %w", err)
+		return nil, fault.New(fault.InvalidInput, "cannot read the %s: %w", what, err)
 	}
 	return content, nil
 }

@@ -17,7 +17,7 @@ func (s *Session) atRest() error {
 	case !s.busy() && !s.state.hasWork():
 		return nil
 	case s.restoring != nil:
-		what = "a restore"
+		what = "a restore, or its gates"
 	case s.turn == nil && len(s.state.Calls) > 0:
 		what = fmt.Sprintf("%q in the background", s.state.Calls[0].Title)
 	}

@@ -1,19 +1,17 @@
 package session
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
-	"github.com/threadls/threadls/session/internal/review"
 	"github.com/threadls/threadls/session/internal/snapshot"
 	"github.com/threadls/threadls/session/internal/store"
+	"github.com/threadls/threadls/session/internal/workspace"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -25,20 +23,23 @@ type Restored struct {
 	Turns    int            `json:"turns"`            // How many turns leave the conversation.
 	Prompt   string         `json:"prompt,omitempty"` // That of the first of them, to edit and send again.
 	Warnings []string       `json:"warnings"`         // As for changes.
+	TurnID   string         `json:"turnId,omitempty"` // The turn in which the agent resolves the conflicts that were sent back.
 	Summary  string         `json:"summary"`          // All that, in a sentence or two.
 }
 
 // A RestoredFile is one whose changes are taken back.
 type RestoredFile struct {
-	Path   string     `json:"path"`   // Relative to the workspace.
-	Status FileStatus `json:"status"` // What had happened to it, so an added file is removed.
+	Path      string     `json:"path"`               // Relative to the workspace.
+	Status    FileStatus `json:"status"`             // What had happened to it, so an added file is removed.
+	ByCommand bool       `json:"byCommand,omitzero"` // As for a hunk.
 }
 
 // A SkippedFile is one that is left alone.
 type SkippedFile struct {
-	Path      string `json:"path"`      // Relative to the workspace.
-	Reason    string `json:"reason"`    // Why.
-	CanChoose bool   `json:"canChoose"` // Naming it in include takes it back all the same.
+	Path      string `json:"path"`            // Relative to the workspace.
+	Reason    string `json:"reason"`          // Why.
+	CanChoose bool   `json:"canChoose"`       // Naming it in include takes it back all the same.
+	Partly    bool   `json:"partly,omitzero"` // The agent's own changes to it are taken back.
 }
 
 // A restoration is a restore while it is planned.
@@ -46,41 +47,44 @@ type restoration struct {
 	Restored
 	event   transcript.RestoreStarted
 	toSeq   int64 // If the conversation is rewound.
-	plan    review.Plan
+	plan    workspace.Plan
 	restore *snapshot.Restore
 }
 
 // prepare plans to take back all of some choices that harms nobody's work, and
 // of the included files even what does. It checks that all of that can be read.
-func (in *inspection) prepare(r *restoration, choices []review.Choice, include []string, all bool) error {
-	included := map[*review.File]bool{}
-	for _, path := range include {
-		f, err := in.file(path)
-		if err != nil {
-			return err
-		}
-		included[f] = true
+func (in *inspection) prepare(r *restoration, choices []workspace.Choice, include []string, all bool) error {
+	included, err := in.named(include)
+	if err != nil {
+		return err
 	}
-	var safe []review.Choice
+	var safe []workspace.Choice
 	for _, c := range choices {
-		skip := func(reason string, canChoose bool) {
-			r.Skipped = append(r.Skipped, SkippedFile{c.File.Path, reason, canChoose})
+		skip := func(reason string, canChoose, partly bool) {
+			r.Skipped = append(r.Skipped, SkippedFile{c.File.Path, reason, canChoose, partly})
 		}
-		conflict := slices.ContainsFunc(c.Hunks, func(h *review.Hunk) bool { return h.State == review.Conflict }) || r.event.Action == transcript.ActionRewind && c.File.Conflicts()
-		switch {
-		case !conflict && !slices.ContainsFunc(c.Hunks, func(h *review.Hunk) bool { return h.State == review.Present }):
+		if included[c.File] {
+			c = c.WithOthers()
+		}
+		others := !included[c.File] && c.File.Has(workspace.Others)
+		switch conflict := c.Conflicts(); {
+		case c.IsEmpty() && others:
+			skip("the agent did not make its changes", true, false)
+		case c.IsEmpty():
 		case in.isUnsaved(c.File):
-			skip("it has unsaved changes in an editor", false)
+			skip("it has unsaved changes in an editor", false, false)
 		case conflict && !included[c.File]:
-			skip("the same lines have been changed since", true)
-		case c.File.Users && all && !included[c.File]:
-			skip("you may have made some of its changes", true)
+			skip("the same lines have been changed since", true, false)
+		case conflict && r.event.Action == transcript.ActionRevert:
+			safe = append(safe, c.Overriding())
+		case conflict:
+			safe = append(safe, c.Restoring())
 		default:
-			c.Force = conflict
-			safe = append(safe, c)
+			if safe = append(safe, c); others && all {
+				skip("the agent did not make some of its changes", true, true)
+			}
 		}
 	}
-	var err error
 	if r.Warnings = in.warnings; in.vault == nil {
 		return nil
 	}
@@ -91,21 +95,23 @@ func (in *inspection) prepare(r *restoration, choices []review.Choice, include [
 		r.Skipped = append(r.Skipped, SkippedFile{Path: f.Path, Reason: "something that must stay is in its place"})
 	}
 	for _, c := range r.plan.Done {
-		r.Files, r.event.Paths = append(r.Files, RestoredFile{c.File.Path, statusOf(c.File)}), append(r.event.Paths, c.File.Path)
+		r.Files, r.event.Paths = append(r.Files, RestoredFile{c.File.Path, fileStatuses[c.Status()], c.ByCommand() && !in.unrecorded}), append(r.event.Paths, c.File.Path)
 	}
 	if r.plan.Tree == in.now {
 		return nil
 	}
-	r.event.From, r.event.To = in.now.String(), r.plan.Tree.String()
+	if r.event.From, r.event.To = in.now.String(), r.plan.Tree.String(); !in.unrecorded {
+		r.event.Lines = workspace.Lines(r.plan.Done)
+	}
 	restore, err := in.vault.Prepare(in.dir, in.now, r.plan.Tree)
 	r.restore = &restore
 	return err
 }
 
-// everything chooses all hunks, reviewed or not.
-func (in *inspection) everything() (choices []review.Choice) {
+// everything chooses all changes, reviewed or not.
+func (in *inspection) everything() (choices []workspace.Choice) {
 	for _, f := range in.Files {
-		choices = append(choices, review.Choice{File: f, Hunks: f.Hunks})
+		choices = append(choices, in.All(f))
 	}
 	return choices
 }
@@ -151,15 +157,11 @@ func (s *Session) carryOut(in *inspection, r *restoration) error {
 	r.UndoID = r.event.UndoID
 	end := transcript.RestoreCompleted{UndoID: r.UndoID}
 	if r.restore != nil {
-		for _, c := range r.plan.Done { // Another session may have a turn running there.
-			s.manager.Saved(filepath.Join(in.dir, c.File.Path))
-			if old := c.File.Old; old != nil {
-				s.manager.Saved(filepath.Join(in.dir, old.Path))
-			}
-		}
+		written := s.manager.outsiders.Write(r.restore.Paths(), nil) // Another session may have a turn running there.
 		if err := r.restore.Run(); err != nil {
 			end.Error = cutShort(err.Error(), r.UndoID)
 		}
+		written()
 		s.manager.editors.Touched()
 	}
 	s.mu.Lock()
@@ -199,7 +201,10 @@ func (s *Session) beginRestore(r *restoration) error {
 	return s.sync()
 }
 
-func (r *restoration) result() Restored {
+var inPresentTense = strings.NewReplacer(
+	"Rewound ", "This rewinds ", "Reverted changes ", "This reverts changes ", "Brought back ", "This brings back ", " Left ", " It leaves ", "No file changed", "This changes no file")
+
+func (r *restoration) result(dryRun bool) Restored {
 	summary := r.event
 	if r.toSeq != 0 {
 		summary.Rewind = r.toSeq
@@ -208,19 +213,28 @@ func (r *restoration) result() Restored {
 		r.Summary = "No file changed."
 	}
 	for _, f := range r.Skipped[:min(len(r.Skipped), 3)] {
+		if f.Partly {
+			f.Path = "a part of " + f.Path
+		}
 		r.Summary += fmt.Sprintf(" Left %s alone: %s.", f.Path, f.Reason)
 	}
 	if more := len(r.Skipped) - 3; more > 0 {
 		r.Summary += fmt.Sprintf(" Left %d more alone.", more)
 	}
+	if dryRun {
+		r.Summary = inPresentTense.Replace(r.Summary)
+	}
 	return r.Restored
 }
 
 // noteOf returns what the agent is told of changes that are gone.
-func noteOf(opening string, choices []review.Choice) string {
+func noteOf(opening string, choices []workspace.Choice) string {
 	var b strings.Builder
 	for _, c := range choices {
-		if fmt.Fprintf(&b, "\n%s", c.File.Path); c.File.Status() != review.Modified || c.Force {
+		if c.Hunks = slices.DeleteFunc(slices.Clone(c.Hunks), func(h *workspace.Hunk) bool { return h.State == workspace.Others }); len(c.Hunks) == 0 {
+			continue
+		}
+		if fmt.Fprintf(&b, "\n%s", c.File.Path); c.Status() != workspace.Modified {
 			b.WriteString(" (all of its changes)")
 			continue
 		}
@@ -232,99 +246,4 @@ func noteOf(opening string, choices []review.Choice) string {
 		return ""
 	}
 	return text.Ends(strings.ToValidUTF8(opening+b.String(), "?"), maxNote)
-}
-
-// Revert takes back hunks. One hunk or file is refused if that would harm
-// anyone's later work; of all, such files are skipped unless they are included.
-func (s *Session) Revert(ctx context.Context, caller Caller, sel Selection, include []string) (Restored, error) {
-	if err := sel.check(); err != nil {
-		return Restored{}, err
-	}
-	release, err := s.occupy(caller, false)
-	if err != nil {
-		return Restored{}, err
-	}
-	defer release()
-	r := &restoration{event: transcript.RestoreStarted{Action: transcript.ActionRevert}}
-	err = s.review(context.WithoutCancel(ctx), caller, sel.TurnID, func(in *inspection) error {
-		choices, err := in.choose(sel)
-		if err == nil {
-			err = in.prepare(r, choices, include, sel.All)
-		}
-		switch {
-		case err != nil:
-			return err
-		case !sel.All && r.Skipped != nil && r.Skipped[0].CanChoose:
-			return fault.New(fault.Conflict, "%[1]s is left as it is, because %[2]s; `threadls revert` with --include %[1]s restores the whole file, without your changes", r.Skipped[0].Path, r.Skipped[0].Reason)
-		case !sel.All && r.Skipped != nil:
-			return fault.New(fault.Conflict, "%s is left as it is, because %s", r.Skipped[0].Path, r.Skipped[0].Reason)
-		case !sel.All && r.Files == nil:
-			return fault.New(fault.Conflict, "that has been reverted already")
-		}
-		r.event.HunkIDs = hunkIDs(r.plan.Done)
-		r.event.Note = noteOf("The user rejected these changes of yours, and they have been taken back. Do not make them again unless you are asked to.", r.plan.Done)
-		return s.carryOut(in, r)
-	})
-	return r.result(), err
-}
-
-// Undo takes back a revert, a rewind or another undo, or as much of it as was done.
-func (s *Session) Undo(ctx context.Context, caller Caller, undoID string, include []string) (Restored, error) {
-	release, err := s.occupy(caller, false)
-	if err != nil {
-		return Restored{}, err
-	}
-	defer release()
-	at, tl, err := s.standing(caller)
-	if err != nil {
-		return Restored{}, err
-	}
-	done, err := tl.restore(undoID)
-	if err != nil {
-		return Restored{}, err
-	}
-	r := &restoration{event: transcript.RestoreStarted{Action: transcript.ActionUndo, Undoes: done.UndoID}}
-	if done.Action == transcript.ActionRewind && !tl.undone[done.UndoID] {
-		r.event.Rewind = done.Rewind
-	}
-	if r.event.Rewind != 0 && len(s.Info().Background) > 0 {
-		return Restored{}, fault.New(fault.Conflict, "the session has a call running in the background; stop the session first")
-	}
-	if done.Action == transcript.ActionApplyWorktree {
-		r.event.Base = tl.baseBefore(done.UndoID)
-	}
-	if done.From == "" {
-		err = s.carryOut(&inspection{dir: at.cwd}, r)
-		return r.result(), err
-	}
-	err = at.inspect(context.WithoutCancel(ctx), tl, done.Dir, func(in *inspection) error {
-		from, hasFrom := in.tree(done.From)
-		to, hasTo := in.tree(done.To)
-		if !hasFrom || !hasTo {
-			return fault.New(fault.NotFound, "the snapshots for that undo have been pruned")
-		}
-		if err := in.compare([]review.Span{{From: from, To: to}}, nil); err != nil {
-			return err
-		}
-		if err := in.prepare(r, in.everything(), include, true); err != nil {
-			return err
-		}
-		if redo := done.Action == transcript.ActionUndo && done.Dir == at.cwd; (done.Note != "" || redo) && r.Files != nil {
-			r.event.Note = text.Ends("The user has undone an earlier restore, so these files are again as they were before it: "+strings.Join(r.event.Paths, ", "), maxNote)
-		}
-		return s.carryOut(in, r)
-	})
-	return r.result(), err
-}
-
-// restore returns the one with the start or the end of an id.
-func (tl timeline) restore(undoID string) (transcript.RestoreStarted, error) {
-	var ids []string
-	for _, r := range tl.restores {
-		ids = append(ids, r.UndoID)
-	}
-	if matches := matchID(slices.Clone(ids), undoID); len(matches) == 1 {
-		return tl.restores[slices.Index(ids, matches[0])], nil
-	}
-	return transcript.RestoreStarted{}, fault.New(fault.NotFound, "%q is not the id of one revert or rewind of this session", text.Line(undoID, 80))
 }

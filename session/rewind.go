@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,8 +10,7 @@ import (
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/text"
-	"github.com/threadls/threadls/session/internal/review"
-	"github.com/threadls/threadls/session/internal/snapshot"
+	"github.com/threadls/threadls/session/internal/workspace"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -74,18 +74,14 @@ func (s *Session) Rewind(ctx context.Context, caller Caller, to Rewind) (Restore
 		}
 		err = finish(&inspection{dir: at.cwd})
 	default:
-		err = at.inspect(context.WithoutCancel(ctx), tl, at.cwd, func(in *inspection) error {
+		err = s.inspect(context.WithoutCancel(ctx), at, tl, at.cwd, func(in *inspection) error {
 			if err := in.planFiles(r, points, to.Include); err != nil {
 				return err
 			}
 			return finish(in)
 		})
 	}
-	result := r.result()
-	if to.DryRun {
-		result.Summary = strings.NewReplacer("Rewound ", "This rewinds ", " Left ", " It leaves ", "No file changed", "This changes no file").Replace(result.Summary)
-	}
-	return result, err
+	return r.result(to.DryRun), err
 }
 
 func (s *Session) planConversation(r *restoration, points []*point) error {
@@ -129,17 +125,14 @@ func (s *Session) wasInTurn(seq int64) bool {
 }
 
 func (in *inspection) planFiles(r *restoration, points []*point, include []string) error {
-	if err := in.compare(in.spans(points), in.reverted()); err != nil {
-		return err
+	first := points[0]
+	if _, ok := in.tree(first.before.SnapshotID); (!ok || !first.HasFiles) && first.Name != "" {
+		return fault.New(fault.NotFound, "the checkpoint %q has been pruned", first.Name)
 	}
-	if named := points[0]; named.Name != "" { // All that differs from it counts, but what no turn did is the user's.
-		from, ok := in.tree(named.before.SnapshotID)
-		if !ok {
-			return fault.New(fault.NotFound, "the checkpoint %q has been pruned", named.Name)
-		}
-		if err := in.compareSince(from, points); err != nil {
-			return err
-		}
+	in.checkTurns(points)
+	// All that differs from a named checkpoint counts, but what no turn did is the user's.
+	if err := in.compare(workspace.Scope{After: cmp.Or(first.beforeSeq, first.Seq), Gaps: first.Name != ""}); err != nil {
+		return err
 	}
 	if err := in.prepare(r, in.everything(), include, true); err != nil {
 		return err
@@ -155,25 +148,4 @@ func (in *inspection) planFiles(r *restoration, points []*point, include []strin
 		r.event.Note = text.Ends(fmt.Sprintf("The user has rewound this conversation, but these files keep later changes: %s", strings.Join(paths, ", ")), maxNote)
 	}
 	return nil
-}
-
-// compareSince reviews the turns and the restores of some points, together with the gaps between them, which are the user's.
-func (in *inspection) compareSince(from snapshot.ID, points []*point) error {
-	var spans []review.Span
-	add := func(span review.Span) {
-		spans, from = append(spans, review.Span{From: from, To: span.From, Users: func(string) bool { return true }}, span), span.To
-	}
-	for _, p := range points {
-		if span, ok := in.span(p); ok {
-			add(span)
-		}
-		for _, r := range p.restores {
-			before, hasBefore := in.tree(r.From)
-			if after, hasAfter := in.tree(r.To); hasBefore && hasAfter {
-				add(review.Span{From: before, To: after})
-			}
-		}
-	}
-	add(review.Span{From: in.now, To: in.now})
-	return in.compare(spans, nil)
 }

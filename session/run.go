@@ -271,7 +271,10 @@ func (r *runner) check(current setup, step transcript.WorkflowStep) (string, err
 	for _, name := range step.Needs {
 		set("THREADLS_STEP_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_")), r.results[name])
 	}
-	result := r.verify(r.turn, transcript.VerificationCompleted{Name: step.Name}, func() (transcript.Verdict, string) { return at.runGate(r.turn.ctx, gate) })
+	result := r.verify(r.turn, transcript.VerificationCompleted{Name: step.Name}, func() (verdict transcript.Verdict, output string) {
+		r.asCommand("step/"+step.Name, func() { verdict, output = at.runGate(r.turn.ctx, gate) })
+		return verdict, output
+	})
 	switch result.Status {
 	case transcript.VerdictPassed:
 	case transcript.VerdictUnknown:

@@ -28,6 +28,8 @@ type Session struct {
 	folding sync.Mutex // Held while folded is brought up to date. It comes before mu.
 	folded  *timeline
 
+	sendingComments sync.Mutex // It comes before mu.
+
 	// mu guards the rest. An adapter's lock comes before it, so it is never held
 	// while calling an agent. Whatever may have changed the session releases it
 	// through unlock.
@@ -58,6 +60,7 @@ type Session struct {
 	idle      *time.Timer
 	waiters   map[string]*waiter  // By approval id.
 	unasked   map[string][]string // By call id, the files with unsaved changes that the user has not been asked about.
+	writers   map[string]*writer  // By call id.
 
 	screenings  []*screening
 	observed    int64 // The last seq that the on_event hooks are done with.
@@ -80,7 +83,7 @@ func newSession(m *Manager, id string) *Session {
 	close(gone)
 	return &Session{
 		id: id, manager: m, state: new(state), gone: gone,
-		envs: map[string]environ.Env{}, waiters: map[string]*waiter{}, unasked: map[string][]string{},
+		envs: map[string]environ.Env{}, waiters: map[string]*waiter{}, unasked: map[string][]string{}, writers: map[string]*writer{},
 		subscriptions: map[*Subscription]struct{}{},
 	}
 }

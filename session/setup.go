@@ -265,7 +265,7 @@ func workspaceOf(s transcript.Session) (string, error) {
 	}
 	cwd, err := Caller{}.folder(s.Cwd)
 	if err != nil {
-		return "", fault.New(fault.Conflict, "the session's workspace %s is gone; restore it, or fork the session into another folder", s.Cwd)
+		return "", fault.New(fault.Conflict, "the session's workspace %s is gone; if you have renamed it, run this there. Otherwise restore it, or fork the session into another folder", s.Cwd)
 	}
 	return cwd, nil
 }

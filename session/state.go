@@ -34,10 +34,12 @@ type state struct {
 	Untold    []call        // Of unknown outcome, which the agent has yet to hear.
 	Telling   []string      // Those of them, and of the notes, that the running turn's note has.
 
-	Notes     []untoldNote        // Of restores.
-	Restoring string              // The undo id of one that has not completed.
-	Verified  map[string]verified // The latest result of each gate.
-	Prepared  bool                // Its worktree has been set up.
+	Notes     []untoldNote              // Of restores.
+	Restoring string                    // The undo id of one that has not completed.
+	Verified  map[string]verified       // The latest result of each gate.
+	Prepared  bool                      // Its worktree has been set up.
+	Pinned    []string                  // The ignored or oversized files that its snapshots hold.
+	Comments  []transcript.CommentAdded // The drafts.
 }
 
 type untoldNote struct{ UndoID, Text string }
@@ -71,7 +73,7 @@ type approval struct {
 }
 
 // Version implements [store.State]. Raise it with any change to the fold.
-func (*state) Version() int { return 5 }
+func (*state) Version() int { return 6 }
 
 // Apply implements [store.State].
 func (st *state) Apply(r store.Record) {
@@ -83,7 +85,9 @@ func (st *state) Apply(r store.Record) {
 	case r.Draft != nil:
 		st.draft(*r.Draft)
 	case r.Event != nil:
-		st.Info.UpdatedAt = r.Event.At
+		if r.Event.Type != (transcript.WorkspaceMoved{}).EventType() { // All of a project's sessions get one, and keep their order.
+			st.Info.UpdatedAt = r.Event.At
+		}
 		if p, err := r.Event.Payload(); err == nil {
 			st.event(*r.Event, p)
 			st.workflowEvent(*r.Event, p)
@@ -175,47 +179,10 @@ func (st *state) event(e transcript.Event, p transcript.Payload) {
 	}
 }
 
-func (st *state) workspaceEvent(seq int64, p transcript.Payload) {
-	info := &st.Info
-	switch p := p.(type) {
-	case transcript.CheckpointTaken:
-		if p.Files > 0 {
-			info.ReviewSeq = seq
-		}
-	case transcript.ChangesKept:
-		info.ReviewSeq = seq
-	case transcript.RestoreStarted:
-		st.Restoring = p.UndoID
-		if p.Action == transcript.ActionUndo {
-			info.Rewinds = slices.DeleteFunc(slices.Clone(info.Rewinds), func(r transcript.Rewind) bool { return r.Seq == p.Rewind })
-		}
-		if i := slices.IndexFunc(st.Notes, func(n untoldNote) bool { return n.UndoID == p.Undoes }); i >= 0 { // The agent need never know.
-			st.Notes = slices.Delete(st.Notes, i, i+1)
-		} else if p.Note != "" {
-			st.Notes = append(st.Notes, untoldNote{p.UndoID, p.Note})
-		}
-	case transcript.RestoreCompleted:
-		st.Restoring, info.ReviewSeq = "", seq
-	case transcript.VerificationCompleted:
-		if st.Verified == nil {
-			st.Verified = map[string]verified{}
-		}
-		if p.Status != transcript.VerdictUnknown {
-			st.Verified[p.Name] = verified{p.SnapshotID, p.Status == transcript.VerdictFailed}
-		}
-	case transcript.WorktreeCreated:
-		info.Worktree, st.Prepared = &p.Worktree, false
-	case transcript.WorktreePrepared:
-		st.Prepared = true
-	case transcript.WorktreeRemoved:
-		info.Cwd, info.Worktree, info.NativeID, info.ReviewSeq, st.Unbound = p.Cwd, nil, "", seq, true
-	}
-}
-
 // sever drops all that a copy must not share with its original, or take on trust from a file.
 func (st *state) sever() {
 	st.Info.NativeID, st.Info.ParentID, st.Info.Queue = "", "", nil
-	st.Info.Worktree, st.Notes, st.Restoring = nil, nil, ""
+	st.Info.Worktree, st.Notes, st.Comments, st.Restoring = nil, nil, nil, ""
 	st.Info.Workflow, st.Run, st.PresetRules, st.Depth = nil, runState{}, denials(st.PresetRules), 0
 	st.Bindings, st.Rules, st.Declined, st.Unbound, st.AsText = nil, nil, "", true, false
 }
@@ -337,7 +304,7 @@ func (st *state) hasWork() bool {
 // info returns a copy that shares nothing that the fold changes.
 func (st *state) info() transcript.Session {
 	info := st.Info
-	info.Queue, info.Rewinds = slices.Clone(info.Queue), slices.Clone(info.Rewinds)
+	info.Queue, info.Rewinds, info.Comments = slices.Clone(info.Queue), slices.Clone(info.Rewinds), len(st.Comments)
 	for _, a := range st.Approvals {
 		info.Approvals = append(info.Approvals, a.ApprovalRequested)
 	}

@@ -3,7 +3,6 @@ package session
 import (
 	"cmp"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/text"
-	"github.com/threadls/threadls/session/internal/project"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -19,28 +17,23 @@ import (
 // session, so it is kept out of the state, and read when it is first needed.
 type timeline struct {
 	lastSeq  int64
-	cwd      string
-	base     string // The first snapshot of its worktree.
+	agent    string
+	places   []place // Every folder in which it has worked.
+	at       int     // The one in which it works now.
 	points   []*point
-	restores []transcript.RestoreStarted
-	undone   map[string]bool // By undo id.
-	kept     map[string]bool // By hunk id.
+	restores []transcript.RestoreStarted // Those that concern that folder, or its origin.
+	undone   map[string]bool             // By undo id.
+	bases    map[string]string           // By undo id, the base of the worktree before that restore.
 }
 
 // A point is a turn or a named checkpoint.
 type point struct {
 	Checkpoint
+	prompt        string // Its start.
+	agent         string
+	place         int
 	before, after transcript.CheckpointTaken
-	restores      []transcript.RestoreStarted // Those in the workspace until the next point.
-	// unsure is set if the turn has no second checkpoint. The next snapshot stands
-	// in, but may hold the user's work too.
-	unsure bool
-	edited map[string]bool // By its calls, while it runs. Once it has ended, anyone may have gone on there.
-}
-
-// mayBeUsers reports whether the user may have made some of a turn's changes to a file.
-func (p *point) mayBeUsers(path string) bool {
-	return p.unsure && !p.edited[path] || slices.Contains(p.after.UserSaved, path)
+	beforeSeq     int64 // That of the first, if there is one.
 }
 
 // A Checkpoint is a moment to which a session can be rewound.
@@ -66,7 +59,7 @@ func (s *Session) timeline() (timeline, error) {
 	}
 	view, rewinds, tl := s.log.View(), slices.Clone(s.state.Info.Rewinds), s.folded
 	if tl == nil || s.view != nil { // An agent's own file may be rewritten.
-		tl = &timeline{undone: map[string]bool{}, kept: map[string]bool{}}
+		tl = &timeline{places: []place{{}}, undone: map[string]bool{}, bases: map[string]string{}}
 	}
 	if s.view == nil {
 		s.folded = tl
@@ -77,7 +70,7 @@ func (s *Session) timeline() (timeline, error) {
 			return timeline{}, fault.OfStore(err)
 		}
 		family, _, _ := strings.Cut(e.Type, ".")
-		if slices.Contains([]string{"checkpoint", "changes", "restore"}, family) && jsonx.Peek[transcript.Overflow](e.Data).Blob != nil {
+		if slices.Contains([]string{"checkpoint", "workspace", "changes", "restore"}, family) && jsonx.Peek[transcript.Overflow](e.Data).Blob != nil {
 			for e, err = range view.Whole(e.Seq - 1) {
 				if err != nil {
 					return timeline{}, fault.OfStore(err)
@@ -89,66 +82,55 @@ func (s *Session) timeline() (timeline, error) {
 			tl.add(e.Entry())
 		}
 	}
-	now := timeline{base: tl.base, restores: slices.Clip(tl.restores), undone: maps.Clone(tl.undone), kept: maps.Clone(tl.kept)}
+	return tl.clone(rewinds), nil
+}
+
+func (tl *timeline) clone(rewinds []transcript.Rewind) timeline {
+	now := timeline{places: slices.Clone(tl.places), at: tl.at, restores: slices.Clone(tl.restores), undone: maps.Clone(tl.undone), bases: maps.Clone(tl.bases)}
+	for i, p := range now.places {
+		now.places[i].history = p.history.Clone()
+	}
 	for _, p := range tl.points {
-		p = new(*p)
-		p.edited, p.Rewound = maps.Clone(p.edited), slices.ContainsFunc(rewinds, func(r transcript.Rewind) bool { return r.TakesBack(p.Seq) })
+		if p = new(*p); p.place != tl.at {
+			p.HasFiles = false
+		}
+		p.Rewound = slices.ContainsFunc(rewinds, func(r transcript.Rewind) bool { return r.TakesBack(p.Seq) })
 		now.points = append(now.points, p)
 	}
-	return now, nil
+	return now
 }
 
 func (tl *timeline) add(e transcript.Entry) {
 	turn := tl.turn(e.TurnID)
+	tl.here().history.Add(e, tl.here().cwd)
 	switch p := e.Payload.(type) {
 	case transcript.SessionCreated:
-		tl.cwd = p.Cwd
-	case transcript.SessionForked:
-		tl.move(p.Cwd)
-	case transcript.WorktreeCreated:
-		tl.base = p.Base
-	case transcript.WorktreeRemoved: // What was done to its origin can still be undone.
-		inOrigin := slices.DeleteFunc(slices.Clone(tl.restores), func(r transcript.RestoreStarted) bool { return !project.Within(p.Cwd, r.Dir) })
-		tl.move(p.Cwd)
-		tl.restores = inOrigin
-	case transcript.SessionImported: // A file must not say where to write.
-		tl.move("")
+		tl.agent, tl.here().cwd = p.Agent, p.Cwd
+	case transcript.SessionConfigured:
+		tl.agent = p.Agent
 	case transcript.TurnStarted:
 		title := cmp.Or(titleOf(p.Input), "(the agent went on by itself)")
-		tl.points = append(tl.points, &point{Checkpoint: Checkpoint{TurnID: e.TurnID, Title: title, Seq: e.Seq, At: e.At}, unsure: true, edited: map[string]bool{}})
-	case transcript.ToolStarted:
-		for _, l := range p.Locations {
-			if rel, err := filepath.Rel(tl.cwd, l.Path); err == nil && p.Kind == transcript.KindEdit && turn != nil && turn.edited != nil {
-				turn.edited[filepath.ToSlash(rel)] = true
-			}
-		}
-	case transcript.TurnCompleted:
-		if turn != nil {
-			turn.edited = nil
-		}
+		tl.points = append(tl.points, &point{Checkpoint: Checkpoint{TurnID: e.TurnID, Title: title, Seq: e.Seq, At: e.At}, prompt: text.Head(p.Prompt, 1000), agent: tl.agent, place: tl.at})
 	case transcript.CheckpointTaken:
 		switch {
 		case p.Kind == transcript.CheckpointNamed:
-			tl.points = append(tl.points, &point{Checkpoint: Checkpoint{Name: p.Name, Seq: e.Seq, At: e.At, HasFiles: true}, before: p})
+			tl.points = append(tl.points, &point{Checkpoint: Checkpoint{Name: p.Name, Seq: e.Seq, At: e.At, HasFiles: true}, place: tl.at, before: p, beforeSeq: e.Seq})
 		case turn == nil || p.SnapshotID == "":
 		case p.Kind == transcript.CheckpointAfter:
-			turn.after, turn.Files, turn.unsure, turn.edited = p, p.Files, false, nil
+			turn.after, turn.Files = p, p.Files
 		case !turn.HasFiles:
-			tl.standIn(p.SnapshotID)
-			turn.before, turn.HasFiles = p, true
-		}
-	case transcript.ChangesKept:
-		for _, id := range p.HunkIDs {
-			tl.kept[id] = true
+			turn.before, turn.beforeSeq, turn.HasFiles = p, e.Seq, true
 		}
 	case transcript.RestoreStarted:
-		if p.Dir == tl.cwd {
-			tl.standIn(p.From)
-			if n := len(tl.points); n > 0 {
-				tl.points[n-1].restores = append(tl.points[n-1].restores, p)
-			}
+		if tl.restores, tl.undone[p.Undoes] = append(tl.restores, p), true; p.Action == transcript.ActionUndo {
+			tl.rebase(p)
 		}
-		tl.restores, tl.undone[p.Undoes] = append(tl.restores, p), true
+	case transcript.RestoreCompleted:
+		if i := slices.IndexFunc(tl.restores, func(r transcript.RestoreStarted) bool { return r.UndoID == p.UndoID }); i >= 0 && p.Error == "" && tl.restores[i].Action != transcript.ActionUndo {
+			tl.rebase(tl.restores[i])
+		}
+	default:
+		tl.move(p)
 	}
 }
 
@@ -163,36 +145,6 @@ func (tl *timeline) turn(id string) *point {
 		}
 	}
 	return nil
-}
-
-func (tl *timeline) standIn(snapshotID string) {
-	for _, p := range slices.Backward(tl.points) {
-		if p.HasFiles && p.TurnID != "" {
-			p.after.SnapshotID = cmp.Or(p.after.SnapshotID, snapshotID)
-			return
-		}
-	}
-}
-
-// move forgets what another session did to the workspace, and in another folder the snapshots too.
-func (tl *timeline) move(cwd string) {
-	for _, p := range tl.points {
-		if cwd != tl.cwd || cwd == "" {
-			p.HasFiles, p.before, p.after = false, transcript.CheckpointTaken{}, transcript.CheckpointTaken{}
-		}
-	}
-	tl.cwd, tl.restores = cmp.Or(cwd, tl.cwd), nil
-}
-
-// reverted returns the ids of the hunks that have been taken back.
-func (tl timeline) reverted() map[string]bool {
-	ids := map[string]bool{}
-	for _, r := range tl.restores {
-		for _, id := range r.HunkIDs {
-			ids[id] = !tl.undone[r.UndoID]
-		}
-	}
-	return ids
 }
 
 // find returns the place of a turn, given the start or the end of its id, or of the latest checkpoint with a name.
@@ -230,7 +182,9 @@ func (s *Session) Checkpoints() (c Checkpoints, err error) {
 	forward := map[string]bool{} // A plain undo is left out, so that undoing the last goes further back each time.
 	for _, r := range tl.restores {
 		if forward[r.UndoID] = !forward[r.Undoes]; forward[r.UndoID] && !tl.undone[r.UndoID] {
-			c.Undos = append(c.Undos, Undo{r.UndoID, text.Line(r.String(), 200)})
+			if c.Undos = append(c.Undos, Undo{r.UndoID, text.Line(r.String(), 200)}); r.Action == actionDiscard {
+				c.Undos[len(c.Undos)-1].Title = "Discarded the worktree"
+			}
 		}
 	}
 	return c, err

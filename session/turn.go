@@ -46,12 +46,11 @@ type turn struct {
 	timers       []*time.Timer
 	failingSince time.Time // Of the first retry since the model last answered.
 
-	bracket   *bracket        // Set once its first checkpoint has been tried.
-	saved     map[string]bool // By path, what the user has saved since that was begun.
-	loop      *repairLoop     // Set for a repair.
-	touched   bool            // One of its calls may have changed files.
-	finishing bool            // The agent has ended it, and its second checkpoint or its gates are under way.
-	closing   sync.WaitGroup  // Counts that work.
+	bracket   *bracket       // Set once its first checkpoint has been tried.
+	loop      *repairLoop    // Set for a repair.
+	touched   bool           // One of its calls may have changed files.
+	finishing bool           // The agent has ended it, and its second checkpoint or its gates are under way.
+	closing   sync.WaitGroup // Counts that work.
 	verdict   transcript.Verdict
 	repairID  string
 }
@@ -105,7 +104,7 @@ func (s *Session) runTurn(id string, in transcript.Input, env environ.Env) *turn
 		in := in
 		in.Prompt = cmp.Or(t.rewritten, in.Prompt)
 		next := s.runTurn(id, in, env)
-		next.bracket, next.saved = t.bracket, t.saved
+		next.bracket = t.bracket
 	}
 	if limit := time.Duration(in.TimeoutMs) * time.Millisecond; limit > 0 {
 		s.after(t, limit, func() {

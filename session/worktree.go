@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/threadls/threadls/internal/safefile"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/project"
-	"github.com/threadls/threadls/session/internal/review"
 	"github.com/threadls/threadls/session/internal/snapshot"
 	"github.com/threadls/threadls/transcript"
 )
@@ -22,7 +20,7 @@ import (
 // inWorkspace has create make a session in a folder or, with worktree, in a copy of that.
 func (m *Manager) inWorkspace(current setup, worktree bool, create func(id, cwd string, more ...transcript.Payload) (*Session, error)) (*Session, error) {
 	id := newID()
-	if !worktree {
+	if m.places.Note(current.project.Key); !worktree {
 		return create(id, current.project.Dir)
 	}
 	created, cwd, err := m.makeWorktree(current, id)
@@ -31,75 +29,104 @@ func (m *Manager) inWorkspace(current setup, worktree bool, create func(id, cwd 
 	}
 	s, err := create(id, cwd, created)
 	if err != nil {
-		_ = removeWorktree(created.Worktree, current.site(id)) // The first error says more.
+		_ = removeWorktree(created.Path, current.site(id)) // The first error says more.
 	}
 	return s, err
+}
+
+func (m *Manager) isOurWorktree(path string) bool {
+	return project.Within(path, filepath.Join(m.dir, "worktrees"))
 }
 
 // makeWorktree gives a session that is about to be made a copy of a folder's
 // worktree, with what is not committed yet. It returns the session's cwd there.
 func (m *Manager) makeWorktree(current setup, id string) (created transcript.WorktreeCreated, cwd string, err error) {
-	at, origin := current.site(id), current.project.Root
-	created.Origin, created.Path = origin, filepath.Join(m.dir, "worktrees", text.Tail(id, 12), filepath.Base(origin))
+	at, source := current.site(id), current.project.Root
+	created.Origin, created.Path = source, filepath.Join(m.dir, "worktrees", text.Tail(id, 12), filepath.Base(source))
 	if current.project.Worktrees == nil {
 		return created, "", fault.New(fault.Unsupported, "%s is not in a git repository, so it can have no worktree", at.cwd)
 	}
-	if !project.HasCommit(origin, at.env) {
-		return created, "", fault.New(fault.Conflict, "%s has no commit yet, so it can have no worktree; commit something first", origin)
+	if !project.HasCommit(source, "HEAD", at.env) {
+		return created, "", fault.New(fault.Conflict, "%s has no commit yet, so it can have no worktree; commit something first", source)
 	}
-	if err := safefile.MkdirAll(m.dir, filepath.Dir(created.Path)); err != nil {
-		return created, "", fault.OfStore(err)
+	made, err := at.checkOut(created.Path, source, "HEAD", func(v *snapshot.Vault) (snapshot.ID, error) { return v.Take(source) })
+	if created.Base = made.String(); err == nil && m.isOurWorktree(source) {
+		err = m.inherit(&created, at, source)
 	}
-	if err = project.AddWorktree(m.ctx, m.owner, origin, created.Path, at.env); err == nil {
-		err = at.withVault(m.ctx, restorePatience, func(v *snapshot.Vault) error {
-			base, err := mirror(v, origin, created.Path, at.config.Worktree.Copy)
-			if created.Base = base.String(); err == nil {
-				err = v.Keep(id, base)
-			}
-			return err
-		})
-	}
-	rel, _ := filepath.Rel(origin, at.cwd)
-	if cwd = filepath.Join(created.Path, rel); err == nil {
+	if cwd = project.Rebased(at.cwd, source, created.Path); err == nil {
 		err = os.MkdirAll(cwd, 0o700)
 	}
 	if err != nil {
-		_ = removeWorktree(created.Worktree, at) // The first error says more.
-		return created, "", fault.New(fault.Conflict, "no worktree can be made of %s: %w", origin, err)
+		_ = removeWorktree(created.Path, at) // The first error says more.
+		return created, "", fault.New(fault.Conflict, "no worktree can be made of %s: %w", source, err)
 	}
 	return created, cwd, nil
 }
 
-// mirror makes a new worktree like its origin, and returns its snapshot.
-func mirror(v *snapshot.Vault, origin, worktree string, ignored []string) (snapshot.ID, error) {
-	want, err := v.Take(origin)
+// inherit has the copy of another session's worktree land where that one would, with what that has not brought back.
+func (m *Manager) inherit(created *transcript.WorktreeCreated, at site, source string) error {
+	parent, err := m.Find(filepath.Base(filepath.Dir(source)))
 	if err != nil {
-		return want, err
+		return err
 	}
-	have, err := v.Take(worktree)
-	if err != nil {
-		return have, err
+	w := parent.worktree()
+	if w == nil {
+		return errNoWorktree
 	}
-	restore, err := v.Prepare(worktree, have, want)
-	if err == nil {
-		err = restore.Run()
-	}
-	if err == nil {
-		err = project.CopyMissing(origin, worktree, ignored)
-	}
-	if err != nil {
-		return have, err
-	}
-	return v.Take(worktree)
+	return parent.inspectWorktree(m.ctx, at, *w, func(in worktreeInspection) error {
+		created.Origin, created.Base = w.Origin, in.base.String()
+		return in.vault.Keep(at.owner, in.base)
+	})
 }
 
-func removeWorktree(w transcript.Worktree, at site) error {
-	if err := project.RemoveWorktree(at.project, w.Path, at.env); err != nil {
-		if _, statErr := os.Lstat(w.Path); !errors.Is(statErr, fs.ErrNotExist) {
+// checkOut adds a worktree at a commit of source's, makes its files those of a snapshot, and returns its own.
+func (at site) checkOut(path, source, commit string, wanted func(*snapshot.Vault) (snapshot.ID, error)) (made snapshot.ID, err error) {
+	m := at.manager
+	if err := safefile.MkdirAll(m.dir, filepath.Dir(path)); err != nil {
+		return made, fault.OfStore(err)
+	}
+	if err := project.AddWorktree(m.ctx, m.owner, source, path, commit, at.env); err != nil {
+		return made, err
+	}
+	err = at.withVault(m.ctx, restorePatience, func(v *snapshot.Vault) error {
+		want, err := wanted(v)
+		if err == nil {
+			err = mirror(v, path, want)
+		}
+		if err == nil {
+			err = project.CopyMissing(source, path, at.config.Worktree.Copy)
+		}
+		if err == nil {
+			made, err = v.Take(path)
+		}
+		if err != nil {
 			return err
 		}
+		return v.Keep(at.owner, made)
+	})
+	return made, err
+}
+
+func mirror(v *snapshot.Vault, dir string, want snapshot.ID) error {
+	have, err := v.Take(dir)
+	if err != nil {
+		return err
 	}
-	return os.RemoveAll(filepath.Dir(w.Path))
+	restore, err := v.Prepare(dir, have, want)
+	if err != nil {
+		return err
+	}
+	return restore.Run()
+}
+
+// removeWorktree leaves a worktree whole or not at all, even if it is cut off.
+func removeWorktree(path string, at site) error {
+	doomed := path + ".discarded"
+	if err := errors.Join(os.RemoveAll(doomed), os.Rename(path, doomed)); err != nil && !project.IsGone(path) {
+		return err
+	}
+	_ = project.RemoveWorktree(at.project, path, at.env) // The repository may be gone, and git prunes such entries by itself.
+	return os.RemoveAll(filepath.Dir(path))
 }
 
 // prepareWorktree runs the set-up command, before each turn until it has succeeded.
@@ -126,109 +153,51 @@ func (s *Session) prepareWorktree(t *turn, at site) error {
 
 var errNoWorktree = fault.New(fault.Conflict, "the session has no worktree of its own")
 
-// baseBefore returns the snapshot of the worktree that had been brought back before a restore, or with "" now.
-func (tl timeline) baseBefore(undoID string) string {
-	base := tl.base
-	for _, r := range tl.restores {
-		if r.UndoID == undoID {
-			break
-		} else if r.Base != "" {
-			base = r.Base
-		}
+// worktree returns the session's own, or nil.
+func (s *Session) worktree() *transcript.Worktree {
+	info, key := s.listing()
+	if w := info.Worktree; w != nil && s.manager.isOurWorktree(w.Origin) { // Release 0.1.0 gave a fork its parent's worktree as its origin.
+		return &transcript.Worktree{Path: w.Path, Origin: key}
 	}
-	return base
+	return info.Worktree
 }
 
-// inspectWorktree calls f with a review in which taking back is bringing the worktree's changes to its origin.
-func (s *Session) inspectWorktree(ctx context.Context, at site, w transcript.Worktree, f func(in *inspection, latest snapshot.ID) error) error {
-	tl, err := s.timeline()
+// A WorktreeInfo is a worktree that a session has.
+type WorktreeInfo struct {
+	transcript.Worktree
+	Session transcript.Session `json:"session"`         // Its owner.
+	Files   int                `json:"files"`           // How many have changes that are neither brought back nor on a branch.
+	Error   string             `json:"error,omitempty"` // Why that is not known.
+}
+
+// Worktrees lists those of the sessions in a scope, the most recently active first.
+func (m *Manager) Worktrees(ctx context.Context, caller Caller, f Filter) (list []WorktreeInfo, err error) {
+	matches, err := f.matcher(caller)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return at.inspect(context.WithoutCancel(ctx), tl, w.Origin, func(in *inspection) error {
-		base, ok := in.tree(tl.baseBefore(""))
-		if !ok {
-			return fault.New(fault.NotFound, "the worktree's first snapshot is gone; bring its changes back from %s with git", w.Path)
+	var owners []*transcript.Session
+	err = m.each(nil, func(s *transcript.Session, key string) {
+		if s.Worktree != nil && matches(s, key) {
+			owners = append(owners, new(*s))
 		}
-		latest, err := in.vault.Take(w.Path)
-		if err == nil {
-			err = in.compare([]review.Span{{From: latest, To: base}}, nil)
-		}
-		if err != nil {
-			return err
-		}
-		return f(in, latest)
 	})
-}
-
-// ApplyWorktree makes the changes of the session's worktree in the one that it
-// came from: all of them, or if any would harm work there, none.
-func (s *Session) ApplyWorktree(ctx context.Context, caller Caller, include []string) (Restored, error) {
-	release, err := s.occupy(caller, false)
-	if err != nil {
-		return Restored{}, err
-	}
-	defer release()
-	w := s.Info().Worktree
-	if w == nil {
-		return Restored{}, errNoWorktree
-	}
-	at, err := s.siteFor(caller.env())
-	if err != nil {
-		return Restored{}, err
-	}
-	r := &restoration{event: transcript.RestoreStarted{Action: transcript.ActionApplyWorktree}}
-	err = s.inspectWorktree(ctx, at, *w, func(in *inspection, latest snapshot.ID) error {
-		if err := in.prepare(r, in.everything(), include, true); err != nil {
-			return err
+	newestFirst(owners)
+	for _, owner := range owners {
+		s := m.session(owner.ID)
+		w := s.worktree()
+		if w == nil {
+			continue
 		}
-		if r.Skipped != nil {
-			return fault.New(fault.Conflict, "nothing was brought back, because of %s in %s, such as %s: %s. Make the two agree there, or include the file to take the worktree's",
-				text.Count(len(r.Skipped), "file"), w.Origin, r.Skipped[0].Path, r.Skipped[0].Reason)
+		info := WorktreeInfo{Worktree: *w, Session: *owner}
+		at, problem := s.siteFor(caller.env())
+		if problem == nil {
+			info.Files, problem = s.unlanded(ctx, at, *w)
 		}
-		if r.event.Base = latest.String(); in.vault.Keep(s.id, latest) != nil {
-			r.event.Base = ""
+		if problem != nil {
+			info.Error = problem.Error()
 		}
-		return s.carryOut(in, r)
-	})
-	return r.result(), err
-}
-
-// DiscardWorktree removes the session's worktree, and moves the session back to
-// where that came from. Without confirm, it only says what would be lost.
-func (s *Session) DiscardWorktree(ctx context.Context, caller Caller, confirm bool) error {
-	release, err := s.occupy(caller, true)
-	if err != nil {
-		return err
+		list = append(list, info)
 	}
-	defer release()
-	info := s.Info()
-	w := info.Worktree
-	if w == nil {
-		return errNoWorktree
-	}
-	current, err := s.manager.setup(w.Origin, caller.env())
-	if err != nil {
-		return err
-	}
-	at := current.site(s.id)
-	if !confirm {
-		lost := "all changes that have not been brought back"
-		_ = s.inspectWorktree(ctx, at, *w, func(in *inspection, _ snapshot.ID) error { // Otherwise the words stay vague.
-			var r restoration
-			err := in.prepare(&r, in.everything(), nil, true)
-			lost = "changes in " + text.Count(len(r.Files)+len(r.Skipped), "file") + " that have not been brought back"
-			return err
-		})
-		return fault.Unconfirmed(fmt.Sprintf("Discarding the worktree loses %s, its ignored and oversized files, and any commits that are on no branch.", lost))
-	}
-	<-s.Stop()
-	if err := removeWorktree(*w, at); err != nil {
-		return fault.New(fault.Conflict, "the worktree cannot be removed: %w", err)
-	}
-	rel, _ := filepath.Rel(w.Path, info.Cwd)
-	s.mu.Lock()
-	defer s.unlock()
-	s.holdQueue("the worktree was discarded")
-	return s.commit(scope{}, transcript.WorktreeRemoved{Cwd: filepath.Join(w.Origin, rel)})
+	return list, err
 }

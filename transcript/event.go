@@ -71,8 +71,9 @@ var payloads = []Payload{
 	register[ToolStarted](), register[ToolBackgrounded](), register[ToolCompleted](),
 	register[ApprovalRequested](), register[ApprovalResolved](), register[PolicyDecided](), register[RuleWithdrawn](),
 	register[UsageUpdated](), register[ContextCompacted](), register[TurnCompleted](),
-	register[CheckpointTaken](), register[ChangesKept](), register[RestoreStarted](), register[RestoreCompleted](),
+	register[CheckpointTaken](), register[WorkspaceObserved](), register[ChangesKept](), register[RestoreStarted](), register[RestoreCompleted](),
 	register[VerificationStarted](), register[VerificationCompleted](), register[WorktreeCreated](), register[WorktreePrepared](), register[WorktreeRemoved](),
+	register[WorktreeCommitted](), register[WorkspaceMoved](), register[CommentAdded](), register[CommentsRemoved](),
 	register[WorkflowStarted](), register[WorkflowStepStarted](), register[WorkflowStepCompleted](),
 	register[AgentBound](), register[AgentUnbound](), register[AgentRetrying](), register[AgentRaw](), register[Notice](),
 }

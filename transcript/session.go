@@ -39,6 +39,7 @@ type Session struct {
 	Worktree   *Worktree           `json:"worktree,omitempty"`   // Set if its cwd is in a worktree of its own.
 	Rewinds    []Rewind            `json:"rewinds,omitempty"`    // Those in force. A chat leaves out what they take back.
 	ReviewSeq  int64               `json:"reviewSeq,omitzero"`   // Its last event that bears on what changes returns. Ask again when that differs.
+	Comments   int                 `json:"comments,omitzero"`    // How many review comments have not been sent yet.
 	Error      string              `json:"error,omitempty"`      // Why the session cannot be read or written.
 }
 
@@ -174,6 +175,7 @@ type SessionForked struct {
 	Cwd          string `json:"cwd"`                    // The workspace from now on.
 	Project      string `json:"project"`                // As in session.created.
 	Instructions string `json:"instructions,omitempty"` // If set, they replace the earlier ones.
+	Copied       bool   `json:"copied,omitzero"`        // Its workspace is a copy of the other's, so the checkpoints hold there too.
 }
 
 // SessionImported follows the events that were read from a file. Like a fork,

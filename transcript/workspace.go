@@ -15,8 +15,9 @@ type CheckpointTaken struct {
 	Error      string         `json:"error,omitempty"`      // Why there is no snapshot.
 	Name       string         `json:"name,omitempty"`       // Of one that the user asked for.
 	Head       string         `json:"head,omitempty"`       // The commit that the repository had checked out.
-	Files      int            `json:"files,omitzero"`       // After a turn: how many files it changed.
-	UserSaved  []string       `json:"userSaved,omitempty"`  // After a turn: the files that the user saved during it.
+	Files      int            `json:"files,omitzero"`       // After a turn: how many files the agent changed.
+	UserSaved  []string       `json:"userSaved,omitempty"`  // After a turn: the files that only someone else changed during it.
+	Watched    bool           `json:"watched,omitzero"`     // Before a turn: workspace.observed events say which changes are the agent's. Otherwise all are, but for userSaved.
 	Shared     bool           `json:"shared,omitzero"`      // After a turn: another session worked in the folder meanwhile.
 	Overflow
 }
@@ -44,9 +45,38 @@ func (c CheckpointTaken) String() string {
 	return ""
 }
 
+// WorkspaceObserved records a snapshot during a turn, and who made the changes since the last one.
+// A change that it does not give to a call is not the agent's.
+type WorkspaceObserved struct {
+	SnapshotID string     `json:"snapshotId"`        // As in checkpoint.taken.
+	Head       string     `json:"head,omitempty"`    // Likewise.
+	Edits      []FileEdit `json:"edits,omitempty"`   // The files that edit calls changed.
+	CallID     string     `json:"callId,omitempty"`  // A command that was running. It accounts for the remaining changes, but for others.
+	Others     []string   `json:"others,omitempty"`  // The files that an editor or another session wrote meanwhile.
+	Ignored    []string   `json:"ignored,omitempty"` // Files that the command rewrote, and of which there is no copy.
+	Pinned     []string   `json:"pinned,omitempty"`  // Ignored or oversized files that an edit named. Snapshots hold them from now on.
+	Overflow
+}
+
+// A FileEdit says which call changed a file.
+type FileEdit struct {
+	Path   string `json:"path"`   // Relative to the workspace.
+	CallID string `json:"callId"` // As in tool.started.
+}
+
+// Lines names lines of a file by where they came from. Its lists hold pairs of a first line and one
+// past the last. The line 0 stands for the file itself, with its permissions.
+type Lines struct {
+	Path    string `json:"path"`              // Relative to the workspace.
+	Step    int64  `json:"step"`              // The seq of the snapshot that first had the change, or 0 for this event's. Negated for a restore's own.
+	Added   []int  `json:"added,omitempty"`   // By their numbers in that snapshot.
+	Removed []int  `json:"removed,omitempty"` // By their numbers in the one before.
+}
+
 // ChangesKept marks hunks as reviewed.
 type ChangesKept struct {
-	HunkIDs []string `json:"hunkIds"` // From the changes command.
+	HunkIDs []string `json:"hunkIds"`         // From the changes command.
+	Lines   []Lines  `json:"lines,omitempty"` // The lines of those hunks.
 	Overflow
 }
 
@@ -59,6 +89,7 @@ type RestoreStarted struct {
 	To      string        `json:"to,omitempty"`      // Its snapshot from now on.
 	Paths   []string      `json:"paths"`             // The files that change.
 	HunkIDs []string      `json:"hunkIds,omitempty"` // The hunks that are taken back.
+	Lines   []Lines       `json:"lines,omitempty"`   // The lines whose change is taken back, or made again.
 	Undoes  string        `json:"undoes,omitempty"`  // For an undo: the undoId that it was given.
 	Rewind  int64         `json:"rewind,omitzero"`   // The seq of the session.rewound that goes with it, or that it undoes.
 	Base    string        `json:"base,omitempty"`    // For a worktree: the snapshot of it that counts as brought back.
@@ -75,6 +106,7 @@ const (
 	ActionRewind        RestoreAction = "rewind"
 	ActionUndo          RestoreAction = "undo" // If it has a rewind, what that took back stands again.
 	ActionApplyWorktree RestoreAction = "applyWorktree"
+	ActionSendBack      RestoreAction = "sendBack" // A worktree gets the conflicts of an apply, for its agent to resolve.
 )
 
 // String says what was done, as in "Reverted changes in a.go".
@@ -89,7 +121,7 @@ func (r RestoreStarted) String() string {
 	} else if r.Rewind != 0 {
 		what = "the conversation and " + files
 	}
-	format := map[RestoreAction]string{ActionRevert: "Reverted changes in %s", ActionRewind: "Rewound %s", ActionApplyWorktree: "Brought back changes in %s"}[r.Action]
+	format := map[RestoreAction]string{ActionRevert: "Reverted changes in %s", ActionRewind: "Rewound %s", ActionApplyWorktree: "Brought back changes in %s", ActionSendBack: "Sent back the conflicts in %s"}[r.Action]
 	return fmt.Sprintf(cmp.Or(format, "Restored %s"), what)
 }
 
@@ -104,7 +136,7 @@ type VerificationStarted struct {
 	Name string `json:"name"` // The gate's.
 }
 
-// VerificationCompleted is the result of a gate. It comes before its turn's end.
+// VerificationCompleted is the result of a gate. It comes before its turn's end, unless the verify command ran it.
 type VerificationCompleted struct {
 	Name       string  `json:"name"`                 // The gate's.
 	Status     Verdict `json:"status"`               // What it found.
@@ -147,32 +179,10 @@ func (v VerificationCompleted) AsCall(callID string) ToolCompleted {
 	return ToolCompleted{CallID: callID, Status: ToolStatus(v.outcome()), Output: v.Output}
 }
 
-// A Worktree is a git worktree of a session's own.
-type Worktree struct {
-	Path   string `json:"path"`   // Its top.
-	Origin string `json:"origin"` // The top of the worktree that it was made from.
-}
-
-// WorktreeCreated says that the session's cwd is in a worktree of its own.
-type WorktreeCreated struct {
-	Worktree
-	Base string `json:"base"` // Its snapshot at the start.
-}
-
-// WorktreePrepared says that the set-up command has succeeded there.
-type WorktreePrepared struct{}
-
-// WorktreeRemoved moves the session back to where its worktree was made from.
-type WorktreeRemoved struct {
-	Cwd string `json:"cwd"` // The workspace from now on.
-}
-
 func (CheckpointTaken) EventType() string       { return "checkpoint.taken" }
+func (WorkspaceObserved) EventType() string     { return "workspace.observed" }
 func (ChangesKept) EventType() string           { return "changes.kept" }
 func (RestoreStarted) EventType() string        { return "restore.started" }
 func (RestoreCompleted) EventType() string      { return "restore.completed" }
 func (VerificationStarted) EventType() string   { return "verification.started" }
 func (VerificationCompleted) EventType() string { return "verification.completed" }
-func (WorktreeCreated) EventType() string       { return "worktree.created" }
-func (WorktreePrepared) EventType() string      { return "worktree.prepared" }
-func (WorktreeRemoved) EventType() string       { return "worktree.removed" }

@@ -50,7 +50,8 @@ func main() {
 		}
 	}
 	group("Work with an agent", runCommand(), attachCommand(), resumeCommand(), switchCommand(), forkCommand(), openCommand(), stopCommand())
-	group("Review its work", changesCommand(), keepCommand(), revertCommand(), rewindCommand(), undoCommand(), checkpointsCommand(), worktreeCommand())
+	group("Review its work", changesCommand(), reviewCommand(), keepCommand(), revertCommand(), commentCommand(), commentsCommand(),
+		rewindCommand(), undoCommand(), checkpointsCommand(), verifyCommand(), blameCommand(), worktreeCommand())
 	group("Keep sessions", listCommand(), searchCommand(), exportCommand(), importCommand(), syncCommand(), renameCommand(), deleteCommand())
 	group("Set up", demoCommand(), doctorCommand(), trustCommand(), rulesCommand(), inventoryCommand(), extensionCommand(), reloadCommand())
 	group("For hooks and agents", askCommand(), steerCommand(), labelCommand(), mcpCommand())
@@ -80,11 +81,13 @@ func main() {
 // flagFor completes advice that the daemon words for any client.
 func flagFor(err error) string {
 	for ending, flag := range map[string]string{
-		"ask to overwrite it":                  " with --force",
-		"has no session yet; start one":        " with `threadls run PROMPT`",
-		"name an agent for the fork":           " with --agent",
-		"fork the session into a folder":       " with `threadls fork --cwd`",
-		"fork the session into another folder": " with `threadls fork --cwd`",
+		"ask to overwrite it":                                  " with --force",
+		"has no session yet; start one":                        " with `threadls run PROMPT`",
+		"back to the agent, or let the worktree's version win": " (--markers, --send-back, --include FILE)",
+		"agree, or let the worktree's version win":             " with --include FILE",
+		"name an agent for the fork":                           " with --agent",
+		"fork the session into a folder":                       " with `threadls fork --cwd`",
+		"fork the session into another folder":                 " with `threadls fork --cwd`",
 	} {
 		if strings.HasSuffix(err.Error(), ending) {
 			return flag

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,10 +43,12 @@ func changesCommand() *cobra.Command {
 	var turn string
 	var asJSON, brief bool
 	cmd := &cobra.Command{
-		Use:   "changes",
-		Short: "Show what a session changed, by any means, hunk by hunk",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+		Use:               "changes [ID]",
+		Short:             "Show what a session changed, by any means, hunk by hunk",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeSessions,
+		RunE: func(cmd *cobra.Command, ids []string) (err error) {
+			args.Target = target(ids)
 			if args.TurnID, err = turnID(cmd, args.Target, turn); err != nil {
 				return err
 			}
@@ -58,7 +62,6 @@ func changesCommand() *cobra.Command {
 			return nil
 		},
 	}
-	sessionFlag(cmd, &args.Target)
 	cmd.Flags().StringVar(&turn, "turn", "", "only this turn's: its number, its id, or last")
 	cmd.Flags().BoolVar(&brief, "stat", false, "list only the files")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the changes command's result")
@@ -66,29 +69,36 @@ func changesCommand() *cobra.Command {
 }
 
 func printChanges(changes session.Changes, brief bool) {
-	style := term.StyleFor(os.Stdout)
+	style, out := term.StyleFor(os.Stdout), bufio.NewWriter(os.Stdout)
 	for i, f := range changes.Files {
 		if i > 0 && !brief {
-			fmt.Println()
+			fmt.Fprintln(out)
 		}
-		fmt.Println(style.Bold(text.Line(f.Path, 400)), style.Dim(f.Facts()))
+		fmt.Fprintln(out, style.Bold(text.Line(f.Path, 400)), style.Dim(f.Facts()))
 		for _, h := range f.Hunks {
-			if brief {
-				break
-			}
-			fmt.Println(style.Yellow(h.ID), style.Dim(fmt.Sprintf("line %d · %s", h.Line, h.State)))
-			for line := range strings.Lines(h.Diff) {
-				if h.State != session.HunkReverted && !strings.HasPrefix(line, "@@") {
-					fmt.Println("  " + style.DiffLine(strings.TrimRight(line, "\r\n")))
-				}
+			if !brief {
+				printHunk(out, style, h)
 			}
 		}
+	}
+	_ = out.Flush()
+	if n := len(changes.Comments); n > 0 {
+		say("\n%s not sent yet; `threadls comments` shows them.", text.Count(n, "comment"))
 	}
 	if len(changes.Files) == 0 {
 		say("No file has changed.")
 	}
 	for _, warning := range changes.Warnings {
 		tell(warning)
+	}
+}
+
+func printHunk(out io.Writer, style term.Style, h session.Hunk) {
+	fmt.Fprintln(out, style.Yellow(h.ID), style.Dim(fmt.Sprintf("line %d · %s", h.Line, h.Facts())))
+	for line := range strings.Lines(h.Diff) {
+		if h.State != session.HunkReverted && !strings.HasPrefix(line, "@@") {
+			fmt.Fprintln(out, "  "+style.DiffLine(strings.TrimRight(line, "\r\n")))
+		}
 	}
 }
 
@@ -157,7 +167,7 @@ func keepCommand() *cobra.Command {
 }
 
 func includeFlag(cmd *cobra.Command, include *[]string) {
-	cmd.Flags().StringArrayVar(include, "include", nil, "a file, as it is listed, to change though it has work of yours (repeatable)")
+	cmd.Flags().StringArrayVar(include, "include", nil, "a file, as it is listed, in which to take back what is not the agent's too (repeatable)")
 }
 
 func revertCommand() *cobra.Command {
@@ -172,11 +182,16 @@ func revertCommand() *cobra.Command {
 				return err
 			}
 			reverted, err := do(cmd.Context(), command.Revert, args)
+			if args.DryRun && err == nil {
+				printPreview("the workspace", reverted)
+				return nil
+			}
 			return printRestored(reverted, asTyped(err, names))
 		},
 	}
 	sessionFlag(cmd, &args.Target)
 	includeFlag(cmd, &args.Include)
+	cmd.Flags().BoolVar(&args.DryRun, "dry-run", false, "only show what would happen")
 	cmd.Flags().StringVar(&turn, "turn", "", "among this turn's changes")
 	cmd.Flags().BoolVar(&args.All, "all", false, "all that are not reviewed yet")
 	return cmd

@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/threadls/threadls/cmd/threadls/internal/term"
-	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/session"
@@ -107,10 +106,14 @@ func printPreview(name string, r session.Restored) {
 		say("  forget   %s, from %q on", text.Count(r.Turns, "turn"), text.Line(r.Prompt, 50))
 	}
 	for _, f := range r.Files {
-		say("  %-8s %s", cmp.Or(map[session.FileStatus]string{session.FileAdded: "delete", session.FileRenamed: "move"}[f.Status], "restore"), text.Line(f.Path, 400))
+		verb := cmp.Or(map[session.FileStatus]string{session.FileAdded: "delete", session.FileRenamed: "move"}[f.Status], "restore")
+		say("  %-8s %s%s", verb, text.Line(f.Path, 400), map[bool]string{true: " *"}[f.ByCommand])
 	}
 	for _, f := range r.Skipped {
-		say("  leave    %s: %s", text.Line(f.Path, 400), f.Reason)
+		say("  leave    %s%s: %s", map[bool]string{true: "a part of "}[f.Partly], text.Line(f.Path, 400), f.Reason)
+	}
+	if slices.ContainsFunc(r.Files, func(f session.RestoredFile) bool { return f.ByCommand }) {
+		say("  * Changed while a command ran. If that was you, in another program, an undo restores it.")
 	}
 	if r.Turns+len(r.Files) == 0 {
 		say("  nothing would change")
@@ -122,7 +125,7 @@ func undoCommand() *cobra.Command {
 	var args command.UndoArgs
 	cmd := &cobra.Command{
 		Use:   "undo [UNDO-ID]",
-		Short: "Take back a revert, a rewind or a worktree's apply, by default the last",
+		Short: "Take back a revert, a rewind, or a worktree's apply or discard, by default the last",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, ids []string) error {
 			if len(ids) == 1 {
@@ -146,11 +149,12 @@ func undoCommand() *cobra.Command {
 func checkpointsCommand() *cobra.Command {
 	var args command.CheckpointArgs
 	cmd := &cobra.Command{
-		Use:   "checkpoints",
-		Short: "List where a session can be rewound to, or add a checkpoint",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if cmd.Flags().Changed("add") {
+		Use:               "checkpoints [ID]",
+		Short:             "List where a session can be rewound to, or add a checkpoint",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeSessions,
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			if args.Target = target(ids); cmd.Flags().Changed("add") {
 				if _, err := strconv.Atoi(args.Name); err == nil || args.Name == "last" {
 					return usagef("%q would name a turn; choose another name", args.Name)
 				}
@@ -167,7 +171,6 @@ func checkpointsCommand() *cobra.Command {
 			return err
 		},
 	}
-	sessionFlag(cmd, &args.Target)
 	cmd.Flags().StringVar(&args.Name, "add", "", "snapshot the workspace now, under this name")
 	return cmd
 }
@@ -194,51 +197,4 @@ func printCheckpoints(all session.Checkpoints) {
 	for _, u := range all.Undos {
 		say("`threadls undo %s`: %s", text.ShortID(u.UndoID), u.Title)
 	}
-}
-
-func worktreeCommand() *cobra.Command {
-	var apply command.ApplyWorktreeArgs
-	var discard command.DiscardWorktreeArgs
-	applying := &cobra.Command{
-		Use:   "apply",
-		Short: "Make the worktree's changes in the folder that it came from",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return printRestored(do(cmd.Context(), command.ApplyWorktree, apply))
-		},
-	}
-	sessionFlag(applying, &apply.Target)
-	includeFlag(applying, &apply.Include)
-	applying.Flag("include").Usage = "a file for which the worktree's version wins a conflict (repeatable)"
-	discarding := &cobra.Command{
-		Use:   "discard",
-		Short: "Delete the worktree, and move the session back",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			got, err := do(cmd.Context(), command.Get, discard.Target)
-			if err != nil {
-				return err
-			}
-			discard.SessionID = got.Session.ID
-			result, err := do(cmd.Context(), command.DiscardWorktree, discard)
-			if loss, asks := fault.Question(err); asks {
-				if discard.Confirm, err = true, confirm(loss+" Discard that of "+named(got.Session)+"?"); err == nil {
-					result, err = do(cmd.Context(), command.DiscardWorktree, discard)
-				}
-			}
-			if err == nil {
-				say("Discarded. The session goes on in %s.", tilde(result.Session.Cwd))
-			}
-			return err
-		},
-	}
-	sessionFlag(discarding, &discard.Target)
-	discarding.Flags().BoolVarP(&discard.Confirm, "yes", "y", false, "do not ask")
-	cmd := &cobra.Command{
-		Use:   "worktree",
-		Short: "Bring back or discard the work of `run --worktree`",
-		RunE:  func(*cobra.Command, []string) error { return usagef("name what to do: apply or discard") },
-	}
-	cmd.AddCommand(applying, discarding)
-	return cmd
 }

@@ -44,6 +44,24 @@ func follow(ctx context.Context, asJSON bool, begin func(*runner) error) error {
 	return r.follow()
 }
 
+// followCommand is follow for a command that may begin a turn of a session, and returns its id if so.
+func followCommand(ctx context.Context, target command.Target, begin func(*runner) (turnID string, err error)) error {
+	err := follow(ctx, false, func(r *runner) error {
+		got, err := call(r.console, command.Subscribe, command.SubscribeArgs{Target: target})
+		if r.target.SessionID = got.Session.ID; err != nil {
+			return err
+		}
+		if r.turnID, err = begin(r); err == nil && r.turnID == "" {
+			return errTurnEnded
+		}
+		return err
+	})
+	if errors.Is(err, errTurnEnded) {
+		return nil
+	}
+	return err
+}
+
 func (r *runner) send(f runFlags, p prompt) error {
 	if f.workflow != "" {
 		return r.startWorkflow(f, p.String())

@@ -274,6 +274,10 @@ func (r *Renderer) aside(payload transcript.Payload) {
 		}
 	case transcript.WorktreeCreated:
 		r.remark("In the worktree %s", Code(p.Path))
+	case transcript.WorktreeCommitted:
+		r.remark("Committed on the new branch %s.", Code(p.Branch))
+	case transcript.WorkspaceMoved:
+		r.remark("The project has moved to %s", Code(p.To))
 	case transcript.WorktreeRemoved:
 		r.remark("The worktree is discarded.")
 	case transcript.ContextCompacted:

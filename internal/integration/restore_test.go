@@ -68,7 +68,7 @@ func TestWorkAfterACrashedTurnIsLeftAlone(t *testing.T) {
 	ed.AwaitEnd(transcript.TurnFailed)
 	w.Write("a", "agent\nan hour of mine\n")
 	h.Do(ed, command.Revert, everything)
-	equal(t, "the file", w.Read("a"), "agent\nan hour of mine\n")
+	equal(t, "the file", w.Read("a"), "first\nan hour of mine\n")
 }
 
 func TestASaveDuringTheFirstCheckpointIsTheUsers(t *testing.T) {
@@ -92,7 +92,7 @@ func TestASaveDuringTheFirstCheckpointIsTheUsers(t *testing.T) {
 	w.Write("a", "first by me and the agent\n")
 	h.Do(ed.Editor, command.Approve, command.ApproveArgs{ApprovalID: a.ApprovalID, Decision: transcript.Allow})
 	ed.AwaitEnd(transcript.TurnDone)
-	equal(t, "the review", review(ed.Editor), []string{"a modified: pending (user)"})
+	equal(t, "the review", review(ed.Editor), []string{"a modified: other (user)"})
 }
 
 // inWorktree returns an editor whose session has written a file in a worktree of its own.
@@ -121,7 +121,7 @@ func TestBringingBackIsUndoneAfterADiscard(t *testing.T) {
 	w.Write("a", "mine")
 	ed := inWorktree(w, "a")
 	w.Write("a", "mine, later")
-	applied := h.Do(ed, command.ApplyWorktree, command.ApplyWorktreeArgs{Include: []string{"a"}})
+	applied := h.Do(ed, command.ApplyWorktree, command.ApplyWorktreeArgs{Apply: session.Apply{Include: []string{"a"}}})
 	h.Do(ed, command.DiscardWorktree, command.DiscardWorktreeArgs{Confirm: true})
 	h.Do(ed, command.Undo, command.UndoArgs{UndoID: applied.UndoID})
 	equal(t, "the file", w.Read("a"), "mine, later")

@@ -19,11 +19,15 @@ import (
 	"github.com/threadls/threadls/transcript"
 )
 
-// working returns a world whose agent waits for an approval in each turn. What a test does then stands for its work.
+// working returns a world whose agent runs a command in each turn, until an approval is answered. What a test does then stands for its work.
 func working(t *testing.T) *h.World {
 	t.Parallel()
 	w := h.NewWorld(t)
-	w.Record(turn("", transcript.ApprovalRequested{Kind: transcript.ApprovalPlan})...)
+	w.Record(turn("",
+		transcript.ToolStarted{CallID: "work", Name: "shell", Kind: transcript.KindExecute, Title: "make", Command: "make", Input: []byte("{}")},
+		transcript.ApprovalRequested{Kind: transcript.ApprovalPlan},
+		transcript.ToolCompleted{CallID: "work", Status: transcript.ToolOK},
+	)...)
 	return w
 }
 
@@ -85,7 +89,7 @@ func TestTheUsersOwnWorkIsLeftAlone(t *testing.T) {
 	ed.Open("unsaved")
 	ed.Type(" and me")
 	equal(t, "the review", review(ed.Editor), []string{
-		"clash modified: conflict", "image added: pending", "new renamed: pending", "plain modified: pending", "saved modified: pending (user)", "unsaved modified: pending",
+		"clash modified: conflict", "image added: pending", "new renamed: pending", "plain modified: pending", "saved modified: other (user)", "unsaved modified: pending",
 	})
 	equal(t, "an original", h.Do(ed.Editor, command.Original, command.OriginalArgs{Path: w.Path("plain")}).Text, "plain\n")
 	h.Refused(ed.Editor, command.Revert, command.RevertArgs{Selection: session.Selection{Path: "clash"}}, fault.Conflict, "changed since")
@@ -133,7 +137,7 @@ func TestACrashLosesNoWayBack(t *testing.T) {
 	w.KillDaemon()
 	w.Write("c", "whose?")
 	ed.AwaitEnd(transcript.TurnFailed)
-	equal(t, "a turn with no second checkpoint", review(ed)[2], "c added: pending (user)")
+	equal(t, "a turn with no second checkpoint", review(ed)[2], "c added: other (user)")
 
 	h.Do(ed, command.Delete, command.DeleteArgs{SessionID: s.ID})
 	left, _ := os.ReadDir(filepath.Join(w.Store(), "snapshots"))

@@ -1,6 +1,9 @@
 package command
 
-import "github.com/threadls/threadls/session"
+import (
+	"github.com/threadls/threadls/session"
+	"github.com/threadls/threadls/transcript"
+)
 
 // ChangesArgs are the arguments of [Changes].
 type ChangesArgs struct {
@@ -36,6 +39,7 @@ type RevertArgs struct {
 	Target
 	session.Selection
 	Include []string `json:"include,omitempty"` // As for rewind.
+	DryRun  bool     `json:"dryRun,omitzero"`   // Only say what would happen. A conflict is then listed as skipped.
 }
 
 // RewindArgs are the arguments of [Rewind].
@@ -65,11 +69,58 @@ type DiagnosticsArgs struct {
 // ApplyWorktreeArgs are the arguments of [ApplyWorktree].
 type ApplyWorktreeArgs struct {
 	Target
-	Include []string `json:"include,omitempty"` // Files for which the worktree's version wins a conflict.
+	session.Apply
 }
 
 // DiscardWorktreeArgs are the arguments of [DiscardWorktree].
 type DiscardWorktreeArgs struct {
 	Target
 	Confirm bool `json:"confirm,omitzero"` // Without it, the command is refused, and the error's data.loss says what would be lost.
+}
+
+// DiscardWorktreeResult is the result of [DiscardWorktree].
+type DiscardWorktreeResult struct {
+	Session transcript.Session `json:"session"`          // As it is now.
+	UndoID  string             `json:"undoId,omitempty"` // For the undo command, unless the worktree was gone already.
+}
+
+// WorktreesArgs are the arguments of [Worktrees].
+type WorktreesArgs struct {
+	Cwd string `json:"cwd,omitempty"` // As for list.
+	All bool   `json:"all,omitzero"`  // Those of every repository.
+}
+
+// WorktreesResult is the result of [Worktrees].
+type WorktreesResult struct {
+	Worktrees []session.WorktreeInfo `json:"worktrees"` // The most recently active first.
+}
+
+// BlameArgs are the arguments of [Blame].
+type BlameArgs struct {
+	Path string `json:"path"`          // Absolute, or relative to the client's workspace.
+	Line int    `json:"line,omitzero"` // Only this one, from 1.
+}
+
+// CommentArgs are the arguments of [Comment].
+type CommentArgs struct {
+	Target
+	session.Comment
+}
+
+// WithdrawCommentArgs are the arguments of [WithdrawComment].
+type WithdrawCommentArgs struct {
+	Target
+	CommentID string `json:"commentId"` // From changes. Its start or its end is enough.
+}
+
+// SendCommentsArgs are the arguments of [SendComments].
+type SendCommentsArgs struct {
+	Target
+	Text string `json:"text,omitempty"` // Words to put before the comments.
+}
+
+// VerifyArgs are the arguments of [Verify].
+type VerifyArgs struct {
+	Target
+	Gates []string `json:"gates,omitempty"` // By name. By default all.
 }

@@ -73,7 +73,7 @@ export interface Commands {
   revert: { args: RevertArgs; result: Restored };
   /** Takes files, conversation or both back to before a turn, and holds the queue. It touches only what the turns from there on changed, and is refused while one runs. */
   rewind: { args: RewindArgs; result: Restored };
-  /** Takes back a revert, a rewind or an applyWorktree, even one that a crash cut short. An undo of an undo restores only files. */
+  /** Takes back a revert, a rewind, an applyWorktree or a discardWorktree, even one that a crash cut short. An undo of an undo restores only files. */
   undo: { args: UndoArgs; result: Restored };
   /** Snapshots the workspace under a name, to which it can be rewound. */
   checkpoint: { args: CheckpointArgs; result: Checkpoint };
@@ -81,10 +81,22 @@ export interface Commands {
   checkpoints: { args: Target; result: Checkpoints };
   /** Reports an editor's errors, for the gate of that name. Run it whenever a language server publishes diagnostics, and once with no files on connecting. */
   diagnostics: { args: DiagnosticsArgs; result: Empty };
-  /** Makes the changes of the session's worktree, committed or not, in the files of the one that it came from. If any conflicts, it makes none. */
+  /** Makes the changes of the session's worktree, committed or not, in the files of the one that it came from. If any conflicts, it makes none, unless `onConflict` says otherwise. */
   applyWorktree: { args: ApplyWorktreeArgs; result: Restored };
   /** Deletes the session's worktree, and moves the session back to the folder that it came from. */
-  discardWorktree: { args: DiscardWorktreeArgs; result: SessionResult };
+  discardWorktree: { args: DiscardWorktreeArgs; result: DiscardWorktreeResult };
+  /** Lists the sessions' worktrees, with how much of each has not been brought back. */
+  worktrees: { args: WorktreesArgs; result: WorktreesResult };
+  /** Says which session and turn wrote each line of a file, with any editor's unsaved changes. */
+  blame: { args: BlameArgs; result: Blame };
+  /** Keeps a review comment on some lines or a hunk as a draft, which `changes` lists for every client. If `revert` is refused, the draft is kept all the same. */
+  comment: { args: CommentArgs; result: CommentAdded };
+  /** Drops a draft. */
+  withdrawComment: { args: WithdrawCommentArgs; result: Empty };
+  /** Sends all drafts to the agent as one prompt, each with the code that it refers to. */
+  sendComments: { args: SendCommentsArgs; result: TurnResult };
+  /** Runs the gates now, whatever their `paths`, and waits for them. A session's log gets the results. Nothing is repaired. */
+  verify: { args: VerifyArgs; result: Verified };
   /** Stops an idle agent and returns the command that continues the conversation in its own terminal program. Prompts are refused until `reclaim`, or until the caller disconnects. */
   release: { args: Target; result: ReleaseResult };
   /** Ends a release, and takes in the turns that another program has added. Every prompt takes those in too. */
@@ -189,6 +201,8 @@ export interface Payloads {
   'turn.completed': TurnCompleted;
   /** `checkpoint.taken` records a snapshot of the workspace, or why there is none. */
   'checkpoint.taken': CheckpointTaken;
+  /** `workspace.observed` records a snapshot during a turn, and who made the changes since the last one. A change that it does not give to a call is not the agent's. */
+  'workspace.observed': WorkspaceObserved;
   /** `changes.kept` marks hunks as reviewed. */
   'changes.kept': ChangesKept;
   /** `restore.started` comes before the first write of a revert, a rewind or the like. */
@@ -197,7 +211,7 @@ export interface Payloads {
   'restore.completed': RestoreCompleted;
   /** `verification.started` says that a gate is running. */
   'verification.started': VerificationStarted;
-  /** `verification.completed` is the result of a gate. It comes before its turn's end. */
+  /** `verification.completed` is the result of a gate. It comes before its turn's end, unless the verify command ran it. */
   'verification.completed': VerificationCompleted;
   /** `worktree.created` says that the session's cwd is in a worktree of its own. */
   'worktree.created': WorktreeCreated;
@@ -205,6 +219,14 @@ export interface Payloads {
   'worktree.prepared': WorktreePrepared;
   /** `worktree.removed` moves the session back to where its worktree was made from. */
   'worktree.removed': WorktreeRemoved;
+  /** `worktree.committed` says that the worktree's changes are on a new branch. */
+  'worktree.committed': WorktreeCommitted;
+  /** `workspace.moved` says that the project's folder has been renamed. Each path of the session's moves with it. */
+  'workspace.moved': WorkspaceMoved;
+  /** `comment.added` is a remark on the code that has not been sent to the agent yet. */
+  'comment.added': CommentAdded;
+  /** `comments.removed` says that comments are drafts no more. */
+  'comments.removed': CommentsRemoved;
   /** `workflow.started` makes the session a run of a workflow. It holds all that is needed to resume that. */
   'workflow.started': WorkflowStarted;
   /** `step.started` opens a step of a workflow. */
@@ -323,6 +345,12 @@ export interface ApplyWorktreeArgs {
   sessionId?: string;
   /** Files for which the worktree's version wins a conflict. */
   include?: string[];
+  /** What to do about other conflicts. By default nothing is brought back. */
+  onConflict?: OnConflict;
+  /** Instead, commit the changes on a new branch of this name. No file of the project changes. */
+  branch?: string;
+  /** Only say what would happen. Conflicts are then listed as skipped. */
+  dryRun?: boolean;
 }
 
 /** ApprovalKind is what an approval asks. */
@@ -445,6 +473,40 @@ export interface BackgroundCall {
   title: string;
 }
 
+/** Blame says who wrote the lines of a file. */
+export interface Blame {
+  /** In order. */
+  lines: BlamedLine[];
+}
+
+/** BlameArgs are the arguments of Blame. */
+export interface BlameArgs {
+  /** Absolute, or relative to the client's workspace. */
+  path: string;
+  /** Only this one, from 1. */
+  line?: number;
+}
+
+/** A BlamedLine has only its number if no agent is known to have written it. */
+export interface BlamedLine {
+  /** From 1, in the file as the user sees it. */
+  line: number;
+  /** The session that wrote it. */
+  sessionId?: string;
+  /** The turn. */
+  turnId?: string;
+  /** Its number in the session, from 1. */
+  turn?: number;
+  /** Its first event. */
+  seq?: number;
+  /** The first 1,000 bytes of its prompt. */
+  prompt?: string;
+  /** The agent that had the turn. */
+  agent?: string;
+  /** When the line was written. */
+  at?: string;
+}
+
 /** A Blob refers to content that is stored beside the log. */
 export interface Blob {
   /** For the blob command. */
@@ -527,7 +589,7 @@ export interface ChangedFile {
   oldPath?: string;
   /** Its hunk has no diff. */
   binary?: boolean;
-  /** The user may have made some of these changes, so it is taken back only when it is named. */
+  /** Some of its hunks are not the agent's. */
   userSaved?: boolean;
   /** An editor has unsaved changes, so lines may be off there, and nothing is taken back. */
   unsaved?: boolean;
@@ -541,6 +603,8 @@ export interface Changes {
   cwd: string;
   /** By path. */
   files: ChangedFile[];
+  /** The drafts, oldest first, on the lines where their code is now. */
+  comments: CommentAdded[];
   /** What the user should know, such as a moved HEAD or a turn with no checkpoint. */
   warnings: string[];
 }
@@ -557,6 +621,8 @@ export interface ChangesArgs {
 export interface ChangesKept {
   /** From the changes command. */
   hunkIds: string[];
+  /** The lines of those hunks. */
+  lines?: Lines[];
   /** The whole of a field that was cut. */
   blob?: Blob;
   /** The same for any further cut fields. */
@@ -612,10 +678,12 @@ export interface CheckpointTaken {
   name?: string;
   /** The commit that the repository had checked out. */
   head?: string;
-  /** After a turn: how many files it changed. */
+  /** After a turn: how many files the agent changed. */
   files?: number;
-  /** After a turn: the files that the user saved during it. */
+  /** After a turn: the files that only someone else changed during it. */
   userSaved?: string[];
+  /** Before a turn: workspace.observed events say which changes are the agent's. Otherwise all are, but for userSaved. */
+  watched?: boolean;
   /** After a turn: another session worked in the folder meanwhile. */
   shared?: boolean;
   /** The whole of a field that was cut. */
@@ -630,6 +698,54 @@ export interface Checkpoints {
   checkpoints: Checkpoint[];
   /** What can be undone and has not been, oldest first. */
   undos: Undo[];
+}
+
+/** CommentAdded is a remark on the code that has not been sent to the agent yet. */
+export interface CommentAdded {
+  /** For withdrawComment. */
+  commentId: string;
+  /** Relative to the workspace. */
+  path: string;
+  /** Its first line, from 1. */
+  line: number;
+  /** Its last. */
+  endLine: number;
+  /** What the user wrote. */
+  text: string;
+  /** Those lines as the user saw them, or a hunk's diff. */
+  code: string;
+  /** Set if it is on a hunk. */
+  hunkId?: string;
+  /** The hunk was reverted with it. */
+  reverted?: boolean;
+}
+
+/** CommentArgs are the arguments of Comment. */
+export interface CommentArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** Absolute, or relative to the workspace. */
+  path?: string;
+  /** From 1, in the file as the user sees it. */
+  line?: number;
+  /** By default line. */
+  endLine?: number;
+  /** Instead of a path and a line. */
+  hunkId?: string;
+  /** The hunk is among this turn's changes. */
+  turnId?: string;
+  /** Also revert the hunk: the one named, or the pending one on that line. */
+  revert?: boolean;
+  /** The remark, of at most 8 KiB. */
+  text: string;
+}
+
+/** CommentsRemoved says that comments are drafts no more. */
+export interface CommentsRemoved {
+  /** As in comment.added. */
+  commentIds: string[];
+  /** The turn whose prompt holds them, unless they were withdrawn. */
+  sentIn?: string;
 }
 
 /** CompleteArgs are the arguments of Complete. */
@@ -787,6 +903,14 @@ export interface DiscardWorktreeArgs {
   confirm?: boolean;
 }
 
+/** DiscardWorktreeResult is the result of DiscardWorktree. */
+export interface DiscardWorktreeResult {
+  /** As it is now. */
+  session: Session;
+  /** For the undo command, unless the worktree was gone already. */
+  undoId?: string;
+}
+
 /** Empty is the result of a command that has nothing to say. */
 export type Empty = Record<string, never>;
 
@@ -904,6 +1028,14 @@ export interface Failure {
 /** FailureCode is the kind of a Failure. */
 export type FailureCode = Open<'AGENT_UNAVAILABLE' | 'AGENT_EXITED' | 'LOGGED_OUT' | 'OUT_OF_QUOTA' | 'UNREACHABLE' | 'CONTEXT_FULL' | 'REJECTED' | 'MODEL_ERROR' | 'UNSUPPORTED' | 'SETUP_FAILED' | 'TIMEOUT' | 'STEP_LIMIT' | 'HOOK_FAILED' | 'WORKFLOW_FAILED' | 'NOT_APPROVED' | 'RAN_UNASKED' | 'DAEMON_STOPPED' | 'STORE_FAILED'>;
 
+/** A FileEdit says which call changed a file. */
+export interface FileEdit {
+  /** Relative to the workspace. */
+  path: string;
+  /** As in tool.started. */
+  callId: string;
+}
+
 /** FileStatus is what happened to a file. */
 export type FileStatus = Open<'modified' | 'added' | 'deleted' | 'renamed'>;
 
@@ -935,7 +1067,7 @@ export interface ForkArgs {
   cwd?: string;
   /** They replace the original's. */
   instructions?: string;
-  /** The fork gets a git worktree of its own, with the files as they are now. */
+  /** The fork gets a git worktree of its own, with the files as they are now. That of a session in a worktree always does. */
   worktree?: boolean;
 }
 
@@ -1030,7 +1162,7 @@ export interface Hit {
 
 /** A Hunk is a change that can be kept or reverted on its own. */
 export interface Hunk {
-  /** It stays the same while the rest of the file changes. */
+  /** It stays the same while the rest of the file changes, and never names other text. */
   id: string;
   /** How far its review is. */
   state: HunkState;
@@ -1042,10 +1174,12 @@ export interface Hunk {
   removed: number;
   /** In unified form, with no header. It is cut at 64 KiB, or once the reply has 16 MiB. */
   diff: string;
+  /** Only a command accounts for it, so it may hold what was saved outside an attached editor while that ran. */
+  byCommand?: boolean;
 }
 
 /** HunkState is how far a hunk's review is. */
-export type HunkState = Open<'pending' | 'kept' | 'reverted' | 'conflict'>;
+export type HunkState = Open<'pending' | 'kept' | 'reverted' | 'conflict' | 'other'>;
 
 /** ImportArgs are the arguments of Import. */
 export interface ImportArgs {
@@ -1125,6 +1259,18 @@ export interface Limits {
   pageBytes: number;
   /** A field of an event, before it is cut. */
   fieldBytes: number;
+}
+
+/** Lines names lines of a file by where they came from. Its lists hold pairs of a first line and one past the last. The line 0 stands for the file itself, with its permissions. */
+export interface Lines {
+  /** Relative to the workspace. */
+  path: string;
+  /** The seq of the snapshot that first had the change, or 0 for this event's. Negated for a restore's own. */
+  step: number;
+  /** By their numbers in that snapshot. */
+  added?: number[];
+  /** By their numbers in the one before. */
+  removed?: number[];
 }
 
 /** ListArgs are the arguments of List. */
@@ -1229,6 +1375,9 @@ export interface Notice {
   /** One or two sentences. */
   text: string;
 }
+
+/** OnConflict is a way to deal with files that both the project and a worktree have changed. */
+export type OnConflict = Open<'markers' | 'sendBack'>;
 
 /** An Option is a suggested answer. */
 export interface Option {
@@ -1427,7 +1576,7 @@ export interface RequestApprovalResult {
 }
 
 /** RestoreAction is why files are restored. */
-export type RestoreAction = Open<'revert' | 'rewind' | 'undo' | 'applyWorktree'>;
+export type RestoreAction = Open<'revert' | 'rewind' | 'undo' | 'applyWorktree' | 'sendBack'>;
 
 /** RestoreCompleted closes a restore. Every restore has one, even after a crash. */
 export interface RestoreCompleted {
@@ -1453,6 +1602,8 @@ export interface RestoreStarted {
   paths: string[];
   /** The hunks that are taken back. */
   hunkIds?: string[];
+  /** The lines whose change is taken back, or made again. */
+  lines?: Lines[];
   /** For an undo: the undoId that it was given. */
   undoes?: string;
   /** The seq of the session.rewound that goes with it, or that it undoes. */
@@ -1481,6 +1632,8 @@ export interface Restored {
   prompt?: string;
   /** As for changes. */
   warnings: string[];
+  /** The turn in which the agent resolves the conflicts that were sent back. */
+  turnId?: string;
   /** All that, in a sentence or two. */
   summary: string;
 }
@@ -1491,6 +1644,8 @@ export interface RestoredFile {
   path: string;
   /** What had happened to it, so an added file is removed. */
   status: FileStatus;
+  /** As for a hunk. */
+  byCommand?: boolean;
 }
 
 /** RevertArgs are the arguments of Revert. */
@@ -1507,6 +1662,8 @@ export interface RevertArgs {
   all?: boolean;
   /** As for rewind. */
   include?: string[];
+  /** Only say what would happen. A conflict is then listed as skipped. */
+  dryRun?: boolean;
 }
 
 /** A Rewind takes back the events after ToSeq, up to its own Seq. */
@@ -1633,6 +1790,14 @@ export interface SearchResult {
   notice?: string;
 }
 
+/** SendCommentsArgs are the arguments of SendComments. */
+export interface SendCommentsArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** Words to put before the comments. */
+  text?: string;
+}
+
 /** A Session is the present state of a conversation. */
 export interface Session {
   /** A UUIDv7, or the id that an agent gave it. */
@@ -1695,6 +1860,8 @@ export interface Session {
   rewinds?: Rewind[];
   /** Its last event that bears on what changes returns. Ask again when that differs. */
   reviewSeq?: number;
+  /** How many review comments have not been sent yet. */
+  comments?: number;
   /** Why the session cannot be read or written. */
   error?: string;
 }
@@ -1751,6 +1918,8 @@ export interface SessionForked {
   project: string;
   /** If set, they replace the earlier ones. */
   instructions?: string;
+  /** Its workspace is a copy of the other's, so the checkpoints hold there too. */
+  copied?: boolean;
 }
 
 /** SessionImported follows the events that were read from a file. Like a fork, the session keeps no agent, queue or rule from them. */
@@ -1815,6 +1984,8 @@ export interface SkippedFile {
   reason: string;
   /** Naming it in include takes it back all the same. */
   canChoose: boolean;
+  /** The agent's own changes to it are taken back. */
+  partly?: boolean;
 }
 
 /** StartArgs are the arguments of Start. */
@@ -2132,7 +2303,7 @@ export interface UsageUpdated {
 /** A Verdict is what a gate found. */
 export type Verdict = Open<'passed' | 'failed' | 'unknown'>;
 
-/** VerificationCompleted is the result of a gate. It comes before its turn's end. */
+/** VerificationCompleted is the result of a gate. It comes before its turn's end, unless the verify command ran it. */
 export interface VerificationCompleted {
   /** The gate's. */
   name: string;
@@ -2158,12 +2329,36 @@ export interface VerificationStarted {
   name: string;
 }
 
+/** Verified is what gates have found. */
+export interface Verified {
+  /** Where they ran. */
+  cwd: string;
+  /** In the order of the configuration. */
+  results: VerificationCompleted[];
+}
+
+/** VerifyArgs are the arguments of Verify. */
+export interface VerifyArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** By name. By default all. */
+  gates?: string[];
+}
+
 /** WithdrawArgs are the arguments of Withdraw. */
 export interface WithdrawArgs {
   /** The id, or a unique start or end of it. */
   sessionId?: string;
   /** What prompt returned. */
   turnId: string;
+}
+
+/** WithdrawCommentArgs are the arguments of WithdrawComment. */
+export interface WithdrawCommentArgs {
+  /** The id, or a unique start or end of it. */
+  sessionId?: string;
+  /** From changes. Its start or its end is enough. */
+  commentId: string;
 }
 
 /** WithdrawRuleArgs are the arguments of WithdrawRule. */
@@ -2248,22 +2443,78 @@ export interface WorkflowStepStarted {
   sessionId?: string;
 }
 
+/** WorkspaceMoved says that the project's folder has been renamed. Each path of the session's moves with it. */
+export interface WorkspaceMoved {
+  /** Where the project was. */
+  from: string;
+  /** Where it is. */
+  to: string;
+}
+
+/** WorkspaceObserved records a snapshot during a turn, and who made the changes since the last one. A change that it does not give to a call is not the agent's. */
+export interface WorkspaceObserved {
+  /** As in checkpoint.taken. */
+  snapshotId: string;
+  /** Likewise. */
+  head?: string;
+  /** The files that edit calls changed. */
+  edits?: FileEdit[];
+  /** A command that was running. It accounts for the remaining changes, but for others. */
+  callId?: string;
+  /** The files that an editor or another session wrote meanwhile. */
+  others?: string[];
+  /** Files that the command rewrote, and of which there is no copy. */
+  ignored?: string[];
+  /** Ignored or oversized files that an edit named. Snapshots hold them from now on. */
+  pinned?: string[];
+  /** The whole of a field that was cut. */
+  blob?: Blob;
+  /** The same for any further cut fields. */
+  moreBlobs?: Blob[];
+}
+
 /** A Worktree is a git worktree of a session's own. */
 export interface Worktree {
   /** Its top. */
   path: string;
-  /** The top of the worktree that it was made from. */
+  /** The top of the user's worktree, to which its changes are brought back. */
   origin: string;
+}
+
+/** WorktreeCommitted says that the worktree's changes are on a new branch. */
+export interface WorktreeCommitted {
+  /** Its name. */
+  branch: string;
+  /** Its tip. */
+  commit: string;
 }
 
 /** WorktreeCreated says that the session's cwd is in a worktree of its own. */
 export interface WorktreeCreated {
   /** Its top. */
   path: string;
-  /** The top of the worktree that it was made from. */
+  /** The top of the user's worktree, to which its changes are brought back. */
   origin: string;
-  /** Its snapshot at the start. */
+  /** Its snapshot without the changes that are to be brought back. */
   base: string;
+  /** The undoId of the discard that this takes back. */
+  undoes?: string;
+  /** With undoes: the workspace from now on. */
+  cwd?: string;
+}
+
+/** A WorktreeInfo is a worktree that a session has. */
+export interface WorktreeInfo {
+  /** Its top. */
+  path: string;
+  /** The top of the user's worktree, to which its changes are brought back. */
+  origin: string;
+  /** Its owner. */
+  session: Session;
+  /** How many have changes that are neither brought back nor on a branch. */
+  files: number;
+  /** Why that is not known. */
+  error?: string;
 }
 
 /** WorktreePrepared says that the set-up command has succeeded there. */
@@ -2273,4 +2524,26 @@ export type WorktreePrepared = Record<string, never>;
 export interface WorktreeRemoved {
   /** The workspace from now on. */
   cwd: string;
+  /** For the undo command, if there is a snapshot. */
+  undoId?: string;
+  /** Of the worktree at its end. */
+  snapshotId?: string;
+  /** The commit that it had checked out. */
+  head?: string;
+  /** What the agent is told with the next prompt. */
+  note?: string;
+}
+
+/** WorktreesArgs are the arguments of Worktrees. */
+export interface WorktreesArgs {
+  /** As for list. */
+  cwd?: string;
+  /** Those of every repository. */
+  all?: boolean;
+}
+
+/** WorktreesResult is the result of Worktrees. */
+export interface WorktreesResult {
+  /** The most recently active first. */
+  worktrees: WorktreeInfo[];
 }

@@ -96,7 +96,7 @@ func (u *UI) CodeActions(d document.Document, r ActionRequest) (list []CodeActio
 		offer(prefix, "quickfix", u.fixChoices(d, r.Context.Diagnostics))
 		offer(prefix, "", u.sourceChoices(d, r.Range))
 		if u.plain() && r.Context.TriggerKind != protocol.CodeActionTriggerKindAutomatic {
-			offer(prefix, "", u.globalChoices())
+			offer(prefix, "", slices.Concat(u.globalChoices(), u.lineChoices(d, r.Range)))
 		}
 	}
 	return list
@@ -143,9 +143,10 @@ func (u *UI) chatChoices(b *chatBuffer) (choices []choice) {
 	add(len(s.Queue) > 0, "Withdraw a queued prompt…", u.withdraw)
 	add(len(s.Background) > 0, "Stop a background call…", u.stopCall)
 	add(s.ReviewSeq > 0, "Review the changes", u.showChangesOf)
-	add(s.Worktree != nil && !busy, "Bring the worktree's changes back", func(s transcript.Session) error {
-		return tell(u, command.ApplyWorktree, command.ApplyWorktreeArgs{Target: on(s.ID)})
+	add(s.Comments > 0, "Send "+text.Count(s.Comments, "review comment"), func(s transcript.Session) error {
+		return tell(u, command.SendComments, command.SendCommentsArgs{Target: on(s.ID)})
 	})
+	add(s.Worktree != nil && !busy, "Bring the worktree's changes back", u.apply)
 	add(s.Worktree != nil && !busy, "Discard the worktree…", u.confirmDiscard)
 	add(exists, "Change the mode…", u.pickMode)
 	add(exists, "Change the model…", u.pickModel)
@@ -162,6 +163,9 @@ func (u *UI) chatChoices(b *chatBuffer) (choices []choice) {
 	add(true, "List hooks, skills and extensions", func(transcript.Session) error { return tell(u, command.Inventory, u.here()) })
 	add(exists && s.Worktree == nil, "Fork into a worktree", func(s transcript.Session) error {
 		return tell(u, command.Fork, command.ForkArgs{Target: on(s.ID), ForkOptions: session.ForkOptions{Worktree: true}})
+	})
+	add(said && !busy, "Run the gates now", func(s transcript.Session) error {
+		return tell(u, command.Verify, command.VerifyArgs{Target: on(s.ID)})
 	})
 	add(exists, "Add a checkpoint", func(s transcript.Session) error {
 		return tell(u, command.Checkpoint, command.CheckpointArgs{Target: on(s.ID)})

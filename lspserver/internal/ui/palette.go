@@ -38,6 +38,8 @@ func (u *UI) Prompter(id string) func() {
 		command.Checkpoints.ID():     u.pickRewind,
 		command.Undo.ID():            u.pickUndo,
 		command.DiscardWorktree.ID(): u.confirmDiscard,
+		command.ApplyWorktree.ID():   u.apply,
+		command.WithdrawComment.ID(): u.showChangesOf,
 		command.Export.ID():          func(s transcript.Session) error { return u.export(s, command.Markdown) },
 		command.History.ID():         func(s transcript.Session) error { return u.open(s.ID) },
 	}[id]
@@ -105,6 +107,9 @@ var acknowledgements = map[string]string{
 	command.StopCall.ID():        "The call is stopped.",
 	command.WithdrawRule.ID():    "The rule is withdrawn.",
 	command.Delete.ID():          "The session is deleted.",
+	command.Comment.ID():         "The comment is noted. A code action in the chat sends all of them.",
+	command.WithdrawComment.ID(): "The comment is withdrawn.",
+	command.SendComments.ID():    "The comments are sent.",
 	command.DiscardWorktree.ID(): "The worktree is discarded.",
 	command.Unsubscribe.ID():     "The session is no longer followed. The code action “Redraw the transcript” follows it again.",
 }
@@ -140,6 +145,8 @@ func (u *UI) present(id string, args, result json.RawMessage) error {
 		u.say("Added the checkpoint %s.", jsonx.Peek[session.Checkpoint](result).Name)
 	case command.Revert.ID(), command.Rewind.ID(), command.Undo.ID(), command.ApplyWorktree.ID():
 		return decoded(u.showRestored, args, result)
+	case command.Verify.ID():
+		return decoded(u.showVerified, args, result)
 	case command.Changes.ID():
 		return decoded(u.showChanges, args, result)
 	case command.List.ID():

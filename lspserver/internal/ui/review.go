@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -13,7 +12,6 @@ import (
 	"go.lsp.dev/uri"
 
 	"github.com/threadls/threadls/internal/chat"
-	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/lspserver/internal/document"
@@ -74,7 +72,7 @@ func (u *UI) hunkChoices(sessionID string, f session.ChangedFile, h session.Hunk
 	both := func(what string, sel session.Selection) []choice {
 		return []choice{
 			pick(u, "Keep "+what, command.Keep, command.KeepArgs{Target: on(sessionID), Selection: sel}),
-			pick(u, "Revert "+what, command.Revert, command.RevertArgs{Target: on(sessionID), Selection: sel}),
+			{"Revert " + what, func() error { return u.revert(sessionID, sel) }},
 		}
 	}
 	if f.Status != session.FileModified {
@@ -97,7 +95,7 @@ func (u *UI) showChanges(args command.ChangesArgs, changes session.Changes) erro
 	got, err := do(u, command.Get, args.Target)
 	if err != nil {
 		return err
-	} else if len(changes.Files) == 0 {
+	} else if len(changes.Files)+len(changes.Comments) == 0 {
 		u.say("No file has changed. %s", strings.Join(changes.Warnings, " "))
 		return nil
 	}
@@ -106,10 +104,13 @@ func (u *UI) showChanges(args command.ChangesArgs, changes session.Changes) erro
 	for _, warning := range changes.Warnings {
 		page.WriteString("\n\n**Note:** " + text.Line(warning, 600))
 	}
+	for _, c := range changes.Comments {
+		fmt.Fprintf(&page, "\n\n**Comment** on %s: %s", chat.Code(c.Where()), text.Line(c.Text, 600))
+	}
 	for _, f := range changes.Files {
 		fmt.Fprintf(&page, "\n\n## %s %s", chat.Code(f.Path), f.Facts())
 		for _, h := range f.Hunks {
-			if fmt.Fprintf(&page, "\n\n### Line %d, %s `%s`", h.Line, h.State, h.ID); h.Diff != "" && h.State != session.HunkReverted {
+			if fmt.Fprintf(&page, "\n\n### Line %d, %s `%s`", h.Line, h.Facts(), h.ID); h.Diff != "" && h.State != session.HunkReverted {
 				page.WriteString("\n" + chat.Fenced("diff", h.Diff))
 			}
 		}
@@ -136,17 +137,22 @@ func (u *UI) hunkAt(d document.Document, at protocol.Position) (sessionID string
 
 // changesChoices are for a page of changes, and nil for any other.
 func (u *UI) changesChoices(d document.Document, at protocol.Position) (choices []choice) {
-	id, _, f, h := u.hunkAt(d, at)
+	id, changes, f, h := u.hunkAt(d, at)
 	if id == "" {
 		return nil
 	}
 	if h != nil && h.State != session.HunkReverted {
-		choices = u.hunkChoices(id, f, *h)
+		choices = append(u.hunkChoices(id, f, *h), u.commentChoice(id, session.Comment{HunkID: h.ID})...)
+	}
+	for _, c := range changes.Comments {
+		if line, _ := document.Line(d.Text, at); strings.HasPrefix(line, "**Comment** on "+chat.Code(c.Where())) {
+			choices = append(choices, pick(u, "Withdraw “"+text.Line(c.Text, 40)+"”", command.WithdrawComment, command.WithdrawCommentArgs{Target: on(id), CommentID: c.CommentID}))
+		}
 	}
 	all := session.Selection{All: true}
 	return append(choices,
 		pick(u, "Keep all that is left", command.Keep, command.KeepArgs{Target: on(id), Selection: all}),
-		pick(u, "Revert all that is left", command.Revert, command.RevertArgs{Target: on(id), Selection: all}),
+		choice{"Revert all that is left", func() error { return u.revert(id, all) }},
 		pick(u, "Show the changes as they are now", command.Changes, command.ChangesArgs{Target: on(id)}),
 		choice{"Open the chat", func() error { return u.open(id) }},
 	)
@@ -162,83 +168,70 @@ func (u *UI) locateHunk(d document.Document, at protocol.Position) *protocol.Loc
 }
 
 func (u *UI) confirmRevert(s transcript.Session) error {
-	return u.ask(question{"Revert all that is not reviewed yet, in " + named(s) + "?", []choice{
-		{"Show the changes", func() error { return u.showChangesOf(s) }},
-		pick(u, "Revert all", command.Revert, command.RevertArgs{Target: on(s.ID), Selection: session.Selection{All: true}}),
-	}})
+	return u.revert(s.ID, session.Selection{All: true}, choice{"Show the changes", func() error { return u.showChangesOf(s) }})
 }
 
-// recent returns the last of a list, the latest first.
-func recent[T any](list []T) []T {
-	const most = 20
-	list = slices.Clone(list[max(0, len(list)-most):])
-	slices.Reverse(list)
-	return list
+// revert asks first if it is given other choices, or if it would leave something that the user can have taken back too.
+func (u *UI) revert(sessionID string, sel session.Selection, others ...choice) error {
+	with := func(title string, include []string) choice {
+		return pick(u, title, command.Revert, command.RevertArgs{Target: on(sessionID), Selection: sel, Include: include})
+	}
+	preview, err := do(u, command.Revert, command.RevertArgs{Target: on(sessionID), Selection: sel, DryRun: true})
+	overriding := skippedChoices(preview.Skipped, func(names string, paths []string) choice {
+		return with("Revert, and take back my own changes to "+names, paths)
+	})
+	if err != nil {
+		return err
+	} else if len(others)+len(overriding) == 0 {
+		return with("", nil).run()
+	} else if len(preview.Files) > 0 {
+		others = append(others, with("Revert all", nil))
+	} else {
+		others = append(others, choice{"Leave it", func() error { return nil }})
+	}
+	return u.ask(question{preview.Summary, append(others, overriding...)})
 }
 
-func (u *UI) pickRewind(s transcript.Session) error {
-	all, err := do(u, command.Checkpoints, on(s.ID))
+// commentChoice makes a review comment of what is typed in a session's chat, if anything is.
+func (u *UI) commentChoice(sessionID string, c session.Comment) []choice {
+	b := u.chatOf(sessionID)
+	if b.draft() == "" {
+		return nil
+	}
+	return []choice{{"Comment here: “" + text.Line(b.draft(), 40) + "”", func() error {
+		return b.use("the comment", func(draft string) error {
+			c.Text = draft
+			return tell(u, command.Comment, command.CommentArgs{Target: on(sessionID), Comment: c})
+		})
+	}}}
+}
+
+// lineChoices are for any lines of a source file.
+func (u *UI) lineChoices(d document.Document, r protocol.Range) []choice {
+	first := int(r.Start.Line) + 1
+	last := max(first, int(r.End.Line)+min(1, int(r.End.Character)))
+	return append(u.commentChoice(u.currentID(), session.Comment{Path: d.Path, Line: first, EndLine: last}),
+		choice{"Open the turn that wrote this line", func() error { return u.openBlamed(d.Path, first) }})
+}
+
+func (u *UI) openBlamed(path string, line int) error {
+	blame, err := do(u, command.Blame, command.BlameArgs{Path: path, Line: line})
 	if err != nil {
 		return err
 	}
-	standing := slices.DeleteFunc(all.Checkpoints, func(c session.Checkpoint) bool { return c.Rewound })
-	return u.ask(question{"Rewind to where?", each(recent(standing), func(c session.Checkpoint) choice {
-		title := fmt.Sprintf("Before “%s” (%s)", text.Line(c.Title, 50), text.Count(c.Files, "file"))
-		if c.TurnID == "" {
-			title = "To the checkpoint " + c.Name
-		}
-		return choice{title, func() error { return u.previewRewind(s, session.Rewind{TurnID: c.TurnID, Checkpoint: c.Name}) }}
-	})})
-}
-
-// previewRewind offers each way to rewind that is possible, with what that does.
-func (u *UI) previewRewind(s transcript.Session, to session.Rewind) error {
-	var q question
-	var failure error
-	for _, only := range []session.RewindPart{"", session.RewindFiles, session.RewindConversation} {
-		to.Only, to.DryRun = only, true
-		preview, err := do(u, command.Rewind, command.RewindArgs{Target: on(s.ID), Rewind: to})
-		if failure = cmp.Or(failure, err); err != nil || only != session.RewindConversation && len(preview.Files) == 0 {
-			continue
-		}
-		to.DryRun, q.text = false, cmp.Or(q.text, strings.Join(append([]string{preview.Summary}, preview.Warnings...), " "))
-		what, _, _ := strings.Cut(strings.TrimPrefix(preview.Summary, "This rewinds "), ". ")
-		q.choices = append(q.choices, pick(u, "Rewind "+strings.TrimSuffix(what, "."), command.Rewind, command.RewindArgs{Target: on(s.ID), Rewind: to}))
+	l := blame.Lines[0]
+	if l.SessionID == "" {
+		u.say("No agent is known to have written this line.")
+		return nil
 	}
-	if q.choices == nil {
-		return failure
-	}
-	return u.ask(q)
-}
-
-func (u *UI) pickUndo(s transcript.Session) error {
-	all, err := do(u, command.Checkpoints, on(s.ID))
+	found, err := u.locate(entry{id: l.SessionID, seq: l.Seq})
 	if err != nil {
 		return err
 	}
-	return u.ask(question{"What is to be undone?", each(recent(all.Undos), func(undo session.Undo) choice {
-		return pick(u, "Undo: "+undo.Title, command.Undo, command.UndoArgs{Target: on(s.ID), UndoID: undo.UndoID})
-	})})
+	return u.show(found.URI.FsPath(), &found.Range.Start, false)
 }
 
-func (u *UI) confirmDiscard(s transcript.Session) error {
-	_, err := do(u, command.DiscardWorktree, command.DiscardWorktreeArgs{Target: on(s.ID)})
-	loss, asks := fault.Question(err)
-	if !asks {
-		return err
-	}
-	return u.ask(question{loss, []choice{
-		{"Keep the worktree", func() error { return nil }},
-		pick(u, "Discard the worktree", command.DiscardWorktree, command.DiscardWorktreeArgs{Target: on(s.ID), Confirm: true}),
-	}})
-}
-
-// showRestored also gives back the prompt of a turn that was rewound, to edit and send again.
-func (u *UI) showRestored(args command.Target, r session.Restored) error {
-	u.say("%s", strings.Join(append([]string{r.Summary}, r.Warnings...), " "))
-	got, err := do(u, command.Get, on(args.SessionID))
-	if b := u.chatOf(got.Session.ID); err == nil && r.UndoID != "" && r.Prompt != "" && b != nil && b.draft() == "" {
-		b.update(func() { b.added = text.Printable(r.Prompt) })
-	}
+func (u *UI) showVerified(_ command.VerifyArgs, v session.Verified) error {
+	u.say("%s.", strings.Join(each(v.Results, transcript.VerificationCompleted.String), ". "))
 	return nil
 }

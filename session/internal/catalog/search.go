@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -85,6 +86,31 @@ func (c *Catalog) search(ctx context.Context, request Request, read func(*Result
 		r.IDs = slices.Compact(r.IDs)
 	}
 	return read(r)
+}
+
+// Touching returns the sessions whose calls have named any of some files. Like a search, it does not wait for a long round.
+func (c *Catalog) Touching(ctx context.Context, paths []string) (ids []string, err error) {
+	failure := c.awaitRound(ctx, true)
+	c.indexing.RLock()
+	defer c.indexing.RUnlock()
+	if c.index == nil {
+		return nil, failure
+	}
+	for _, path := range paths {
+		keys, err := c.index.Touching(ctx, filepath.ToSlash(path))
+		if err != nil {
+			return nil, err
+		}
+		c.mu.Lock()
+		for key := range keys {
+			if id, ok := c.ids[key]; ok {
+				ids = append(ids, id)
+			}
+		}
+		c.mu.Unlock()
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), nil
 }
 
 // In returns at most limit hits in a session, the latest first, from before a seq if that is not zero.

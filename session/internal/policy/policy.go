@@ -88,6 +88,14 @@ func (p Policy) Decide(call transcript.ToolStarted) (transcript.PolicyDecided, b
 	return decided, true
 }
 
+// MayWrite reports whether a call could change a file.
+func (p Policy) MayWrite(call transcript.ToolStarted) bool {
+	if call.Command != "" {
+		return call.Sandbox != transcript.SandboxReadOnly && !p.request(call).onlyReadsWorkspace()
+	}
+	return !slices.Contains([]transcript.ToolKind{transcript.KindRead, transcript.KindSearch, transcript.KindFetch}, call.Kind) && !slices.Contains(p.Harmless, call.Name)
+}
+
 // A Concern is why no rule can spare the user a question: the call has a denied file in its reach.
 type Concern struct {
 	Brief  string // For the user, beside the call's title.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -62,6 +63,21 @@ func (l *Ledger) Read(key string) (Grants, error) {
 		return Grants{}, fmt.Errorf("cannot read %s (%w); delete it to reset the trust and rules of %s", l.path(key), err, key)
 	}
 	return g, nil
+}
+
+// Move gives a project that has been renamed the grants that it had, unless it has some of its own.
+func (l *Ledger) Move(from, to string) error {
+	if IsGone(l.path(from)) || !IsGone(l.path(to)) {
+		return nil
+	}
+	old, err := l.Read(from)
+	if old.Key = to; err == nil {
+		err = l.Update(to, func(g *Grants) { *g = old })
+	}
+	if err != nil {
+		return err
+	}
+	return os.Remove(l.path(from)) // Another project may come to have that path.
 }
 
 // Update changes a project's grants durably.

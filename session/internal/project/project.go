@@ -55,12 +55,18 @@ func git(dir string, env environ.Env, args ...string) (string, error) {
 }
 
 func runGit(ctx context.Context, dir string, env environ.Env, args ...string) (string, error) {
+	return runGitWith(ctx, dir, forGit(env), "", args...)
+}
+
+func runGitWith(ctx context.Context, dir string, env environ.Env, input string, args ...string) (string, error) {
 	program, err := env.LookPath(dir, "git")
 	if err != nil {
 		return "", err
 	}
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Env = dir, forGit(env)
+	if cmd.Dir, cmd.Env = dir, env; input != "" {
+		cmd.Stdin = strings.NewReader(input)
+	}
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = errors.New(text.Line(string(exit.Stderr), 300))

@@ -16,16 +16,16 @@ import (
 	"github.com/threadls/threadls/session/internal/proc"
 )
 
-// HasCommit reports whether a repository's HEAD names one.
-func HasCommit(dir string, env environ.Env) bool {
-	_, err := git(dir, env, "rev-parse", "--quiet", "--verify", "HEAD")
+// HasCommit reports whether a name, such as HEAD, is that of a commit in a repository.
+func HasCommit(dir, name string, env environ.Env) bool {
+	_, err := git(dir, env, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
 	return err == nil
 }
 
-// AddWorktree checks out a repository's HEAD at a new path, on no branch, and runs none of its hooks.
+// AddWorktree checks out a commit of a repository at a new path, on no branch, and runs none of its hooks.
 // Its filters do run, and may download for long, so they are launched for an owner and end with ctx.
-func AddWorktree(ctx context.Context, owner, dir, path string, env environ.Env) error {
-	argv := []string{"git", "-c", "core.hooksPath=" + os.DevNull, "worktree", "add", "--quiet", "--detach", path, "HEAD"}
+func AddWorktree(ctx context.Context, owner, dir, path, commit string, env environ.Env) error {
+	argv := []string{"git", "-c", "core.hooksPath=" + os.DevNull, "worktree", "add", "--quiet", "--force", "--detach", path, commit}
 	output, err := proc.Run(ctx, proc.Spec{Argv: argv, Dir: dir, Env: forGit(env), Owner: owner}, 1000)
 	if _, failed := errors.AsType[*exec.ExitError](err); failed {
 		return errors.New(text.Line(output, 300))

@@ -3,8 +3,11 @@ package snapshot
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -51,7 +54,37 @@ func (v *Vault) Head(dir string) string {
 func (v *Vault) list(dir string) (string, error) {
 	out, err := v.run(dir, nil, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
 	if err != nil || out == "" { // It is in no repository, or that ignores all of it.
-		return v.run(dir, nil, "--git-dir="+v.dir, "--work-tree=.", "ls-files", "-z", "--others", "--exclude-standard")
+		return v.listPlain(dir)
 	}
 	return out, nil
+}
+
+// listPlain is list for a folder that is to count as being in no repository.
+func (v *Vault) listPlain(dir string) (string, error) {
+	return v.run(dir, nil, "--git-dir="+v.dir, "--work-tree=.", "ls-files", "-z", "--others", "--exclude-standard")
+}
+
+// A Side is one of the two versions of a merge.
+type Side struct {
+	Label   string
+	Content []byte
+}
+
+// Merge joins what two sides have made of a text, with git's markers where they conflict.
+func (v *Vault) Merge(base []byte, first, second Side) ([]byte, error) {
+	dir, err := os.MkdirTemp(filepath.Join(v.dir, "objects"), "tmp_")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	for name, content := range map[string][]byte{"first": first.Content, "base": base, "second": second.Content} {
+		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
+			return nil, err
+		}
+	}
+	merged, err := v.command(dir, "--git-dir="+v.dir, "merge-file", "--stdout", "-L", first.Label, "-L", "base", "-L", second.Label, "first", "base", "second").Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 && exit.ExitCode() < 128 { // It counts the conflicts.
+		err = nil
+	}
+	return merged, err
 }

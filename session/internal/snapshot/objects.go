@@ -1,17 +1,12 @@
 package snapshot
 
 import (
-	"bufio"
 	"bytes"
-	"cmp"
-	"context"
 	"crypto/sha1"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"sync"
 
@@ -114,46 +109,4 @@ func (v *Vault) putTrees(trees map[ID][]byte) error {
 		v.stored[id] = true
 	}
 	return nil
-}
-
-// An objectReader is a git that reads objects on request.
-type objectReader struct {
-	cmd *exec.Cmd
-	in  io.WriteCloser
-	out *bufio.Reader
-}
-
-func (r *objectReader) close() {
-	if r != nil {
-		_ = r.in.Close()
-		_ = r.cmd.Process.Kill() // It may be in the middle of an object.
-		_ = r.cmd.Wait()
-	}
-}
-
-// Read returns a file's content, or a link's target.
-func (v *Vault) Read(id ID) ([]byte, error) { return v.read("blob", id) }
-
-func (v *Vault) read(kind string, id ID) ([]byte, error) {
-	if v.objects == nil {
-		cmd := v.command(v.dir, "--git-dir="+v.dir, "cat-file", "--batch")
-		in, inErr := cmd.StdinPipe()
-		out, outErr := cmd.StdoutPipe()
-		if err := cmp.Or(inErr, outErr, cmd.Start()); err != nil {
-			return nil, err
-		}
-		v.objects = &objectReader{cmd, in, bufio.NewReader(out)}
-	}
-	_, _ = fmt.Fprintln(v.objects.in, id) // No answer follows a failure.
-	line, _ := v.objects.out.ReadString('\n')
-	var size int
-	if _, err := fmt.Sscanf(line, id.String()+" "+kind+" %d", &size); err == nil {
-		content := make([]byte, size+1)
-		if _, err := io.ReadFull(v.objects.out, content); err == nil && hash(kind, content[:size]) == id {
-			return content[:size], nil
-		}
-	}
-	v.objects.close()
-	v.objects = nil
-	return nil, cmp.Or(context.Cause(v.ctx), fmt.Errorf("the snapshots in %s have lost the object %s", v.dir, id))
 }

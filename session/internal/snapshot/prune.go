@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -46,6 +47,36 @@ func (s *Store) Share(from, to string) (err error) {
 		}
 	}
 	return err
+}
+
+// Move gives a project the snapshots that it had under another path. It can be repeated if it is cut off.
+func (s *Store) Move(ctx context.Context, env environ.Env, from, to string) error {
+	old, err := s.acquire(ctx, filepath.Join(s.top(), shortHash(from)), env)
+	if err != nil {
+		return err
+	}
+	defer old.Close()
+	if _, err := os.Lstat(old.dir); err != nil {
+		return nil
+	}
+	v, err := s.Open(ctx, to, env, Limits{})
+	if err != nil {
+		return err
+	}
+	defer v.Close()
+	old.forget()
+	for _, part := range []string{"objects", "refs"} { // Each file's name says what is in it, so none can clash.
+		err = errors.Join(err, fs.WalkDir(os.DirFS(old.dir), part, func(path string, e fs.DirEntry, err error) error {
+			if err != nil || e.IsDir() {
+				return cmp.Or(err, safefile.Mkdir(filepath.Join(v.dir, path)))
+			}
+			return os.Rename(filepath.Join(old.dir, path), filepath.Join(v.dir, path))
+		}))
+	}
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(old.dir)
 }
 
 // Release removes the snapshots that only one owner has kept.

@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +8,8 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"sync"
 )
 
 // A Restore makes a folder that is like one tree like another.
@@ -22,14 +23,29 @@ type Restore struct {
 func (v *Vault) Prepare(dir string, from, to ID) (Restore, error) {
 	changes, err := v.Diff(from, to)
 	changes = slices.DeleteFunc(changes, func(c Change) bool { return c.From.Kind == LeftOut || c.To.Kind == LeftOut })
+	var unread []ID
 	for _, c := range changes {
 		for _, e := range []Entry{c.From, c.To} { // The first is for an undo.
-			if e.IsLeaf() && err == nil {
-				_, err = v.Read(e.ID)
+			if _, read := v.contents[e.ID]; e.IsLeaf() && !read {
+				unread = append(unread, e.ID)
 			}
 		}
 	}
+	v.ReadAhead(unread)
+	for _, id := range unread {
+		if err == nil {
+			_, err = v.Read(id)
+		}
+	}
 	return Restore{v, dir, changes}, err
+}
+
+// Paths returns the absolute paths that change.
+func (r Restore) Paths() (paths []string) {
+	for _, c := range r.changes {
+		paths = append(paths, filepath.Join(r.dir, filepath.FromSlash(c.Path)))
+	}
+	return paths
 }
 
 // Run replaces each file atomically. It stops at one that is no longer as it was in the first tree.
@@ -50,10 +66,18 @@ func (r Restore) Run() error {
 			return err
 		}
 	}
+	var leaves []Change
 	for _, c := range r.changes {
-		if err := r.write(root, c); err != nil {
-			return err
+		if c.To.IsLeaf() {
+			leaves = append(leaves, c)
+		} else if c.To.Kind == Folder && c.From.Kind != Folder {
+			if err := root.Mkdir(c.Path, 0o700); err != nil {
+				return err
+			}
 		}
+	}
+	if err := r.writeAll(root, leaves); err != nil {
+		return err
 	}
 	for _, c := range slices.Backward(r.changes) { // Last, since a folder may be read-only.
 		if c.To.Kind == Folder {
@@ -96,17 +120,25 @@ func (r Restore) check(p string, want Entry) error {
 	return nil
 }
 
-func (r Restore) write(root *os.Root, c Change) error {
-	if c.To.Kind == Folder && c.From.Kind != Folder {
-		return root.Mkdir(c.Path, 0o700)
-	} else if !c.To.IsLeaf() {
-		return nil
-	}
-	content, err := r.vault.Read(c.To.ID)
+func (r Restore) writeAll(root *os.Root, leaves []Change) error {
+	prefix, done, err := r.vault.store.noteTemporaries(r.dir, leaves)
 	if err != nil {
 		return err
 	}
-	temporary := path.Join(path.Dir(c.Path), ".threadls-"+rand.Text()[:8])
+	defer done()
+	var reading sync.Mutex
+	return each(r.vault.ctx, len(leaves), func(i int) error {
+		reading.Lock()
+		content, err := r.vault.Read(leaves[i].To.ID)
+		if reading.Unlock(); err != nil {
+			return err
+		}
+		return r.write(root, leaves[i], content, path.Join(path.Dir(leaves[i].Path), prefix+strconv.Itoa(i)))
+	})
+}
+
+// write is not durable, as git's checkout is not: the snapshots are.
+func (r Restore) write(root *os.Root, c Change, content []byte, temporary string) (err error) {
 	if c.To.Kind == Link {
 		err = root.Symlink(string(content), temporary)
 	} else {
@@ -133,5 +165,5 @@ func writeNew(root *os.Root, name string, content []byte, perm fs.FileMode) erro
 		return err
 	}
 	_, err = f.Write(content)
-	return errors.Join(err, f.Chmod(perm), f.Sync(), f.Close())
+	return errors.Join(err, f.Chmod(perm), f.Close())
 }

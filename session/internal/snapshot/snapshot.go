@@ -69,7 +69,7 @@ func (s *Store) acquire(ctx context.Context, dir string, env environ.Env) (*Vaul
 	r := s.repo(dir)
 	select {
 	case r.lock <- struct{}{}:
-		return &Vault{repo: r, store: s, ctx: ctx, env: proc.Tag(env, s.launcher)}, nil
+		return &Vault{repo: r, store: s, ctx: ctx, env: proc.Tag(env, s.launcher), contents: map[ID][]byte{}}, nil
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
@@ -95,6 +95,12 @@ type Vault struct {
 	env     environ.Env
 	limits  Limits
 	objects *objectReader
+
+	ahead     *objectReader // It has been asked for the expected objects.
+	expected  []ID
+	committed *objectReader // Of the user's repository.
+	contents  map[ID][]byte // What has been read. It is nil where there was no room.
+	held      int           // Their size.
 
 	mu sync.Mutex // Guards the repo while files are stored side by side.
 }
@@ -127,6 +133,8 @@ func (s *Store) Open(ctx context.Context, project string, env environ.Env, limit
 // Close ends the use.
 func (v *Vault) Close() {
 	v.objects.close()
+	v.ahead.close()
+	v.committed.close()
 	<-v.lock
 }
 
@@ -181,6 +189,10 @@ func (v *Vault) writeFile(path string, data []byte) error {
 
 // Sync makes all that is stored survive a loss of power.
 func (v *Vault) Sync() error {
+	const many = 100
+	if len(v.unsynced) > many && syncFileSystem(v.dir) {
+		v.unsynced = nil
+	}
 	dirs := map[string]bool{}
 	for _, path := range v.unsynced {
 		f, err := os.OpenFile(path, os.O_RDWR, 0)

@@ -51,6 +51,8 @@ type scan struct {
 	unknown  map[string][]file          // By the repository that they are in.
 	indexes  map[string]func() gitIndex // Likewise.
 	reading  sync.WaitGroup             // Counts the reading of those.
+	pinned   map[string]bool            // Like listed.
+	taken    Taken
 	visited  []string
 	readLate bool // A folder of the snapshot was read only after git had listed it.
 	relisted bool // Git is asked, rather than its last answer used.
@@ -64,11 +66,18 @@ type file struct {
 
 // Take snapshots a folder. The tree lasts until the vault is closed, unless it is kept.
 func (v *Vault) Take(dir string) (ID, error) {
+	taken, err := v.TakePinned(dir, nil)
+	return taken.Tree, err
+}
+
+// TakePinned is Take, but holds some files even if they are ignored or too large.
+func (v *Vault) TakePinned(dir string, pinned []string) (Taken, error) {
 	if home, _ := filepath.EvalSymlinks(v.env.Home()); dir == home || dir == filepath.Dir(dir) {
-		return ID{}, fmt.Errorf("the workspace is all of %s", dir)
+		return Taken{}, fmt.Errorf("the workspace is all of %s", dir)
 	}
 	s := &scan{Vault: v, workspace: v.workspace(dir), began: time.Now(), folders: map[string][]item{}, late: map[string]bool{}, unknown: map[string][]file{}, indexes: map[string]func() gitIndex{}, relisted: true}
 	defer s.reading.Wait()
+	s.pin(pinned)
 	if s.willBorrow() {
 		s.readIndexAhead("")
 	}
@@ -77,7 +86,7 @@ func (v *Vault) Take(dir string) (ID, error) {
 	last := s.listing
 	if s.listing = (listing{}); last.at.IsZero() || time.Since(last.at) > listingLife || last.signature != s.signature(s.knownFolders) {
 		last.at, s.listed = s.began, make(map[string]bool, len(s.known)+len(s.knownFolders))
-		if err = s.include(""); err == nil && len(s.knownFolders) == 0 {
+		if err = s.include("", s.list); err == nil && len(s.knownFolders) == 0 {
 			s.readFolders(s.listedFolders(), true)
 		}
 	} else {
@@ -90,13 +99,14 @@ func (v *Vault) Take(dir string) (ID, error) {
 		err = s.storeUnknown()
 	}
 	if err != nil {
-		return ID{}, err
+		return Taken{}, err
 	}
 	if s.knownFolders = s.visited; !s.readLate { // Otherwise a file may have come after git looked.
 		s.listing = listing{s.listed, s.signature(s.visited), last.at}
 	}
 	trees := map[ID][]byte{}
-	return s.tree("", trees), v.putTrees(trees)
+	s.taken.Tree = s.tree("", trees)
+	return s.taken, v.putTrees(trees)
 }
 
 func (s *scan) abs(p string) string { return filepath.Join(s.root, filepath.FromSlash(p)) }
@@ -172,8 +182,8 @@ func (s *scan) signature(folders []string) uint64 {
 }
 
 // include notes what git lists in the workspace, or in a repository in it.
-func (s *scan) include(dir string) error {
-	out, err := s.list(s.abs(dir))
+func (s *scan) include(dir string, list func(string) (string, error)) error {
+	out, err := list(s.abs(dir))
 	for p := range strings.SplitSeq(out, "\x00") {
 		if p == "" {
 			continue
@@ -218,7 +228,7 @@ func (s *scan) visit(dir, repository string) error {
 			if err := s.enter(it, p, repository, itself, listed); err != nil {
 				return err
 			}
-		case !itself || !it.IsLeaf() || it.stamp.Size > s.limits.FileBytes:
+		case !it.IsLeaf() || (!itself || it.stamp.Size > s.limits.FileBytes) && !s.holdsAnyway(p, it):
 			it.Entry = leftOut
 		default:
 			if known := s.known[p]; known.Stamp == it.stamp {
@@ -233,15 +243,20 @@ func (s *scan) visit(dir, repository string) error {
 
 func (s *scan) enter(folder *item, p, repository string, itself, listed bool) error {
 	items, err := s.read(p)
-	if room := smallFolder; err != nil || !listed && !s.fits(p, &room) {
+	_, leadsToPinned := s.pinned[p]
+	if room := smallFolder; err != nil || !listed && !leadsToPinned && !s.fits(p, &room) {
 		folder.Entry = leftOut
 		return nil
 	}
+	list := s.list
 	if itself && slices.ContainsFunc(items, func(it item) bool { return it.name == ".git" }) {
-		if repository = p; s.relisted && s.include(p) != nil {
-			folder.Entry = leftOut
-			return context.Cause(s.ctx)
-		}
+		repository = p
+	} else if list = s.listPlain; len(items) == 0 || !itself { // Otherwise it is a submodule's files with no repository, as in a worktree.
+		return s.visit(p, repository)
+	}
+	if s.relisted && s.include(p, list) != nil {
+		folder.Entry = leftOut
+		return context.Cause(s.ctx)
 	}
 	return s.visit(p, repository)
 }

@@ -151,9 +151,10 @@ func (v *Vault) Diff(from, to ID) (changes []Change, err error) {
 // emptied, or a file that is where a folder is needed: [Vault.At] tells.
 func (v *Vault) With(tree ID, entries map[string]Entry) (ID, error) {
 	below := map[string][]string{} // By folder, the paths in it that are or lead to entries.
+	listed := map[string]bool{".": true}
 	for p := range entries {
-		for ; p != "." && !slices.Contains(below[path.Dir(p)], p); p = path.Dir(p) {
-			below[path.Dir(p)] = append(below[path.Dir(p)], p)
+		for ; !listed[p]; p = path.Dir(p) {
+			below[path.Dir(p)], listed[p] = append(below[path.Dir(p)], p), true
 		}
 	}
 	trees := map[ID][]byte{}

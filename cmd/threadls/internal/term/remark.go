@@ -47,6 +47,12 @@ func (p *Printer) remark(e transcript.Event, payload transcript.Payload) {
 		}
 	case transcript.WorktreeCreated:
 		p.Note("In the worktree %s", d.Path)
+	case transcript.WorktreeCommitted:
+		p.Note("Committed on the new branch %s.", d.Branch)
+	case transcript.WorktreeRemoved:
+		p.Note("The worktree is discarded.")
+	case transcript.WorkspaceMoved:
+		p.Note("The project has moved to %s", d.To)
 	case transcript.VerificationStarted:
 		p.item("gate " + d.Name).title = "Verify: " + text.Line(d.Name, 80)
 		p.resume("gate "+d.Name, "")

@@ -1,6 +1,6 @@
 //go:build unix
 
-package review_test
+package workspace_test
 
 import (
 	"crypto/rand"
@@ -21,8 +21,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/threadls/threadls/internal/environ"
-	"github.com/threadls/threadls/session/internal/review"
 	"github.com/threadls/threadls/session/internal/snapshot"
+	"github.com/threadls/threadls/session/internal/workspace"
+	"github.com/threadls/threadls/transcript"
 )
 
 // TestMain seeds the property tests. The flags still choose another seed, or more checks.
@@ -43,12 +44,13 @@ type plot struct {
 	home, dir string
 	store     *snapshot.Store
 	vault     *snapshot.Vault
-	reverted  map[string]bool
+	history   workspace.History
+	seq       int64
 }
 
 func newPlot(t failer, test *testing.T) *plot {
 	home, _ := filepath.EvalSymlinks(test.TempDir())
-	p := &plot{t: t, home: home, dir: filepath.Join(home, "project"), store: snapshot.NewStore(home, "test"), reverted: map[string]bool{}}
+	p := &plot{t: t, home: home, dir: filepath.Join(home, "project"), store: snapshot.NewStore(home, "test")}
 	p.must(os.Mkdir(p.dir, 0o700))
 	p.reopen(test)
 	return p
@@ -105,34 +107,53 @@ func (p *plot) take() snapshot.ID {
 	return tree
 }
 
-func (p *plot) turn(work func()) review.Span {
-	from := p.take()
-	work()
-	return review.Span{From: from, To: p.take()}
+func (p *plot) log(turnID string, payload transcript.Payload) {
+	p.seq++
+	p.history.Add(transcript.Entry{Seq: p.seq, At: time.Now(), TurnID: turnID, Payload: payload}, p.dir)
 }
 
-func (p *plot) review(spans ...review.Span) *review.Review {
+// turn has a command do some work, and returns the scope of that turn and the later ones.
+func (p *plot) turn(work func()) workspace.Scope {
+	id := fmt.Sprint("turn ", p.seq)
+	p.log(id, transcript.CheckpointTaken{Kind: transcript.CheckpointBefore, SnapshotID: p.take().String(), Watched: true})
+	since := workspace.Scope{After: p.seq}
+	work()
+	tree := p.take().String()
+	p.log(id, transcript.WorkspaceObserved{SnapshotID: tree, CallID: "command"})
+	p.log(id, transcript.CheckpointTaken{Kind: transcript.CheckpointAfter, SnapshotID: tree})
+	return since
+}
+
+func (p *plot) review(scope workspace.Scope) *workspace.Review {
 	p.t.Helper()
-	r, err := review.New(p.vault, spans, p.take(), p.reverted)
+	r, err := p.history.Review(workspace.Place{Vault: p.vault, Dir: p.dir, Now: p.take()}, scope)
 	p.must(err)
 	return r
 }
 
-// revert takes back the hunks that are chosen, or with nil all, and returns what it did as a span.
-func (p *plot) revert(chosen func(*review.Hunk) bool, spans ...review.Span) review.Span {
+// revert takes back the hunks that are chosen, or with nil all changes, and returns the scope of its undo.
+func (p *plot) revert(chosen func(*workspace.Hunk) bool, scope workspace.Scope) workspace.Scope {
 	p.t.Helper()
-	r := p.review(spans...)
-	var choices []review.Choice
+	r := p.review(scope)
+	var choices []workspace.Choice
 	for _, f := range r.Files {
-		choices = append(choices, review.Choice{File: f, Hunks: slices.DeleteFunc(slices.Clone(f.Hunks), func(h *review.Hunk) bool { return chosen != nil && !chosen(h) })})
+		c := r.All(f)
+		if chosen != nil {
+			c = f.Choose(slices.DeleteFunc(slices.Clone(f.Hunks), func(h *workspace.Hunk) bool { return !chosen(h) })...)
+		}
+		if !c.Conflicts() {
+			choices = append(choices, c)
+		}
 	}
 	plan, err := r.Plan(choices, chosen == nil)
 	p.must(err)
-	return p.turn(func() {
-		restore, err := p.vault.Prepare(p.dir, p.take(), plan.Tree)
-		p.must(err)
-		p.must(restore.Run())
-	})
+	restore, err := p.vault.Prepare(p.dir, r.Now, plan.Tree)
+	p.must(err)
+	id := fmt.Sprint("restore ", p.seq)
+	p.log("", transcript.RestoreStarted{UndoID: id, Dir: p.dir, From: r.Now.String(), To: plan.Tree.String(), Lines: workspace.Lines(plan.Done)})
+	p.must(restore.Run())
+	p.log("", transcript.RestoreCompleted{UndoID: id})
+	return workspace.Scope{Undo: id}
 }
 
 // disk describes all in a folder, without any help from the code under test.
@@ -220,9 +241,9 @@ func TestRewindAndUndoAreExact(test *testing.T) {
 			}
 		}
 		theirs := p.disk(".git")
-		states, spans := []map[string]string{p.disk(".")}, []review.Span{}
+		states, turns := []map[string]string{p.disk(".")}, []workspace.Scope{}
 		for range rapid.IntRange(1, 3).Draw(t, "turns") {
-			spans = append(spans, p.turn(func() {
+			turns = append(turns, p.turn(func() {
 				for range rapid.IntRange(1, 6).Draw(t, "changes") {
 					p.meddle(t)
 				}
@@ -245,17 +266,17 @@ func TestRewindAndUndoAreExact(test *testing.T) {
 		p.store = snapshot.NewStore(p.home, "test")
 		p.reopen(test)
 
-		n := rapid.IntRange(0, len(spans)-1).Draw(t, "rewind to")
+		n := rapid.IntRange(0, len(turns)-1).Draw(t, "rewind to")
 		// A file that is ignored is covered only while git tracks it.
 		covered := func(state map[string]string) map[string]string {
 			state = maps.Clone(state)
 			maps.DeleteFunc(state, func(path, _ string) bool { return strings.Contains(path, "keep.log") })
 			return state
 		}
-		rewind := p.revert(nil, spans[n:]...)
+		rewind := p.revert(nil, turns[n])
 		p.same("after a rewind", covered(p.disk(".")), covered(states[n]))
 		p.revert(nil, rewind)
-		p.same("after its undo", covered(p.disk(".")), covered(states[len(spans)]))
+		p.same("after its undo", covered(p.disk(".")), covered(states[len(turns)]))
 		p.same("the user's repository at last", p.disk(".git"), theirs)
 	})
 }
@@ -266,11 +287,10 @@ func TestHunksCanBeRevertedInAnyOrder(test *testing.T) {
 		defer p.vault.Close()
 		before := texts.Draw(t, "before")
 		p.write("f", before)
-		span := p.turn(func() { p.write("f", texts.Draw(t, "after")) })
-		for _, f := range p.review(span).Files {
+		turn := p.turn(func() { p.write("f", texts.Draw(t, "after")) })
+		for _, f := range p.review(turn).Files {
 			for _, next := range rapid.Permutation(f.Hunks).Draw(t, "order") {
-				p.revert(func(h *review.Hunk) bool { return h.ID == next.ID }, span)
-				p.reverted[next.ID] = true
+				p.revert(func(h *workspace.Hunk) bool { return h.ID == next.ID }, turn)
 			}
 		}
 		p.same("the file", p.read("f"), before)
@@ -291,19 +311,19 @@ func TestWhatOthersDidSurvives(t *testing.T) {
 		p.must(os.RemoveAll(filepath.Join(p.dir, "swap")))
 	})
 	p.write("a", "zero\none\n2\n3\nfour\n5\n6\n", "made/mine", "mine")
-	second := p.turn(func() { p.write("a", "zero\none\n2\n3\nfour\n5\nsix\n") })
+	p.turn(func() { p.write("a", "zero\none\n2\n3\nfour\n5\nsix\n") })
 	p.write("a", "zero\none\ntwo\n3\nfour\n5\nsix\n", "clash", "user\n")
 	p.must(os.Symlink(p.home, filepath.Join(p.dir, "swap")))
 
 	summary := map[string]string{}
-	for _, f := range p.review(first, second).Files {
-		summary[f.Path] = fmt.Sprint(f.Status(), len(f.Hunks), f.Hunks[0].Line, f.Conflicts())
+	for _, f := range p.review(first).Files {
+		summary[f.Path] = fmt.Sprint(f.Status(), len(f.Hunks), f.Hunks[0].Line, f.Has(workspace.Conflict))
 	}
 	p.same("the files", summary, map[string]string{
 		".gitignore": "0 1 1 false", "a": "0 2 2 false", "clash": "0 1 1 true", "made/deep/new": "1 1 1 false", "made/other": "1 1 1 false", "renamed": "3 1 1 false", "swap/file": "2 1 1 false",
 	})
 	p.same("what is not covered", len(p.review(first).Uncovered), 202)
-	p.revert(nil, first, second)
+	p.revert(nil, first)
 	for name, want := range map[string]string{
 		"a": "zero\n1\ntwo\n3\nfour\n5\n6\n", "clash": "user\n", "secret.env": "spoilt", "build/7": "artefact", "old": "x\ny\nz\n", "renamed": "(none)",
 		"made/mine": "mine", "made/other": "(none)", "swap/file": "(none)", ".gitignore": "*.env\nbuild/\n",
@@ -324,8 +344,8 @@ func TestManyHunksStayApart(t *testing.T) {
 		fmt.Fprintf(&after, "line %d\nnew\n", i)
 	}
 	p.write("f", before.String())
-	span := p.turn(func() { p.write("f", after.String()) })
-	p.same("the hunks", len(p.review(span).Files[0].Hunks), 500)
+	turn := p.turn(func() { p.write("f", after.String()) })
+	p.same("the hunks", len(p.review(turn).Files[0].Hunks), 500)
 }
 
 func TestPruning(t *testing.T) {
@@ -399,9 +419,9 @@ func TestInsertedLinesThatWereEditedAreNotCalledReverted(t *testing.T) {
 	p := newPlot(t, t)
 	defer p.vault.Close()
 	p.write("f", "a\nb\n")
-	span := p.turn(func() { p.write("f", "a\none\ntwo\nb\n") })
+	turn := p.turn(func() { p.write("f", "a\none\ntwo\nb\n") })
 	p.write("f", "a\none\nmine\nb, mine\n")
-	p.same("the state", p.review(span).Files[0].Hunks[0].State, review.Conflict)
+	p.same("the state", p.review(turn).Files[0].Hunks[0].State, workspace.Conflict)
 }
 
 func TestWhatALaterTurnUndidIsTakenBackAfterThatTurn(t *testing.T) {
@@ -414,6 +434,6 @@ func TestWhatALaterTurnUndidIsTakenBackAfterThatTurn(t *testing.T) {
 		p.must(os.Remove(filepath.Join(p.dir, "scratch")))
 	})
 	p.revert(nil, second)
-	p.revert(nil, first, second)
+	p.revert(nil, first)
 	p.same("the files", p.read("f")+p.read("scratch"), "a\nb\n(none)")
 }

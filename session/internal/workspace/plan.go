@@ -1,4 +1,4 @@
-package review
+package workspace
 
 import (
 	"maps"
@@ -8,17 +8,11 @@ import (
 	"github.com/threadls/threadls/session/internal/snapshot"
 )
 
-// A Choice is what to take back of a file.
-type Choice struct {
-	File  *File
-	Hunks []*Hunk
-	Force bool // All of it goes back to how it was before the first span, whatever has been done since.
-}
-
 // A Plan is the workspace without some changes.
 type Plan struct {
 	Tree    snapshot.ID
 	Done    []Choice // Those that change something.
+	Idle    []Choice // Those that change nothing.
 	Blocked []*File  // Something that must stay is in their place.
 }
 
@@ -26,20 +20,18 @@ type Plan struct {
 func (r *Review) Plan(choices []Choice, all bool) (p Plan, err error) {
 	wanted := map[*File]map[string]snapshot.Entry{}
 	for _, c := range choices {
-		entries := map[string]snapshot.Entry{}
-		if entries[c.File.Path], err = r.without(c.File, func(h *Hunk) bool { return slices.Contains(c.Hunks, h) }); err != nil {
-			return p, err
+		entries, changes := map[string]snapshot.Entry{}, false
+		for part := &c; part != nil; part = part.old {
+			if entries[part.File.Path], err = r.result(*part); err != nil {
+				return p, err
+			}
+			changes = changes || entries[part.File.Path] != part.File.now
 		}
-		if c.Force {
-			entries[c.File.Path] = c.File.first
+		if changes {
+			wanted[c.File], p.Done = entries, append(p.Done, c)
+		} else {
+			p.Idle = append(p.Idle, c)
 		}
-		if entries[c.File.Path] == c.File.now {
-			continue
-		}
-		if old := c.File.Old; old != nil {
-			entries[old.Path] = old.base
-		}
-		wanted[c.File], p.Done = entries, append(p.Done, c)
 	}
 	for blocked := -1; blocked < len(p.Blocked); {
 		blocked = len(p.Blocked)
@@ -51,10 +43,10 @@ func (r *Review) Plan(choices []Choice, all bool) (p Plan, err error) {
 		if err := r.addFolders(entries, all); err != nil {
 			return p, err
 		}
-		if p.Tree, err = r.vault.With(r.now, entries); err != nil {
+		if p.Tree, err = r.Vault.With(r.Now, entries); err != nil {
 			return p, err
 		}
-		got, err := r.vault.At(p.Tree, paths)
+		got, err := r.Vault.At(p.Tree, paths)
 		if err != nil {
 			return p, err
 		}
@@ -78,7 +70,7 @@ func (r *Review) addFolders(entries map[string]snapshot.Entry, all bool) error {
 			concerned[p] = true
 		}
 	}
-	now, err := r.vault.At(r.now, slices.Collect(maps.Keys(r.folders)))
+	now, err := r.Vault.At(r.Now, slices.Collect(maps.Keys(r.folders)))
 	for p, c := range r.folders {
 		e, set := entries[p]
 		untouched := now[p].Kind == c.To.Kind && now[p].Perm == c.To.Perm

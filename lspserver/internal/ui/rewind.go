@@ -1,0 +1,123 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/session"
+	"github.com/threadls/threadls/transcript"
+)
+
+// recent returns the last of a list, the latest first.
+func recent[T any](list []T) []T {
+	const most = 20
+	list = slices.Clone(list[max(0, len(list)-most):])
+	slices.Reverse(list)
+	return list
+}
+
+func (u *UI) pickRewind(s transcript.Session) error {
+	all, err := do(u, command.Checkpoints, on(s.ID))
+	if err != nil {
+		return err
+	}
+	standing := slices.DeleteFunc(all.Checkpoints, func(c session.Checkpoint) bool { return c.Rewound })
+	return u.ask(question{"Rewind to where?", each(recent(standing), func(c session.Checkpoint) choice {
+		title := fmt.Sprintf("Before “%s” (%s)", text.Line(c.Title, 50), text.Count(c.Files, "file"))
+		if c.TurnID == "" {
+			title = "To the checkpoint " + c.Name
+		}
+		return choice{title, func() error { return u.previewRewind(s, session.Rewind{TurnID: c.TurnID, Checkpoint: c.Name}) }}
+	})})
+}
+
+// previewRewind offers each way to rewind that is possible, with what that does.
+func (u *UI) previewRewind(s transcript.Session, to session.Rewind) error {
+	var q question
+	var failure error
+	for _, only := range []session.RewindPart{"", session.RewindFiles, session.RewindConversation} {
+		to.Only, to.DryRun = only, true
+		preview, err := do(u, command.Rewind, command.RewindArgs{Target: on(s.ID), Rewind: to})
+		if failure = cmp.Or(failure, err); err != nil || only != session.RewindConversation && len(preview.Files) == 0 {
+			continue
+		}
+		to.DryRun, q.text = false, cmp.Or(q.text, strings.Join(append([]string{preview.Summary}, preview.Warnings...), " "))
+		what, _, _ := strings.Cut(strings.TrimPrefix(preview.Summary, "This rewinds "), ". ")
+		q.choices = append(q.choices, pick(u, "Rewind "+strings.TrimSuffix(what, "."), command.Rewind, command.RewindArgs{Target: on(s.ID), Rewind: to}))
+	}
+	if q.choices == nil {
+		return failure
+	}
+	return u.ask(q)
+}
+
+func (u *UI) pickUndo(s transcript.Session) error {
+	all, err := do(u, command.Checkpoints, on(s.ID))
+	if err != nil {
+		return err
+	}
+	return u.ask(question{"What is to be undone?", each(recent(all.Undos), func(undo session.Undo) choice {
+		return pick(u, "Undo: "+undo.Title, command.Undo, command.UndoArgs{Target: on(s.ID), UndoID: undo.UndoID})
+	})})
+}
+
+func (u *UI) confirmDiscard(s transcript.Session) error {
+	_, err := do(u, command.DiscardWorktree, command.DiscardWorktreeArgs{Target: on(s.ID)})
+	loss, asks := fault.Question(err)
+	if !asks {
+		return err
+	}
+	return u.ask(question{loss, []choice{
+		{"Keep the worktree", func() error { return nil }},
+		pick(u, "Discard the worktree", command.DiscardWorktree, command.DiscardWorktreeArgs{Target: on(s.ID), Confirm: true}),
+	}})
+}
+
+// showRestored also gives back the prompt of a turn that was rewound, to edit and send again.
+func (u *UI) showRestored(args command.Target, r session.Restored) error {
+	u.say("%s", strings.Join(append([]string{r.Summary}, r.Warnings...), " "))
+	got, err := do(u, command.Get, on(args.SessionID))
+	if b := u.chatOf(got.Session.ID); err == nil && r.UndoID != "" && r.Prompt != "" && b != nil && b.draft() == "" {
+		b.update(func() { b.added = text.Printable(r.Prompt) })
+	}
+	return nil
+}
+
+// skippedChoices offer to take back too what a restore would leave.
+func skippedChoices(skipped []session.SkippedFile, include func(title string, paths []string) choice) []choice {
+	var paths []string
+	for _, f := range skipped {
+		if f.CanChoose {
+			paths = append(paths, f.Path)
+		}
+	}
+	if paths == nil {
+		return nil
+	}
+	return []choice{include(text.Line(strings.Join(paths, ", "), 60), paths)}
+}
+
+// apply brings a worktree's changes back, and asks what to do if they conflict.
+func (u *UI) apply(s transcript.Session) error {
+	with := func(title string, a session.Apply) choice {
+		return pick(u, title, command.ApplyWorktree, command.ApplyWorktreeArgs{Target: on(s.ID), Apply: a})
+	}
+	preview, err := do(u, command.ApplyWorktree, command.ApplyWorktreeArgs{Target: on(s.ID), Apply: session.Apply{DryRun: true}})
+	overriding := skippedChoices(preview.Skipped, func(names string, paths []string) choice {
+		return with("Let the worktree win in "+names, session.Apply{Include: paths})
+	})
+	if err != nil {
+		return err
+	} else if overriding == nil {
+		return with("", session.Apply{}).run()
+	}
+	return u.ask(question{"The project and the worktree have changed the same lines.", append([]choice{
+		with("Put conflict markers into the project", session.Apply{OnConflict: session.ConflictMarkers}),
+		with("Send the conflicts back to the agent", session.Apply{OnConflict: session.ConflictSendBack}),
+	}, overriding...)})
+}

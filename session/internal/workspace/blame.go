@@ -1,0 +1,95 @@
+package workspace
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/threadls/threadls/session/internal/snapshot"
+)
+
+// A Credit says which turn wrote a line. The zero value is nobody's.
+type Credit struct {
+	TurnID string
+	At     time.Time
+}
+
+// Blame credits each line of a text, which is the file at a path as the user sees it now.
+// The file may once have had any of the earlier paths, whatever has become of its text since.
+// Blame also returns the turns that still have their snapshots.
+func (h History) Blame(at Place, path string, earlier []string, text string) (credits []Credit, covered []string, err error) {
+	r, err := h.replay(at)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, m := range r.moments {
+		if m.ends && m.turnID != "" {
+			covered = append(covered, m.turnID)
+		}
+	}
+	steps, err := r.lineage(path, len(r.moments), earlier)
+	first := slices.IndexFunc(steps, func(s *step) bool { return s.author.agent })
+	if err != nil || first < 0 || steps[len(steps)-1].to.Kind != snapshot.File {
+		return nil, covered, err
+	}
+	steps = steps[first:]
+	r.keeps = nil // They do not bear on who wrote what.
+	r.readAhead(steps)
+	w, err := r.weave(path, steps)
+	if err != nil {
+		return nil, nil, err
+	}
+	if lines := slices.Collect(strings.Lines(text)); w.version(noMarks).isText() {
+		w.weaveIn(&step{moment: new(moment)}, diff(bare(w.version(noMarks).lines), bare(lines)), false)
+	}
+	for _, l := range shown(w.lines, noMarks) {
+		if credits = append(credits, Credit{}); l.added != nil && l.added.isAgents() {
+			credits[len(credits)-1] = Credit{l.added.step.turnID, l.added.step.at}
+		}
+	}
+	return credits, covered, nil
+}
+
+// lineage returns a file's steps before a moment, across renames.
+func (r *replay) lineage(path string, before int, earlier []string) ([]*step, error) {
+	steps := r.steps[path]
+	end, _ := slices.BinarySearchFunc(steps, before, func(s *step, index int) int { return s.index - index })
+	steps = steps[:end]
+	for i, s := range slices.Backward(steps) {
+		if s.from.Kind != snapshot.Absent {
+			continue
+		}
+		gone, err := r.source(s, earlier)
+		if err != nil || gone == nil && s.restore == nil { // A restore may bring back a file that has a past.
+			return steps, err
+		} else if gone != nil {
+			past, err := r.lineage(gone.path, s.index, earlier)
+			renamed := *s
+			renamed.from = gone.from
+			return slices.Concat(past, []*step{&renamed}, steps[i+1:]), err
+		}
+	}
+	return steps, nil
+}
+
+// source returns the deletion of the file that a step has added under another name, or nil.
+func (r *replay) source(added *step, earlier []string) (*step, error) {
+	const mostCompared = 200
+	gone := r.deletions[added.index]
+	if i := slices.IndexFunc(gone, func(s *step) bool { return slices.Contains(earlier, s.path) || s.from.ID == added.to.ID }); i >= 0 {
+		return gone[i], nil
+	} else if len(gone) == 0 || len(gone) > mostCompared {
+		return nil, nil
+	}
+	to, err := r.read(added.to)
+	for _, s := range gone {
+		var from version
+		if err == nil {
+			from, err = r.read(s.from)
+		}
+		if alike(from.lines, to.lines) {
+			return s, nil
+		}
+	}
+	return nil, err
+}

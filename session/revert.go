@@ -1,0 +1,42 @@
+package session
+
+import (
+	"context"
+
+	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/transcript"
+)
+
+// Revert takes back hunks. One hunk or file is refused if that would harm
+// anyone's later work; of all, such files are skipped unless they are included.
+func (s *Session) Revert(ctx context.Context, caller Caller, sel Selection, include []string, dryRun bool) (Restored, error) {
+	if err := sel.check(); err != nil {
+		return Restored{}, err
+	}
+	release, err := s.occupy(caller, false)
+	if err != nil {
+		return Restored{}, err
+	}
+	defer release()
+	r := &restoration{event: transcript.RestoreStarted{Action: transcript.ActionRevert}}
+	err = s.review(context.WithoutCancel(ctx), caller, sel.TurnID, func(in *inspection) error {
+		choices, err := in.choose(sel)
+		if err == nil {
+			err = in.prepare(r, choices, include, sel.All)
+		}
+		switch {
+		case err != nil, dryRun:
+			return err
+		case !sel.All && r.Skipped != nil && r.Skipped[0].CanChoose:
+			return fault.New(fault.Conflict, "%[1]s is left as it is, because %[2]s; `threadls revert` with --include %[1]s takes back your changes to it too", r.Skipped[0].Path, r.Skipped[0].Reason)
+		case !sel.All && r.Skipped != nil:
+			return fault.New(fault.Conflict, "%s is left as it is, because %s", r.Skipped[0].Path, r.Skipped[0].Reason)
+		case !sel.All && r.Files == nil:
+			return fault.New(fault.Conflict, "that has been reverted already")
+		}
+		r.event.HunkIDs = hunkIDs(r.plan.Done)
+		r.event.Note = noteOf("The user rejected these changes of yours, and they have been taken back. Do not make them again unless you are asked to.", r.plan.Done)
+		return s.carryOut(in, r)
+	})
+	return r.result(dryRun), err
+}
