@@ -3,7 +3,6 @@
 package integration
 
 import (
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
@@ -19,8 +18,6 @@ import (
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/transcript"
 )
-
-var seed = flag.Uint64("seed", 1, "decides whom the crash test kills, and at which points")
 
 // The seed fixes the workload, the victims and the points, which count notifications. The system's scheduling still varies.
 func TestKillsAtRandomPointsLoseNothing(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,11 +24,20 @@ import (
 func working(t *testing.T) *h.World {
 	t.Parallel()
 	w := h.NewWorld(t)
-	w.Record(turn("",
-		transcript.ToolStarted{CallID: "work", Name: "shell", Kind: transcript.KindExecute, Title: "make", Command: "make", Input: []byte("{}")},
-		transcript.ApprovalRequested{Kind: transcript.ApprovalPlan},
-		transcript.ToolCompleted{CallID: "work", Status: transcript.ToolOK},
-	)...)
+	w.Record(turn("", commandAtWork...)...)
+	return w
+}
+
+var commandAtWork = []transcript.Payload{
+	transcript.ToolStarted{CallID: "work", Name: "shell", Kind: transcript.KindExecute, Title: "make", Command: "make", Input: []byte("{}")},
+	transcript.ApprovalRequested{Kind: transcript.ApprovalPlan},
+	transcript.ToolCompleted{CallID: "work", Status: transcript.ToolOK},
+}
+
+// workingOrThinking is working, but in a turn with the prompt "Think" no call runs. What a test does then is the user's.
+func workingOrThinking(t *testing.T) *h.World {
+	w := working(t)
+	w.Record(slices.Concat(turn("Work", commandAtWork...), turn("Think", transcript.ApprovalRequested{Kind: transcript.ApprovalPlan}))...)
 	return w
 }
 

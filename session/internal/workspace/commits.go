@@ -51,11 +51,16 @@ func (r *replay) committed(w *weave, file snapshot.Entry, now version) func(run)
 		case r.start == r.end:
 			return file.Perm&0o100 == now.form.Perm&0o100
 		default:
+			removed := map[string]bool{}
+			for _, text := range bare(texts(shown(w.lines[r.start:r.end], setOf(r.marks)))) {
+				removed[text] = true
+			}
 			from, _ := slices.BinarySearchFunc(differences, start, func(e edit, at int) int { return e.end - at })
 			for _, e := range differences[from:] {
+				stillThere := slices.ContainsFunc(e.lines, func(text string) bool { return removed[text] })
 				if e.start > end {
 					break
-				} else if e.start < end && start < e.end || e.start == e.end || start == end {
+				} else if e.start < end && start < e.end && start < end || stillThere {
 					return false
 				}
 			}

@@ -251,6 +251,9 @@ func (r *replay) weave(path string, steps []*step) (*weave, error) {
 			}
 		default:
 			w.follow(s, to)
+			if move, committed := r.commits[s.index]; committed && r.keeps != nil { // The user may have edited first, and committed then.
+				r.keepCommitted(w, move)
+			}
 		}
 	}
 	keepUntil(len(r.moments))
