@@ -57,7 +57,7 @@ func (s *Session) inspectWorktree(ctx context.Context, at site, w transcript.Wor
 			from, hasFrom := in.tree(a.from)
 			to, hasTo := in.tree(a.to)
 			if before, hasBase := in.tree(a.base); hasFrom && hasTo && hasBase {
-				applies = append(applies, workspace.Apply{From: from, To: to, Base: before})
+				applies = append(applies, workspace.Apply{From: from, To: to, Base: before, Except: a.except})
 			}
 		}
 		latest, err := in.vault.Take(w.Path)
@@ -207,11 +207,7 @@ func (s *Session) sendBack(in worktreeInspection, r *restoration, marked []works
 
 // commitToBranch commits the files that have changed in the worktree since it was made.
 func (s *Session) commitToBranch(ctx context.Context, in worktreeInspection, r *restoration, branch string) error {
-	start := in.here().base
-	if applies := in.here().applies; applies != nil {
-		start = applies[0].base
-	}
-	paths, err := changedFiles(in.vault, start, in.latest)
+	paths, err := changedFiles(in.vault, in.here().start, in.latest)
 	if err != nil {
 		return err
 	} else if paths == nil {

@@ -17,6 +17,7 @@ type place struct {
 	history workspace.History
 
 	worktree *transcript.Worktree
+	start    string    // The worktree's first base.
 	base     string    // The worktree's snapshot, as far as that has been brought back.
 	applies  []applied // Those that were completed.
 	landed   bool      // Some of its work has gone to the project.
@@ -24,7 +25,10 @@ type place struct {
 	restores []transcript.RestoreStarted // Those that went with it.
 }
 
-type applied struct{ from, to, base string }
+type applied struct {
+	from, to, base string
+	except         []string // The files that have been sent back since.
+}
 
 func (tl *timeline) here() *place { return &tl.places[tl.at] }
 
@@ -34,7 +38,12 @@ func (tl *timeline) rebase(r transcript.RestoreStarted) {
 	if r.Base == "" {
 		return
 	} else if r.Action == transcript.ActionApplyWorktree {
-		here.applies, here.landed = append(slices.Clip(here.applies), applied{r.From, r.To, here.base}), true
+		here.applies, here.landed = append(slices.Clip(here.applies), applied{r.From, r.To, here.base, nil}), true
+	} else if r.Action == transcript.ActionSendBack {
+		here.applies = slices.Clone(here.applies)
+		for i, a := range here.applies {
+			here.applies[i].except = slices.Concat(a.except, r.Paths)
+		}
 	}
 	tl.bases[r.UndoID], here.base = here.base, r.Base
 }
@@ -66,7 +75,8 @@ func (tl *timeline) move(event transcript.Payload) {
 			tl.restores = slices.Concat(tl.here().restores, slices.DeleteFunc(slices.Clone(tl.restores), func(r transcript.RestoreStarted) bool { return r.Action == actionDiscard }))
 			slices.SortStableFunc(tl.restores, func(a, b transcript.RestoreStarted) int { return cmp.Compare(a.UndoID, b.UndoID) })
 		}
-		tl.here().worktree, tl.here().base = &p.Worktree, p.Base
+		here = tl.here()
+		here.worktree, here.start, here.base = &p.Worktree, cmp.Or(here.start, p.Base), p.Base
 	case transcript.WorktreeCommitted:
 		here.landed = true
 	case transcript.WorktreeRemoved: // What was done to its origin can still be undone.

@@ -121,11 +121,11 @@ func blamed(ed *h.Editor, path string) (prompts []string) {
 func TestBlameFollowsEditsCommitsAndRenames(t *testing.T) {
 	w := working(t)
 	w.Write("old.txt", "mine\n")
-	first, second := w.Editor(), w.TextEditor(true)
+	first, second := w.Editor(), w.Editor()
 	s := first.Start(transcript.ModeAsk, "")
 	turnID := work(w, first, "Plant", "old.txt", "mine\nroses\ntulips\nlilies\n")
 	second.Start(transcript.ModeAsk, "")
-	work(w, second.Editor, "Replant", "old.txt", "mine\nroses\nasters\nlilies\n")
+	work(w, second, "Replant", "old.txt", "mine\nroses\nasters\nlilies\n")
 	w.Git("add", ".")
 	w.Git("commit", "-m", "Plant")
 	w.Git("mv", "old.txt", "new.txt")
@@ -141,9 +141,10 @@ func TestBlameFollowsEditsCommitsAndRenames(t *testing.T) {
 	contains(t, "a line too far", w.CLI("blame", "new.txt:99").Stderr, "no line 99", "8 lines")
 	contains(t, "a missing file", w.CLI("blame", "old.txt").Stderr, "does not exist")
 
-	second.Open("new.txt")
-	second.ActOn("roses", nil, "threadls: Open the turn that wrote this line")
-	second.Expect("Part of a session", "Plant")
+	plain := w.TextEditor(false)
+	plain.Open("new.txt")
+	plain.ActOn("roses", nil, "threadls: Open the turn that wrote this line")
+	plain.Expect("Part of a session", "Plant")
 }
 
 func TestBlameGoesByRecordedDiffsWhereThereAreNoSnapshots(t *testing.T) {

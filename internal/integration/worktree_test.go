@@ -150,7 +150,7 @@ func TestSessionsFollowAProjectThatIsRenamed(t *testing.T) {
 		contains(t, "the list", w.CLI("list").Stdout, plain.ID[28:], inWorktree[28:])
 	}
 	ed = w.Editor()
-	equal(t, "the newest session's folder", ed.Join("").Cwd, w.Workspace)
+	equal(t, "the newest session's folder", h.Do(ed, command.Subscribe, command.SubscribeArgs{}).Session.Cwd, w.Workspace)
 	work(w, ed, "Go on", "b", "1\n2\n")
 	contains(t, "what the agent is told", fmt.Sprint(h.All[transcript.MessageCompleted](ed)), "has been renamed")
 	w.CLI("rewind", "1", "--yes")

@@ -11,6 +11,7 @@ import (
 type Apply struct {
 	From, To snapshot.ID // Of the folder that they were brought to.
 	Base     snapshot.ID // The worktree as it counted as brought back until then.
+	Except   []string    // Files whose base has been set anew since.
 }
 
 // Base returns the worktree as far as a folder, which is now a tree, has its changes. By the log that is base.
@@ -35,7 +36,7 @@ func Base(v *snapshot.Vault, base snapshot.ID, applies []Apply, now snapshot.ID)
 			return base, err
 		}
 		for _, c := range changes {
-			if leaf(c.From) != leaf(c.To) && leaf(found[c.Path]) == leaf(c.From) {
+			if leaf(c.From) != leaf(c.To) && leaf(found[c.Path]) == leaf(c.From) && !slices.Contains(a.Except, c.Path) {
 				entries[c.Path] = leaf(then[c.Path])
 			}
 		}
