@@ -58,15 +58,15 @@ cross:
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/threadls
 
 # It needs jq and ripgrep, and 6 GB free in /var/tmp.
-bench: SLOW = NeovimDuring|VSCode
+bench: SLOW = NeovimDuring|VSCode|RewindOf
 bench: tools
 	CGO_ENABLED=0 go test -tags agents -run '^$$' -bench . -skip '$(SLOW)' -benchtime 31x -timeout 60m ./internal/bench
 	CGO_ENABLED=0 go test -tags agents -run '^$$' -bench '$(SLOW)' -benchtime 7x -timeout 60m ./internal/bench
 
-# The tests of crashes, load and limits at their full size. Another SEED gives other kills.
+# The tests of crashes, load, limits and the review's model at their full size. Another SEED gives other steps.
 SEED = 1
 soak: tools
-	CGO_ENABLED=0 go test $(PARALLEL) -tags agents -count=1 -timeout 120m -v -run 'KillsAtRandom|UnderLoad|Limit' ./internal/integration -soak -seed $(SEED)
+	CGO_ENABLED=0 go test $(PARALLEL) -tags agents -count=1 -timeout 120m -v -run 'KillsAtRandom|UnderLoad|Limit|AgreesWithItsModel' ./internal/integration -soak -seed $(SEED)
 
 # FUZZTIME is the time for each target, 10s by default.
 fuzz:

@@ -111,7 +111,7 @@ func (s *Session) apply(ctx context.Context, caller Caller, a Apply) (*restorati
 		return r, err
 	}
 	return r, s.inspectWorktree(ctx, at, *w, func(in worktreeInspection) error {
-		if pinned := s.pinned(); pinned != nil {
+		if pinned := s.pinned(); len(pinned) > 0 {
 			in.warn("These are ignored or too large, and stay in the worktree: %s", text.Line(strings.Join(pinned, ", "), 300))
 		}
 		if a.Branch != "" {

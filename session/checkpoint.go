@@ -56,6 +56,7 @@ type checkpoint struct {
 	transcript.CheckpointTaken
 	taken   snapshot.Taken
 	changed []string
+	renamed []string // The old paths among those.
 }
 
 // checkpoint snapshots the session's workspace. A failure is in the event.
@@ -84,6 +85,9 @@ func (at site) snapshot(ctx context.Context, since string, take func(*snapshot.V
 		}
 		c.SnapshotID = tree.String()
 		c.changed, err = changedFiles(v, since, tree)
+		if from, _ := snapshot.ParseID(since); err == nil && len(c.changed) > 1 {
+			c.renamed, err = workspace.RenamedFiles(v, from, tree)
+		}
 		return err
 	})
 	if err != nil {
@@ -182,7 +186,9 @@ func (s *Session) closeBracket(t *turn) (c checkpoint) {
 	}
 	c = b.observe(context.Background(), true)
 	for _, path := range slices.Sorted(slices.Values(c.changed)) {
-		if b.watch.ChangedByAgent(path) {
+		if slices.Contains(c.renamed, path) {
+			continue
+		} else if b.watch.ChangedByAgent(path) {
 			c.Files++
 		} else {
 			c.UserSaved = append(c.UserSaved, path)

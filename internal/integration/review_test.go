@@ -95,6 +95,7 @@ func TestTheUsersOwnWorkIsLeftAlone(t *testing.T) {
 	h.Refused(ed.Editor, command.Revert, everything, fault.Conflict, "running a turn")
 	end()
 	ed.AwaitEnd(transcript.TurnDone)
+	equal(t, "the count of files, in which a rename is one", h.All[transcript.CheckpointTaken](ed.Editor)[1].Files, 5)
 	w.Write("clash", "mine\n")
 	ed.Open("unsaved")
 	ed.Type(" and me")

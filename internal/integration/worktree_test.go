@@ -42,7 +42,9 @@ func TestWhatIsAppliedComesFromTheFiles(t *testing.T) {
 	ed = w.Editor()
 	h.Refused(ed, command.DiscardWorktree, command.DiscardWorktreeArgs{}, fault.Conflict, "changes in 2 files")
 	equal(t, "the temporary file is there", w.Exists(".threadls-TOKEN-1"), false)
-	contains(t, "the next apply", w.CLI("worktree", "apply").Stdout, "Brought back changes in b, c.")
+	again := w.CLI("worktree", "apply")
+	contains(t, "the next apply", again.Stdout, "Brought back changes in b, c.")
+	equal(t, "its warnings", again.Stderr, "")
 
 	w.Write("b", "two, and mine")
 	check(t, os.Remove(w.Path("c")))

@@ -134,39 +134,3 @@ func (f *File) IsBinary() bool { return f.lead().Binary }
 func (f *File) Has(state State) bool {
 	return slices.ContainsFunc(f.Hunks, func(h *Hunk) bool { return h.State == state })
 }
-
-// findRenames joins a deleted and an added file that are alike.
-func (r *Review) findRenames() {
-	const mostPairs = 2500
-	var added, deleted []*File
-	byContent := map[snapshot.ID][]*File{}
-	for _, f := range r.Files {
-		switch h := f.lead(); {
-		case h.State == Conflict:
-		case h.status == Added:
-			added = append(added, f)
-		case h.status == Deleted:
-			id := h.marks[0].step.from.ID
-			deleted, byContent[id] = append(deleted, f), append(byContent[id], f)
-		}
-	}
-	renamed := map[*File]bool{}
-	for _, f := range added {
-		h := f.lead()
-		id := h.marks[len(h.marks)-1].step.to.ID
-		candidates := byContent[id]
-		if len(added)*len(deleted) <= mostPairs {
-			candidates = slices.Concat(candidates, deleted)
-		}
-		for _, old := range candidates {
-			gone := old.lead()
-			if renamed[old] || gone.State != h.State || !h.Binary && len(h.after) == 0 || gone.marks[0].step.from.ID != id && !alike(gone.before, h.after) {
-				continue
-			}
-			renamed[old], f.Old, h.rest = true, old, gone
-			h.Diff = describe(gone.before, diff(gone.before, h.after))
-			break
-		}
-	}
-	r.Files = slices.DeleteFunc(r.Files, func(f *File) bool { return renamed[f] })
-}

@@ -437,3 +437,21 @@ func TestWhatALaterTurnUndidIsTakenBackAfterThatTurn(t *testing.T) {
 	p.revert(nil, first)
 	p.same("the files", p.read("f")+p.read("scratch"), "a\nb\n(none)")
 }
+
+// The hashes are those that release 0.1.0 gave these very hunks.
+func TestKeepsOfTheFirstReleaseCarryOver(t *testing.T) {
+	p := newPlot(t, t)
+	defer p.vault.Close()
+	turn := func(id string, pairs ...string) {
+		p.log(id, transcript.CheckpointTaken{Kind: transcript.CheckpointBefore, SnapshotID: p.take().String()})
+		p.write(pairs...)
+		p.log(id, transcript.CheckpointTaken{Kind: transcript.CheckpointAfter, SnapshotID: p.take().String()})
+	}
+	p.write("a.txt", "1\n2\n3\n4\n5\n6\n7\n8\n", "twice.txt", "x\n1\n2\n3\n4\nx\n")
+	turn("first", "a.txt", "1\ntwo\n3\n4\n5\n6\nseven\n8\n", "twice.txt", "y\n1\n2\n3\n4\ny\n", "new.txt", "new\n")
+	turn("second", "a.txt", "1\ntwo\n3\nfour\n5\n6\nseven\n8\n")
+	p.log("", transcript.ChangesKept{HunkIDs: []string{"6e68fe8f", "860a7c99", "33268c5b"}})
+	p.log("", transcript.ChangesKept{HunkIDs: []string{"d40f6c7a"}})
+	p.revert(func(h *workspace.Hunk) bool { return h.State == workspace.Pending }, workspace.Scope{})
+	p.same("the files", p.read("a.txt")+p.read("twice.txt")+p.read("new.txt"), "1\ntwo\n3\nfour\n5\n6\n7\n8\n"+"x\n1\n2\n3\n4\ny\n"+"new\n")
+}
