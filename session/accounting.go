@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/session/internal/snapshot"
 	"github.com/threadls/threadls/session/internal/workspace"
 	"github.com/threadls/threadls/transcript"
@@ -28,23 +29,41 @@ const delegateTool = "mcp__threadls__delegate"
 const reportDelay = time.Second
 
 // expectWriting notes a call that has been announced. It may yet wait long for its turn, or for the user.
-func (s *Session) expectWriting(call transcript.ToolStarted, asking bool) {
-	if w := s.writers[call.CallID]; w != nil {
+func (s *Session) expectWriting(call transcript.ToolStarted) {
+	hidden := s.link != nil && slices.Contains(s.link.traits.HidesCalls, s.state.Info.Mode)
+	if hidden || call.Kind == transcript.KindEdit || call.Kind == transcript.KindExecute { // Any other would ask, if it could write.
+		s.addWriter(call, hidden)
+	}
+	if hidden {
+		s.foundWriting(call.CallID)
+	}
+}
+
+// awaitWriting notes that a call waits for an answer.
+func (s *Session) awaitWriting(r agent.Request) {
+	if w := s.writers[r.Call.CallID]; w != nil {
 		s.stopWriting(w, w.Since.IsZero()) // One that we have allowed before may have run.
+		delete(s.writers, r.Call.CallID)
 	}
-	if !s.policy().MayWrite(call) || call.Kind == transcript.KindAgent || call.Name == delegateTool { // The calls of those speak for themselves.
-		return
+	inert := r.HooksOnly && r.Call.Kind == transcript.KindOther && s.state.Info.Mode != transcript.ModeNative
+	if r.Kind == transcript.ApprovalTool && !inert {
+		s.addWriter(r.Call, false).asking = true
 	}
-	w := &writer{Claim: workspace.Claim{CallID: call.CallID}, startedAt: time.Now(), asking: asking}
+}
+
+// addWriter leaves out a call that cannot write, or whose own calls we will see.
+func (s *Session) addWriter(call transcript.ToolStarted, hidesCalls bool) *writer {
+	w := &writer{Claim: workspace.Claim{CallID: call.CallID}, startedAt: time.Now()}
+	if !s.policy().MayWrite(call) || call.Kind == transcript.KindAgent && !hidesCalls || call.Name == delegateTool {
+		return w
+	}
 	if call.Kind == transcript.KindEdit {
 		for _, l := range call.Locations {
 			w.Edits, w.Paths = true, append(w.Paths, realLocation(s.env.Expand(s.state.Info.Cwd, l.Path)))
 		}
 	}
 	s.writers[call.CallID] = w
-	if !asking && s.link != nil && slices.Contains(s.link.traits.HidesCalls, s.state.Info.Mode) {
-		s.foundWriting(call.CallID)
-	}
+	return w
 }
 
 // realLocation resolves the links in a path whose end need not exist yet.

@@ -33,11 +33,10 @@ func (s *Session) ask(approvalID string, r agent.Request, ruled ruling, reply fu
 		go reply(agent.Reply{Reason: errNotListening.Error()})
 		return
 	}
-	if r.Kind == transcript.ApprovalTool {
-		forbidden := ruled.Decision == transcript.Deny && ruled.By == transcript.ByRule
-		if s.expectWriting(r.Call, true); !forbidden && s.screen(approvalID, r, reply) {
-			return
-		}
+	s.awaitWriting(r)
+	forbidden := ruled.Decision == transcript.Deny && ruled.By == transcript.ByRule
+	if r.Kind == transcript.ApprovalTool && !forbidden && s.screen(approvalID, r, reply) {
+		return
 	}
 	if r.HooksOnly {
 		go reply(agent.Reply{Allow: true})

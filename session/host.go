@@ -91,7 +91,7 @@ func (s *Session) startCall(parent string, call transcript.ToolStarted) bool {
 		s.steered()
 		s.record(s.scopeUnder(parent), call)
 		s.expectAsking(call)
-		s.expectWriting(call, false)
+		s.expectWriting(call)
 		if paths := s.unsaved(call); paths != nil {
 			s.unasked[call.CallID] = paths
 		}

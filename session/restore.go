@@ -3,6 +3,7 @@ package session
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -227,15 +228,18 @@ func (r *restoration) result(dryRun bool) Restored {
 	return r.Restored
 }
 
-// noteOf returns what the agent is told of changes that are gone.
-func noteOf(opening string, choices []workspace.Choice) string {
+// noteOf returns what the agent is told of changes that are gone. It quotes no file that may hold what the agent has never seen.
+func (s *Session) noteOf(opening, dir string, choices []workspace.Choice) string {
 	var b strings.Builder
+	pinned := s.pinned()
 	for _, c := range choices {
 		if c.Hunks = slices.DeleteFunc(slices.Clone(c.Hunks), func(h *workspace.Hunk) bool { return h.State == workspace.Others }); len(c.Hunks) == 0 {
 			continue
 		}
 		if fmt.Fprintf(&b, "\n%s", c.File.Path); c.Status() != workspace.Modified {
 			b.WriteString(" (all of its changes)")
+			continue
+		} else if b.Len() > 4*maxNote || slices.Contains(pinned, c.File.Path) || s.mayQuote(filepath.Join(dir, c.File.Path)) != nil {
 			continue
 		}
 		for _, h := range c.Hunks {

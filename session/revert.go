@@ -35,7 +35,7 @@ func (s *Session) Revert(ctx context.Context, caller Caller, sel Selection, incl
 			return fault.New(fault.Conflict, "that has been reverted already")
 		}
 		r.event.HunkIDs = hunkIDs(r.plan.Done)
-		r.event.Note = noteOf("The user rejected these changes of yours, and they have been taken back. Do not make them again unless you are asked to.", r.plan.Done)
+		r.event.Note = s.noteOf("The user rejected these changes of yours, and they have been taken back. Do not make them again unless you are asked to.", in.dir, r.plan.Done)
 		return s.carryOut(in, r)
 	})
 	return r.result(dryRun), err

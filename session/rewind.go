@@ -75,7 +75,7 @@ func (s *Session) Rewind(ctx context.Context, caller Caller, to Rewind) (Restore
 		err = finish(&inspection{dir: at.cwd})
 	default:
 		err = s.inspect(context.WithoutCancel(ctx), at, tl, at.cwd, func(in *inspection) error {
-			if err := in.planFiles(r, points, to.Include); err != nil {
+			if err := s.planFiles(in, r, points, to.Include); err != nil {
 				return err
 			}
 			return finish(in)
@@ -124,7 +124,7 @@ func (s *Session) wasInTurn(seq int64) bool {
 	return false
 }
 
-func (in *inspection) planFiles(r *restoration, points []*point, include []string) error {
+func (s *Session) planFiles(in *inspection, r *restoration, points []*point, include []string) error {
 	first := points[0]
 	if _, ok := in.tree(first.before.SnapshotID); (!ok || !first.HasFiles) && first.Name != "" {
 		return fault.New(fault.NotFound, "the checkpoint %q has been pruned", first.Name)
@@ -139,7 +139,7 @@ func (in *inspection) planFiles(r *restoration, points []*point, include []strin
 	}
 	r.event.HunkIDs = hunkIDs(r.plan.Done)
 	if r.toSeq == 0 {
-		r.event.Note = noteOf("The user has rewound the files, so these changes are gone:", r.plan.Done)
+		r.event.Note = s.noteOf("The user has rewound the files, so these changes are gone:", in.dir, r.plan.Done)
 	} else if r.Skipped != nil {
 		var paths []string
 		for _, f := range r.Skipped {

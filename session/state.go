@@ -114,7 +114,7 @@ func (st *state) event(e transcript.Event, p transcript.Payload) {
 		st.Project, st.Instructions = p.Project, cmp.Or(p.Instructions, st.Instructions)
 	case transcript.SessionImported:
 		st.sever()
-		info.ParentID, st.Project = p.ParentID, p.Project
+		info.ParentID, st.Project, st.Pinned = p.ParentID, p.Project, nil
 	case transcript.AgentBound:
 		st.bind(e.Seq, p)
 	case transcript.AgentUnbound:

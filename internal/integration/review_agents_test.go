@@ -43,36 +43,6 @@ func TestOneOfTwoHunksIsReverted(t *testing.T) {
 	})
 }
 
-func TestTheUsersSavesStayAndAnIgnoredFileComesBack(t *testing.T) {
-	h.EachAgent(t, func(t *testing.T, w *h.World, _ string) {
-		w.Write(".gitignore", "local.conf\n")
-		w.Write("local.conf", "precious\n")
-		w.Write("plan.txt", beds)
-		plan, local, thinking := w.Path("plan.txt"), w.Path("local.conf"), model.NewHold()
-		w.Model.Script(
-			model.Reply{model.Read(local)}, model.Reply{model.Edit(local, "precious", "spoilt")},
-			model.Reply{model.Run("sed -i s/roses/daisies/ " + plan)}, model.Reply{model.Say("Planted.").Until(thinking)},
-		)
-		ed := w.Editor()
-		ed.Start(transcript.ModeAsk, "Replant")
-		approval, _ := h.Await[transcript.ApprovalRequested](ed)
-		w.Write("notes.txt", "saved while it asks\n")
-		h.Do(ed, command.Approve, command.ApproveArgs{ApprovalID: approval.ApprovalID, Decision: transcript.Allow})
-		ed.Decide(transcript.Allow)
-		w.Eventually("the calls have ended", func() bool { return len(h.All[transcript.ToolCompleted](ed)) == 3 })
-		w.Receive("the model's last answer", thinking.Reached)
-		review(ed) // It waits for the snapshot after the command.
-		w.Write("plan.txt", strings.Replace(w.Read("plan.txt"), "tulips", "lilies", 1))
-		thinking.Release()
-		ed.AwaitEnd(transcript.TurnDone)
-		equal(t, "the review", review(ed), []string{"local.conf modified: pending", "notes.txt added: other (user)", "plan.txt modified: pending other (user)"})
-		equal(t, "who wrote the first line and the last", fmt.Sprint(blamed(ed, "plan.txt")), "[Replant       ]")
-		w.StopDaemon()
-		h.Do(ed, command.Revert, everything)
-		equal(t, "the files", w.Read("local.conf")+w.Read("notes.txt")+w.Read("plan.txt"), "precious\nsaved while it asks\n"+strings.Replace(beds, "tulips", "lilies", 1))
-	})
-}
-
 func TestAnEditBySedIsRewoundAndThatIsUndone(t *testing.T) {
 	h.EachAgent(t, func(t *testing.T, w *h.World, _ string) {
 		w.Write("plan.txt", beds)
@@ -166,4 +136,44 @@ func TestASessionWorksInItsOwnWorktree(t *testing.T) {
 		contains(t, "the next turn", w.CLI("run", "--continue", "Go on").Stdout, "Changed 1 file.")
 		equal(t, "it ran in the origin", w.Exists("back"), true)
 	})
+}
+
+func TestConformanceOfWhoChangedWhat(t *testing.T) {
+	t.Parallel()
+	for _, agent := range h.Agents {
+		t.Run(agent, func(t *testing.T) {
+			t.Parallel()
+			w := h.NewWorld(t)
+			w.Install(agent)
+			w.Write(".gitignore", "local.conf\n")
+			w.Write("local.conf", "precious\n")
+			w.Write("plan.txt", beds)
+			plan, local, thinking := w.Path("plan.txt"), w.Path("local.conf"), model.NewHold()
+			w.Model.Script(
+				model.Reply{model.Read(local)}, model.Reply{model.Edit(local, "precious", "spoilt")},
+				model.Reply{model.Run("sed -i s/roses/daisies/ " + plan)}, model.Reply{model.Say("Planted.").Until(thinking)},
+			)
+			ed := w.Editor()
+			h.Do(ed, command.Start, command.StartArgs{Agent: agent, Prompt: "Replant"})
+			approval, _ := h.Await[transcript.ApprovalRequested](ed)
+			w.Write("notes.txt", "saved while it asks\n")
+			h.Do(ed, command.Approve, command.ApproveArgs{ApprovalID: approval.ApprovalID, Decision: transcript.Allow})
+			ed.Decide(transcript.Allow)
+			w.Eventually("the calls have ended", func() bool { return len(h.All[transcript.ToolCompleted](ed)) == 3 })
+			w.Receive("the model's last answer", thinking.Reached)
+			review(ed) // It waits for the snapshot after the command.
+			w.Write("plan.txt", strings.Replace(w.Read("plan.txt"), "tulips", "lilies", 1))
+			thinking.Release()
+			ed.AwaitEnd(transcript.TurnDone)
+			equal(t, "the review", review(ed), []string{"local.conf modified: pending", "notes.txt added: other (user)", "plan.txt modified: pending other (user)"})
+			equal(t, "who wrote the first line and the last", fmt.Sprint(blamed(ed, "plan.txt")), "[Replant       ]")
+			w.StopDaemon()
+			h.Do(ed, command.Revert, everything)
+			equal(t, "the files", w.Read("local.conf")+w.Read("notes.txt")+w.Read("plan.txt"), "precious\nsaved while it asks\n"+strings.Replace(beds, "tulips", "lilies", 1))
+			restore, _ := h.Await[transcript.RestoreStarted](ed)
+			note := restore.Note
+			contains(t, "what the agent is told", note, "local.conf", "+daisies")
+			lacks(t, "what the agent is told", note, "precious")
+		})
+	}
 }

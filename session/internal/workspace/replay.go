@@ -169,8 +169,12 @@ func movedIn(changes []snapshot.Change, dir string, since time.Time) (paths []st
 	return paths
 }
 
+// isOlder reports whether a file was last written, or else removed, before a time.
 func isOlder(dir, path string, than time.Time) bool {
 	info, err := os.Lstat(filepath.Join(dir, path))
+	if err != nil && path != "." {
+		return isOlder(dir, filepath.Dir(path), than)
+	}
 	return err == nil && info.ModTime().Before(than)
 }
 
