@@ -52,6 +52,9 @@ func (r *Review) All(f *File) Choice {
 		off, switched := wasOff[m]
 		return switched && m.off != off
 	})
+	if r.scope.Undo != "" && f.now == f.steps[0].to { // Nothing has happened since, so the undo is exact.
+		c.force = &f.steps[0].from
+	}
 	if f.Old != nil && f.lead().State != Others {
 		c.old = new(r.All(f.Old))
 	}

@@ -76,7 +76,7 @@ func (r *replay) eachHashed(w *weave, turnID string, visit func(hash string, lis
 	}
 	visit(textHash(w.path, base.form.Perm, tip.form.Perm), slices.DeleteFunc(slices.Clone(list), func(m *mark) bool { return m.number != 0 }))
 	old, made, seen, growth := shown(w.lines, earlier), shown(w.lines, later), map[string]int{}, 0
-	for _, e := range anchoredDiff(base.lines, tip.lines) {
+	for _, e := range anchoredDiff(base.lines, tip.lines, func(string) bool { return true }) {
 		hash := textHash(w.path, base.lines[e.start:e.end], e.lines)
 		if seen[hash]++; seen[hash] > 1 {
 			hash = textHash(hash, seen[hash])

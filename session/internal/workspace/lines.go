@@ -3,6 +3,7 @@ package workspace
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 )
@@ -25,7 +26,7 @@ func diff(a, b []string) []edit {
 	}
 	edits := []edit{{0, len(a), b}}
 	if len(a) > 0 && len(b) > 0 && len(a)+len(b) > 2 {
-		edits = anchoredDiff(a, b)
+		edits = anchoredDiff(a, b, hasWord)
 	}
 	for i := range edits {
 		edits[i].start, edits[i].end = edits[i].start+same, edits[i].end+same
@@ -33,10 +34,15 @@ func diff(a, b []string) []edit {
 	return edits
 }
 
+// hasWord tells a line that says something from a brace, which must not outvote it.
+func hasWord(line string) bool {
+	return strings.ContainsFunc(line, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
+}
+
 // anchoredDiff first cuts the texts at lines that each has only once, since the library gives up after a hundred edits.
-func anchoredDiff(a, b []string) (edits []edit) {
+func anchoredDiff(a, b []string, mayAnchor func(string) bool) (edits []edit) {
 	i, j := 0, 0
-	for _, anchor := range append(anchors(a, b), [2]int{len(a), len(b)}) {
+	for _, anchor := range append(anchors(a, b, mayAnchor), [2]int{len(a), len(b)}) {
 		if from, to := a[i:anchor[0]], b[j:anchor[1]]; !slices.Equal(from, to) {
 			for _, d := range lcs.DiffLines(from, to) {
 				edits = append(edits, edit{i + d.Start, i + d.End, to[d.ReplStart:d.ReplEnd]})
@@ -48,7 +54,7 @@ func anchoredDiff(a, b []string) (edits []edit) {
 }
 
 // anchors returns the longest run of such lines that are in the same order, as their places in a and in b.
-func anchors(a, b []string) (run [][2]int) {
+func anchors(a, b []string, mayAnchor func(string) bool) (run [][2]int) {
 	type use struct{ inA, inB, place int }
 	uses := map[string]use{}
 	for _, line := range a {
@@ -63,7 +69,7 @@ func anchors(a, b []string) (run [][2]int) {
 	}
 	var tails []*link // The end of the best run of each length.
 	for i, line := range a {
-		if u := uses[line]; u.inA == 1 && u.inB == 1 {
+		if u := uses[line]; u.inA == 1 && u.inB == 1 && mayAnchor(line) {
 			n, _ := slices.BinarySearchFunc(tails, u.place, func(l *link, place int) int { return l.at[1] - place })
 			next := &link{at: [2]int{i, u.place}}
 			if n > 0 {

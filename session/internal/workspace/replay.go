@@ -248,7 +248,7 @@ func (r *replay) weave(path string, steps []*step) (*weave, error) {
 			w.advance(s, to)
 		case s.restore != nil:
 			named := w.named(r.named[s.index][s.path], s.seq)
-			switchAll(named, s.restore.Action == transcript.ActionRewind)
+			s.switchAll(named, s.restore.Action == transcript.ActionRewind)
 			s.switched = map[*mark]bool{}
 			for _, m := range append(named, w.follow(s, to)...) {
 				s.switched[m] = m.off

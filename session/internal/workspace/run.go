@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"math"
 	"slices"
 	"strings"
 )
@@ -67,12 +68,15 @@ func (w *weave) isIdle(r run, in marks) bool {
 
 // conflicts reports whether switching a run, which is of a set of marks, would tear work that stays.
 func (w *weave) conflicts(r run, in marks) bool {
-	first := slices.MinFunc(r.marks, func(a, b *mark) int { return a.step.index - b.step.index }).step
+	since := math.MaxInt // The earliest moment at which one of its marks came to be as it is.
+	for _, m := range r.marks {
+		since = min(since, max(m.step.index, m.offSince))
+	}
 	unreviewed := !slices.ContainsFunc(r.marks, func(m *mark) bool { return !m.isPending() })
 	stays := func(m *mark) bool { return m != nil && !m.off && !in(m) }
 	// What is kept has been judged with the rest in view, and stands without it.
 	builds := func(m *mark) bool {
-		return stays(m) && m.step.index > first.index && !(unreviewed && m.kept && m.isAgents())
+		return stays(m) && m.step.index > since && !(unreviewed && m.kept && m.isAgents())
 	}
 
 	for _, m := range r.marks {
@@ -125,9 +129,12 @@ func (w *weave) anyConflict(in marks) bool {
 	return slices.ContainsFunc(w.runs(in), func(r run) bool { return w.conflicts(r, in) })
 }
 
-func switchAll(list []*mark, rewinding bool) {
+// switchAll has a step take some marks back, or make them again.
+func (s *step) switchAll(list []*mark, rewinding bool) {
 	for _, m := range list {
-		m.off = !m.off
+		if m.off, m.offSince = !m.off, 0; m.off {
+			m.offSince = s.index
+		}
 		m.rewound = m.off && rewinding
 	}
 }
@@ -150,7 +157,7 @@ func (w *weave) follow(s *step, to version) []*mark {
 	for _, in := range candidates {
 		if w.version(in).equal(to) {
 			switched := w.where(in)
-			switchAll(switched, false)
+			s.switchAll(switched, false)
 			return switched
 		}
 	}
@@ -163,6 +170,6 @@ func (w *weave) follow(s *step, to version) []*mark {
 			cancelled = append(cancelled, r.marks...)
 		}
 	}
-	switchAll(cancelled, false)
+	s.switchAll(cancelled, false)
 	return append(slices.DeleteFunc(made, func(m *mark) bool { return m.off }), slices.DeleteFunc(cancelled, func(m *mark) bool { return m.step == s })...)
 }

@@ -44,9 +44,10 @@ type mark struct {
 	number   int   // The line's, in the file after the step or, if it is removed, before. A form's is 0.
 	replaces *mark // The removal of the line whose place this one takes, if the edit was line for line.
 
-	kept    bool
-	off     bool // It has been taken back.
-	rewound bool // By a rewind, after which nobody wants to see it.
+	kept     bool
+	off      bool // It has been taken back.
+	offSince int  // The moment at which it was.
+	rewound  bool // By a rewind, after which nobody wants to see it.
 }
 
 // A marks is a set of them.
