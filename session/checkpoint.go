@@ -186,11 +186,11 @@ func (s *Session) closeBracket(t *turn) (c checkpoint) {
 	}
 	c = b.observe(context.Background(), true)
 	for _, path := range slices.Sorted(slices.Values(c.changed)) {
-		if slices.Contains(c.renamed, path) {
-			continue
-		} else if b.watch.ChangedByAgent(path) {
+		switch {
+		case slices.Contains(c.renamed, path):
+		case b.watch.ChangedByAgent(path):
 			c.Files++
-		} else {
+		default:
 			c.UserSaved = append(c.UserSaved, path)
 		}
 	}

@@ -35,11 +35,12 @@ func (tl *timeline) here() *place { return &tl.places[tl.at] }
 // rebase notes how much of the worktree counts as brought back after a restore.
 func (tl *timeline) rebase(r transcript.RestoreStarted) {
 	here := tl.here()
-	if r.Base == "" {
+	switch {
+	case r.Base == "":
 		return
-	} else if r.Action == transcript.ActionApplyWorktree {
+	case r.Action == transcript.ActionApplyWorktree:
 		here.applies, here.landed = append(slices.Clip(here.applies), applied{r.From, r.To, here.base, nil}), true
-	} else if r.Action == transcript.ActionSendBack {
+	case r.Action == transcript.ActionSendBack:
 		here.applies = slices.Clone(here.applies)
 		for i, a := range here.applies {
 			here.applies[i].except = slices.Concat(a.except, r.Paths)

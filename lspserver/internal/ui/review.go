@@ -180,13 +180,14 @@ func (u *UI) revert(sessionID string, sel session.Selection, others ...choice) e
 	overriding := skippedChoices(preview.Skipped, func(names string, paths []string) choice {
 		return with("Revert, and take back my own changes to "+names, paths)
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if len(others)+len(overriding) == 0 {
+	case len(others)+len(overriding) == 0:
 		return with("", nil).run()
-	} else if len(preview.Files) > 0 {
+	case len(preview.Files) > 0:
 		others = append(others, with("Revert all", nil))
-	} else {
+	default:
 		others = append(others, choice{"Leave it", func() error { return nil }})
 	}
 	return u.ask(question{preview.Summary, append(others, overriding...)})

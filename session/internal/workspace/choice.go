@@ -97,7 +97,7 @@ func (c Choice) Overriding() Choice {
 	if len(c.switched) > 0 && c.File.steps[0].restore == nil {
 		first = slices.MinFunc(c.switched, func(a, b *mark) int { return a.step.index - b.step.index }).step.index
 	}
-	c.switched = c.File.where(func(m *mark) bool { return chosen(m) || !m.off && m.step.index >= first && !(m.kept && m.isAgents()) })
+	c.switched = c.File.where(func(m *mark) bool { return chosen(m) || !m.off && m.step.index >= first && !m.isKept() })
 	return c
 }
 

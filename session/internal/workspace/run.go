@@ -76,7 +76,7 @@ func (w *weave) conflicts(r run, in marks) bool {
 	stays := func(m *mark) bool { return m != nil && !m.off && !in(m) }
 	// What is kept has been judged with the rest in view, and stands without it.
 	builds := func(m *mark) bool {
-		return stays(m) && m.step.index > since && !(unreviewed && m.kept && m.isAgents())
+		return stays(m) && m.step.index > since && (!unreviewed || !m.isKept())
 	}
 
 	for _, m := range r.marks {

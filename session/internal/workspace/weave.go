@@ -73,6 +73,7 @@ func (w *weave) where(in marks) (list []*mark) {
 }
 
 func (m *mark) isAgents() bool  { return m.step.author.agent }
+func (m *mark) isKept() bool    { return m.isAgents() && m.kept }
 func (m *mark) isPending() bool { return m.isAgents() && !m.off && !m.kept }
 
 // shown reports whether the file has the line, once some marks are switched.
@@ -202,7 +203,8 @@ func (w *weave) weaveIn(s *step, edits []edit, whole bool) {
 		}
 		growth += e.growth()
 	}
-	w.lines = append(woven, rest...)
+	skip(len(rest))
+	w.lines = woven
 }
 
 func hiddenAtStart(lines []*line) (n int) {
