@@ -63,7 +63,7 @@ func TestAWorkspaceThatIsDeletedDuringATurn(t *testing.T) {
 	result, _ := h.Await[transcript.ToolCompleted](ed)
 	contains(t, "the command's failure", result.Output, "the folder", "does not exist")
 	ed.AwaitEnd(transcript.TurnDone)
-	h.Refused(ed, command.Prompt, command.PromptArgs{Text: "In vain"}, fault.Conflict, "is gone; restore it, or fork")
+	h.Refused(ed, command.Prompt, command.PromptArgs{Text: "In vain"}, fault.Conflict, "Otherwise restore it, or fork")
 	equal(t, "whether it was made again", w.Exists("~/doomed"), false)
 
 	check(t, os.Mkdir(w.Path("~/doomed"), 0o700))
