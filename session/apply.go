@@ -210,7 +210,18 @@ func (s *Session) commitToBranch(ctx context.Context, in worktreeInspection, r *
 	paths, err := changedFiles(in.vault, in.here().start, in.latest)
 	if err != nil {
 		return err
-	} else if paths == nil {
+	}
+	// A file may be as it was at first, while an earlier commit there, ours or the agent's, has it changed.
+	if head := in.here().firstHead; head != "" {
+		committed, _ := in.vault.Commits(in.Path, head, "HEAD") // Git may have collected the first.
+		for path, c := range committed {
+			if c.From.IsLeaf() || c.To.IsLeaf() {
+				paths = append(paths, path)
+			}
+		}
+		paths = slices.Compact(slices.Sorted(slices.Values(paths)))
+	}
+	if paths == nil {
 		return fault.New(fault.Conflict, "no file has changed in the worktree, so there is nothing to commit")
 	}
 	for _, submodule := range project.Submodules(in.Path, in.env) {

@@ -16,13 +16,14 @@ type place struct {
 	cwd     string
 	history workspace.History
 
-	worktree *transcript.Worktree
-	start    string    // The worktree's first base.
-	base     string    // The worktree's snapshot, as far as that has been brought back.
-	applies  []applied // Those that were completed.
-	landed   bool      // Some of its work has gone to the project.
-	removal  transcript.WorktreeRemoved
-	restores []transcript.RestoreStarted // Those that went with it.
+	worktree  *transcript.Worktree
+	start     string    // The worktree's first base.
+	firstHead string    // The commit at which work began there.
+	base      string    // The worktree's snapshot, as far as that has been brought back.
+	applies   []applied // Those that were completed.
+	landed    bool      // Some of its work has gone to the project.
+	removal   transcript.WorktreeRemoved
+	restores  []transcript.RestoreStarted // Those that went with it.
 }
 
 type applied struct {
@@ -58,9 +59,9 @@ func (tl *timeline) move(event transcript.Payload) {
 	enter := func(cwd string) { tl.places, tl.at = append(tl.places, place{cwd: cwd}), len(tl.places) }
 	switch p := event.(type) {
 	case transcript.SessionForked: // What another session did to the workspace is not this one's to undo.
-		history, same := here.history, p.Copied || p.Cwd == here.cwd
+		history, head, same := here.history, here.firstHead, p.Copied || p.Cwd == here.cwd
 		if clear(tl.places); same {
-			*here = place{cwd: p.Cwd, history: history}
+			*here = place{cwd: p.Cwd, history: history, firstHead: head}
 		} else {
 			enter(p.Cwd)
 		}

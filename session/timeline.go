@@ -112,6 +112,9 @@ func (tl *timeline) add(e transcript.Entry) {
 		title := cmp.Or(titleOf(p.Input), "(the agent went on by itself)")
 		tl.points = append(tl.points, &point{Checkpoint: Checkpoint{TurnID: e.TurnID, Title: title, Seq: e.Seq, At: e.At}, prompt: text.Head(p.Prompt, 1000), agent: tl.agent, place: tl.at})
 	case transcript.CheckpointTaken:
+		if here := tl.here(); here.worktree != nil {
+			here.firstHead = cmp.Or(here.firstHead, p.Head)
+		}
 		switch {
 		case p.Kind == transcript.CheckpointNamed:
 			tl.points = append(tl.points, &point{Checkpoint: Checkpoint{Name: p.Name, Seq: e.Seq, At: e.At, HasFiles: true}, place: tl.at, before: p, beforeSeq: e.Seq})
