@@ -172,7 +172,7 @@ func (in *inspection) choose(sel Selection) (choices []workspace.Choice, err err
 			return nil, err
 		}
 		hunks := f.In(workspace.Pending, workspace.Conflict)
-		if len(hunks) == 0 && !f.Has(workspace.Others) {
+		if len(hunks) == 0 && !f.Has(workspace.Others) && !f.Has(workspace.Reverted) { // A revert that is repeated must not go on to what is kept.
 			hunks = f.In(workspace.Kept)
 		}
 		return []workspace.Choice{f.Choose(hunks...)}, nil
