@@ -41,7 +41,8 @@ type blaming struct {
 	earlier []string // The paths that git knows it to have had.
 	text    string
 	lines   []BlamedLine
-	covered map[string]bool // The turns that have snapshots.
+	latest  []workspace.Credit // By line. It stays where the line is disputed, and has no author.
+	covered map[string]bool    // The turns that have snapshots.
 }
 
 // Blame credits each line of a file, or only one, to the turn that last wrote it.
@@ -53,7 +54,7 @@ func (m *Manager) Blame(ctx context.Context, caller Caller, path string, line in
 	} else if line < 0 || line > len(lines) {
 		return Blame{}, fault.New(fault.InvalidInput, "there is no line %d: %s has %s", line, filepath.Base(b.path), text.Count(len(lines), "line"))
 	}
-	b.text, b.lines = strings.Join(lines, ""), make([]BlamedLine, len(lines))
+	b.text, b.lines, b.latest = strings.Join(lines, ""), make([]BlamedLine, len(lines)), make([]workspace.Credit, len(lines))
 	b.earlier = project.EarlierNames(ctx, project.Find(filepath.Dir(b.path), caller.env()).Root, b.path, caller.env())
 	if err = b.bySnapshots(ctx); err == nil {
 		err = b.byRecordedDiffs(ctx)
@@ -68,12 +69,21 @@ func (m *Manager) Blame(ctx context.Context, caller Caller, path string, line in
 }
 
 // credit gives lines to the turns of a session, unless another has written them later.
-// Sessions come oldest first, so that a fork takes nothing from its original.
+// Sessions come oldest first, so that a fork takes nothing from its original, and a child has the last word.
 func (b *blaming) credit(credits []workspace.Credit, turns map[string]BlamedLine) {
 	for i, c := range credits[:min(len(credits), len(b.lines))] {
-		if turn, known := turns[c.TurnID]; known && c.At.After(b.lines[i].At) {
-			turn.At = c.At
-			b.lines[i] = turn
+		turn, known := turns[c.TurnID]
+		turn.At = c.At
+		switch rival := b.latest[i]; {
+		case !known, c.TurnID == rival.TurnID && !c.At.After(rival.At):
+		case !c.Overlaps(rival):
+			if c.At.After(rival.At) {
+				b.lines[i], b.latest[i] = turn, c
+			}
+		case !c.SameCall(rival): // Commands of two sessions ran at once, and either may have written it.
+			b.lines[i] = BlamedLine{}
+		case b.lines[i].SessionID != "":
+			b.lines[i], b.latest[i] = turn, c
 		}
 	}
 }

@@ -12,6 +12,25 @@ import (
 type Credit struct {
 	TurnID string
 	At     time.Time
+
+	callID string
+	since  time.Time // The line was written after this. It is zero for a recorded edit.
+}
+
+// Overlaps reports whether two credits may be of one and the same write.
+func (c Credit) Overlaps(d Credit) bool {
+	return !c.since.IsZero() && !d.since.IsZero() && c.since.Before(d.At) && d.since.Before(c.At)
+}
+
+// SameCall reports whether two credits name one call, as those of a child and of its parent do.
+func (c Credit) SameCall(d Credit) bool { return c.callID != "" && c.callID == d.callID }
+
+func (r *replay) creditOf(s *step) Credit {
+	previous := s.index - 1
+	for r.moments[previous].kept != nil {
+		previous--
+	}
+	return Credit{s.turnID, s.at, s.author.callID, r.moments[previous].at}
 }
 
 // Blame credits each line of a text, which is the file at a path as the user sees it now.
@@ -44,7 +63,7 @@ func (h History) Blame(at Place, path string, earlier []string, text string) (cr
 	}
 	for _, l := range shown(w.lines, noMarks) {
 		if credits = append(credits, Credit{}); l.added != nil && l.added.isAgents() {
-			credits[len(credits)-1] = Credit{l.added.step.turnID, l.added.step.at}
+			credits[len(credits)-1] = r.creditOf(l.added.step)
 		}
 	}
 	return credits, covered, nil
