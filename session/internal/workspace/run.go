@@ -139,9 +139,38 @@ func (s *step) switchAll(list []*mark, rewinding bool) {
 	}
 }
 
-// follow is advance for a step that is not the agent's. Where that merely takes the agent's changes
-// back, by hand or with git, it switches them off. It returns the marks that it has switched on or off.
+// An aside is a step that took away some of the agent's work, perhaps only for a while, as `git stash`
+// or a look at another branch does. It has the step's marks, and whether the step left each off.
+type aside map[*mark]bool
+
+// follow is advance for a step that is not the agent's. Where that merely takes the agent's changes back, by hand or
+// with git, it switches them off, and where it merely puts them back, on. It returns the marks that it has switched.
 func (w *weave) follow(s *step, to version) []*mark {
+	if s.restore != nil { // It names its lines.
+		return w.withdraw(s, to)
+	}
+	for i, a := range slices.Backward(w.aside) {
+		in := func(m *mark) bool { off, has := a[m]; return has && m.off == off }
+		if back := w.where(in); len(back) == len(a) && w.version(in).equalToGit(to) {
+			w.aside = slices.Delete(w.aside, i, i+1)
+			s.switchAll(back, false)
+			return append(back, w.advance(s, to)...)
+		}
+	}
+	switched := w.withdraw(s, to)
+	if slices.ContainsFunc(switched, func(m *mark) bool { return m.isAgents() || m.line.added != nil && m.line.added.isAgents() }) {
+		const most = 4
+		a := aside{}
+		for _, m := range switched {
+			a[m] = m.off
+		}
+		w.aside = append(w.aside[max(0, len(w.aside)+1-most):], a)
+	}
+	return switched
+}
+
+// withdraw is follow for a step that puts nothing back.
+func (w *weave) withdraw(s *step, to version) []*mark {
 	standing := w.where(func(m *mark) bool { return m.isAgents() && !m.off })
 	if standing == nil || w.version(noMarks).equal(to) {
 		return w.advance(s, to)

@@ -14,6 +14,7 @@ type weave struct {
 	forms []*line // Every kind and permissions that it has had, the latest last.
 	lines []*line
 	marks []*mark // Oldest first.
+	aside []aside // Oldest first.
 	first struct {
 		version version
 		entry   snapshot.Entry
@@ -93,6 +94,12 @@ type version struct {
 func (v version) isText() bool { return v.form.Kind == snapshot.File && v.form.ID == snapshot.ID{} }
 
 func (v version) equal(u version) bool { return v.form == u.form && slices.Equal(v.lines, u.lines) }
+
+// equalToGit is equal but for the permissions that git does not keep.
+func (v version) equalToGit(u version) bool {
+	v.form.Perm, u.form.Perm = v.form.Perm&0o100, u.form.Perm&0o100
+	return v.equal(u)
+}
 
 func shown(lines []*line, switched marks) []*line {
 	list := make([]*line, 0, len(lines))
