@@ -127,7 +127,10 @@ func (s *Session) onHunk(ctx context.Context, caller Caller, c Comment) (draft t
 				}
 			}
 		}
-		return fault.New(fault.NotFound, "there is no such hunk among the changes; `threadls changes` lists them")
+		if c.Path != "" {
+			return fault.New(fault.NotFound, "line %d of %s is in no pending hunk, so there is nothing to revert", c.Line, text.Line(in.relative(c.Path), 200))
+		}
+		return fault.New(fault.NotFound, "there is no such hunk among the changes; `threadls changes` lists them, and an id from one turn's needs that turn named")
 	})
 	if err == nil {
 		err = s.mayQuote(filepath.Join(s.Info().Cwd, draft.Path))
@@ -145,7 +148,26 @@ func (s *Session) comments() []transcript.CommentAdded {
 		line := workspace.Locate(lines, d.Code, d.HunkID != "", d.Line)
 		drafts[i].Line, drafts[i].EndLine = line, line+d.EndLine-d.Line
 	}
+	if slices.ContainsFunc(drafts, func(d transcript.CommentAdded) bool { return d.Reverted }) {
+		tl, _ := s.timeline() // They then stay as they were made.
+		for i, d := range drafts {
+			drafts[i].Reverted = d.Reverted && !tl.isPutBack(d.HunkID)
+		}
+	}
 	return drafts
+}
+
+// isPutBack reports whether the last revert of a hunk has been undone.
+func (tl timeline) isPutBack(hunkID string) (back bool) {
+	var last string
+	for _, r := range tl.restores {
+		if slices.Contains(r.HunkIDs, hunkID) {
+			last, back = r.UndoID, false
+		} else if last != "" && r.Undoes == last {
+			last, back = r.UndoID, !back
+		}
+	}
+	return back
 }
 
 // WithdrawComment drops a draft, given the start or the end of its id.

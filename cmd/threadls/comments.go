@@ -33,6 +33,7 @@ func splitLines(typed string) (path string, first, last int, err error) {
 
 func commentCommand() *cobra.Command {
 	var args command.CommentArgs
+	var turn string
 	cmd := &cobra.Command{
 		Use:     "comment FILE:LINE|HUNK TEXT...",
 		Short:   "Note a review comment, to send with the others",
@@ -52,6 +53,9 @@ func commentCommand() *cobra.Command {
 				return usagef("give the line too, as in %s:12", path)
 			}
 			args.SessionID, args.Text = got.Session.ID, strings.Join(words[1:], " ")
+			if args.TurnID, err = turnID(cmd, args.Target, turn); err != nil {
+				return err
+			}
 			draft, err := do(cmd.Context(), command.Comment, args)
 			if err == nil {
 				say("%s %s. `threadls comments --send` sends %s.", map[bool]string{false: "Noted on", true: "Reverted and noted on"}[draft.Reverted],
@@ -61,6 +65,7 @@ func commentCommand() *cobra.Command {
 		},
 	}
 	sessionFlag(cmd, &args.Target)
+	cmd.Flags().StringVar(&turn, "turn", "", "the hunk is among this turn's changes")
 	cmd.Flags().BoolVar(&args.Revert, "revert", false, "also revert the hunk")
 	return cmd
 }

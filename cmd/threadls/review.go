@@ -124,7 +124,7 @@ func selection(cmd *cobra.Command, target command.Target, turn string, names []s
 // asTyped rewords a failure to find a file, since the name may have been meant as a hunk's.
 func asTyped(err error, names []string) error {
 	if fault.CodeOf(err) == fault.NotFound && len(names) == 1 && strings.Contains(err.Error(), filepath.Clean(names[0])) {
-		return fmt.Errorf("there is no hunk or changed file %s; `threadls changes` lists them", text.Line(names[0], 200))
+		return fmt.Errorf("there is no hunk or changed file %s; `threadls changes` lists them, and an id from its --turn needs that flag here too", text.Line(names[0], 200))
 	}
 	return err
 }
