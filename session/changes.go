@@ -153,7 +153,7 @@ func (s *Session) Original(ctx context.Context, caller Caller, turnID, path stri
 type Selection struct {
 	TurnID string `json:"turnId,omitempty"` // Among this turn's changes. By default among the session's.
 	HunkID string `json:"hunkId,omitempty"` // One hunk.
-	Path   string `json:"path,omitempty"`   // Those of a file that are not reviewed yet or, if there are none, all of them.
+	Path   string `json:"path,omitempty"`   // Those of a file that are not reviewed yet or, if all are kept, those.
 	All    bool   `json:"all,omitzero"`     // All that are not reviewed yet.
 }
 

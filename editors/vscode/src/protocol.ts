@@ -1223,7 +1223,7 @@ export interface KeepArgs {
   turnId?: string;
   /** One hunk. */
   hunkId?: string;
-  /** Those of a file that are not reviewed yet or, if there are none, all of them. */
+  /** Those of a file that are not reviewed yet or, if all are kept, those. */
   path?: string;
   /** All that are not reviewed yet. */
   all?: boolean;
@@ -1656,7 +1656,7 @@ export interface RevertArgs {
   turnId?: string;
   /** One hunk. */
   hunkId?: string;
-  /** Those of a file that are not reviewed yet or, if there are none, all of them. */
+  /** Those of a file that are not reviewed yet or, if all are kept, those. */
   path?: string;
   /** All that are not reviewed yet. */
   all?: boolean;
