@@ -10,6 +10,7 @@ import (
 	h "github.com/threadls/threadls/internal/harness"
 	"github.com/threadls/threadls/internal/harness/model"
 	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/session"
 )
 
 // withAgent returns a world in which an agent may do anything unasked, and Neovim has the plugin.
@@ -21,6 +22,9 @@ func withAgent(t *testing.T, agent string) *h.World {
 	w.Configure(keepNoCopies + "\n" + `mode = "full"`)
 	return w
 }
+
+// gardener is a git configuration with which threadls can commit.
+const gardener = "[user]\nname = Gardener\nemail = gardener@example.com\n"
 
 const (
 	// signedLines are the first lines of the current buffer's signs.
@@ -63,6 +67,16 @@ func TestNeovimPluginReviewsAChange(t *testing.T) {
 			n.Press("<C-w>hq")
 			n.AwaitLua("vim.fn.tabpagenr('$') .. tostring(vim.wo.diff)", "1false")
 
+			// Another program moves a change to the cursor's line number, which still shows other text.
+			changed := w.Read("plan.txt")
+			w.Write("plan.txt", strings.Repeat("new\n", 7)+changed)
+			n.Press("8G:Threadls revert<CR>")
+			n.Expect("the file has changed, so nothing was done")
+			n.AwaitLua(signedLines, "8 15")
+			equal(t, "the file after an action on a stale view", w.Read("plan.txt"), strings.Repeat("new\n", 7)+changed)
+			n.Press(":silent !sed -i /new/d plan.txt<CR>:checktime<CR>")
+			n.AwaitLua(signedLines, "1 8")
+
 			n.Press("ggO# Mine<Esc>]h") // Lines are found in a buffer with unsaved changes too.
 			n.Expect("1 of 3", "unsaved")
 			equal(t, "the cursor and the signs", n.Lua(cursorPlace)+" "+n.Lua(signedLines), "plan.txt:2 2 9")
@@ -79,7 +93,7 @@ func TestNeovimPluginReviewsAChange(t *testing.T) {
 			n.Press("G<CR>")
 			n.Expect("▔ ferns")
 			n.Press(":Threadls revert all<CR>")
-			n.Expect("Revert all that is not reviewed yet?", odd+"  1 change", "y revert")
+			n.Expect("Revert all that is not reviewed yet?", "restore  "+odd+" *", "Changed by a command", "y revert")
 			n.Press("y")
 			n.Expect("|2| reverted")
 			equal(t, "the other file", w.Read(odd), "moss\r\nweeds\r\nferns\r\n")
@@ -113,15 +127,15 @@ func TestNeovimPluginRewindsAndUndoes(t *testing.T) {
 	n.Press("Amine<Esc>:write<CR>:Threadls rename Spadework<CR>") // Commands are taken in order.
 	n.Expect("Spadework")
 	hold.Release()
-	n.Expect("Changed 3 files · you saved notes.txt", "Done")
+	n.Expect("Changed 2 files · not by the agent: notes.txt", "Done")
 	n.Press(":Threadls changes<CR>")
-	n.Expect("notes.txt|1| pending · +1 -1 · may have changes of yours")
+	n.Expect("notes.txt|1| not the agent's · +1 -1")
 
 	n.Press(":cclose<CR>:Threadls rewind<CR>")
-	n.Expect("Before “Dig it”  (3 files", "Checkpoint tidy", "Before “Survey”")
+	n.Expect("Before “Dig it”  (2 files", "Checkpoint tidy", "Before “Survey”")
 	n.Press("1<CR>")
 	choose(t, n, "Files and conversation")
-	n.Expect("forget   1 turn", "delete   made", "restore  plan.txt", "skip     notes.txt", "Y include skipped")
+	n.Expect("forget   1 turn", "delete   made *", "restore  plan.txt *", "skip     notes.txt", "Y include my changes")
 	n.Photograph("plugin-rewind")
 	n.Press("Y")
 	n.Expect("restore  notes.txt", "y rewind")
@@ -135,12 +149,14 @@ func TestNeovimPluginRewindsAndUndoes(t *testing.T) {
 	n.Press(":Threadls undo<CR>")
 	choose(t, n, "Rewound")
 	n.Expect("Surveyed.", "❯ Dig it", "Dug over.", "Restored the conversation")
-	n.Expect("▌ notesmine")
+	n.Expect("┆ notesmine")
 	equal(t, "the files after the undo", files(), "weeds notesmine\ntrue")
 
 	n.Press(":Threadls! revert all<CR>")
-	n.Expect("Include what was skipped?", "skip     notes.txt")
+	n.Expect("Left notes.txt alone")
 	equal(t, "the files after a revert of all", files(), "roses notesmine\nfalse")
+	n.Press(":Threadls revert<CR>")
+	n.Expect("Revert a change that the agent did not make?")
 	n.Press("y")
 	n.Expect("Reverted changes in notes.txt")
 	n.ExpectGone("notesmine")
@@ -148,6 +164,63 @@ func TestNeovimPluginRewindsAndUndoes(t *testing.T) {
 	n.Expect("forget   1 turn", "y rewind")
 	n.Press("y")
 	n.ExpectGone("Dug over.")
+	n.Quit()
+}
+
+func TestNeovimPluginBlamesAndComments(t *testing.T) {
+	w := withAgent(t, "codex")
+	w.Write("plan.txt", beds)
+	w.Write("dead.txt", "stump\n")
+	w.Write("hedge.txt", "privet\n")
+	w.Write("mow.sh", "mow\n")
+	w.Model.Script(
+		model.Reply{model.Run("sed -i 's/roses/daisies/; s/tulips/thistles/' plan.txt; rm dead.txt; mv hedge.txt fence.txt; chmod u+x mow.sh")},
+		model.Reply{model.Say("Planted.")}, model.Reply{model.Say("Noted.")},
+	)
+	n := withPlugin(w, "plan.txt")
+	n.Press(":Threadls prompt Replant the beds<CR>")
+	n.Expect("Changed 4 files", "Done")
+	n.Expect("▌ daisies")
+	n.Press(":Threadls close<CR>2G:Threadls blame<CR>")
+	n.Expect("no agent is known")
+	n.Press("gg:Threadls blame<CR>")
+	n.Expect("codex · turn 1", "Replant the beds", "open the chat")
+	n.Photograph("plugin-blame")
+	n.Press("<CR>")
+	n.AwaitLua("vim.bo.filetype .. ': ' .. vim.fn.getline('.')", "threadls: Replant the beds")
+
+	n.Press("1<C-w>w:Threadls reject Roses stay<CR>")
+	n.Expect("  roses", "┃ Roses stay", "not sent yet · reverted")
+	n.Press(":3,4Threadls comment Number these<CR>")
+	n.Expect("┃ Number these", "lines 3-4")
+	other := w.Editor()
+	h.Do(other, command.Comment, command.CommentArgs{Comment: session.Comment{Path: "plan.txt", Line: 6, Text: "From elsewhere"}})
+	n.Expect("┃ From elsewhere")
+	n.Photograph("plugin-comments")
+	n.Press("6G:Threadls comments withdraw<CR>")
+	n.ExpectGone("From elsewhere")
+	n.Press(":Threadls comments send<CR>")
+	n.Expect("Address my 2 review comments", "Noted.", "Done")
+	contains(t, "the prompt", w.Model.Last().Body, "I have reverted this change", "Roses stay", "plan.txt:3-4", "Number these")
+	n.ExpectGone("┃ Number these")
+
+	n.Press("GA!<Esc>:write<CR>:Threadls revert<CR>")
+	n.Expect("Revert your changes too?", "y revert with my changes")
+	n.Photograph("plugin-conflict")
+	n.Press("y")
+	n.AwaitLua("vim.fn.getbufoneline(1, 8)", "tulips")
+	equal(t, "the file", w.Read("plan.txt"), beds)
+
+	n.Press("1<C-w>w:Threadls changes<CR>")
+	n.Expect("dead.txt|1| pending · deleted", "fence.txt|1| pending · renamed from hedge.txt", "mow.sh|1| pending · mode 6")
+	n.Press(":cclose<CR>1<C-w>w:enew<CR>:Threadls revert file<CR>")
+	choose(t, n, "dead.txt")
+	n.Expect("Reverted changes in dead.txt")
+	w.Eventually("the deleted file is back", func() bool { return w.Exists("dead.txt") })
+
+	w.Configure(`verify.gates = [{name = "rake", command = ["sh", "-c", "echo leaves left; exit 1"]}]`)
+	n.Press(":Threadls verify<CR>")
+	n.Expect("✗ Verify rake  failed", "leaves left", "not passed: rake")
 	n.Quit()
 }
 
@@ -231,7 +304,9 @@ func TestNeovimPluginWorksInAWorktree(t *testing.T) {
 	w.Write("plan.txt", beds)
 	w.Git("add", ".")
 	w.Git("commit", "-m", "Plan")
-	w.Model.Script(model.Reply{model.Run("echo mint > herbs.txt")}, model.Reply{model.Say("Sown.")})
+	w.Write("~/.gitconfig", gardener)
+	w.Model.Script(model.Reply{model.Run("echo mint > herbs.txt")}, model.Reply{model.Say("Sown.")},
+		model.Reply{model.Run("echo mint and dill > herbs.txt")}, model.Reply{model.Say("Merged.")})
 	n := withPlugin(w)
 	n.Press(":Threadls worktree new<CR>")
 	n.Expect("In a worktree of", "INSERT")
@@ -240,11 +315,18 @@ func TestNeovimPluginWorksInAWorktree(t *testing.T) {
 	n.Press(":Threadls next<CR>")
 	n.Expect("▌ mint")
 	equal(t, "the file is in the folder", w.Exists("herbs.txt"), false)
+	w.Write("herbs.txt", "dill\n")
+	n.Press(":Threadls worktree apply<CR>")
+	n.Expect("Conflicts in herbs.txt", "Add conflict markers", "Let the worktree's version win")
+	choose(t, n, "Send back to the agent")
+	n.Expect("Sent back the conflicts in herbs.txt", "Merged.", "Done")
 	n.Press(":Threadls worktree apply<CR>")
 	n.Expect("› Brought back changes in herbs.txt")
+	n.Press(":Threadls worktree branch herbs<CR>")
+	n.Expect("Committed on the new branch herbs")
 	n.Press(":Threadls worktree discard<CR>")
 	n.Expect("Discard the worktree?", "y discard")
-	equal(t, "the file that was brought back", w.Read("herbs.txt"), "mint\n")
+	equal(t, "the file that was brought back", w.Read("herbs.txt"), "mint and dill\n")
 	ed := w.Editor()
 	first := h.Do(ed, command.Get, command.Target{}).Session
 	equal(t, "the worktree exists before the answer", w.Exists(first.Cwd), true)
@@ -252,7 +334,11 @@ func TestNeovimPluginWorksInAWorktree(t *testing.T) {
 	n.Expect("Discarded the worktree")
 	w.Eventually("the worktree has gone", func() bool { return !w.Exists(first.Cwd) })
 
+	n.Press(":Threadls! undo<CR>")
+	n.Expect("› Restored the worktree")
+	equal(t, "the restored worktree's file", w.Read(first.Cwd+"/herbs.txt"), "mint and dill\n")
+
 	n.Press(":Threadls worktree fork<CR>")
-	n.Expect("Sown.", "Forked from", "In a worktree of")
+	n.Expect("Merged.", "Forked from", "In a worktree of")
 	n.Quit()
 }

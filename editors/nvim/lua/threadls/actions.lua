@@ -2,7 +2,9 @@
 local api = vim.api
 local async = require('threadls.async')
 local attention = require('threadls.attention')
+local blame = require('threadls.review.blame')
 local chats = require('threadls.chats')
+local comments = require('threadls.review.comments')
 local context = require('threadls.context')
 local extensions = require('threadls.extensions')
 local history = require('threadls.history')
@@ -287,9 +289,30 @@ M.preview = on_files('Show the change under the cursor', hunks.preview)
 M.diff = on_files('Compare a changed file with its original', hunks.diff)
 M.keep = on_files('Keep the change under the cursor', hunks.keep, hunks.scopes)
 M.revert = on_files('Revert the change under the cursor', hunks.revert, hunks.scopes)
+M.comment = on_files('Comment on a change or on lines, for the agent', comments.add)
+M.reject = on_files('Revert the change under the cursor, and say why', comments.reject)
+M.comments = on_files('List, send or withdraw the comments', comments.run, comments.verbs)
+M.blame = { desc = 'Show the turn that wrote this line', run = blame.run }
 M.rewind = on_files('Take files and conversation back', rewind.rewind, { 'last' })
-M.undo = on_files('Undo a revert or a rewind', rewind.undo)
+M.undo = on_files('Undo a revert, a rewind, an apply or a discard', rewind.undo)
 M.checkpoint = on_files('Make a checkpoint to rewind to', rewind.checkpoint)
+
+--- @async
+M.verify = on_chat('Run the gates now', function(chat, request)
+  ui.info('verifying…')
+  local results = chat:call('verify', { gates = request.text and vim.split(request.text, '%s+') }).results
+  local unpassed = vim
+    .iter(results)
+    :map(function(result)
+      return result.status ~= 'passed' and result.name or nil
+    end)
+    :join(', ')
+  if unpassed == '' then
+    ui.info(text.count(#results, 'gate') .. ' passed')
+  else
+    ui.warn(ui.fit('not passed: ' .. unpassed))
+  end
+end)
 
 M.worktree = {
   desc = 'Begin, apply or discard work in a worktree',

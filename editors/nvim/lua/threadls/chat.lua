@@ -114,7 +114,7 @@ end
 --- @async
 --- @param title string
 --- @param body threadls.Line[]
---- @param verb string What a yes does.
+--- @param verb? string What a yes does.
 --- @param more? string What the other yes does.
 --- @return boolean # The answer was the other yes.
 function Chat:confirm(title, body, verb, more)

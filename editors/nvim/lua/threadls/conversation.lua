@@ -287,7 +287,7 @@ folds['checkpoint.taken'] = function(self, event, data)
   elseif data.kind == 'named' then
     self:place(new_block('note', 'Checkpoint ' .. text.fit(data.name)), event)
   elseif data.files then
-    local saved = data.userSaved and data.userSaved[1] and 'you saved ' .. text.files(data.userSaved)
+    local saved = data.userSaved and data.userSaved[1] and 'not by the agent: ' .. text.files(data.userSaved)
     local shared = data.shared and 'another session worked here too'
     local words = text.facts('Changed ' .. text.count(data.files, 'file'), saved, shared, ':Threadls changes')
     self:place(new_block('note', words), event)
@@ -303,7 +303,12 @@ folds['verification.completed'] = function(self, event, data)
   self:place(new_block('gate', data.output, data), event)
 end
 
-local restores = { revert = 'Reverted changes in', rewind = 'Rewound', applyWorktree = 'Brought back changes in' }
+local restores = {
+  revert = 'Reverted changes in',
+  rewind = 'Rewound',
+  applyWorktree = 'Brought back changes in',
+  sendBack = 'Sent back the conflicts in',
+}
 
 folds['restore.started'] = remark('note', function(data)
   local parts = { data.rewind and 'the conversation' }
@@ -316,7 +321,8 @@ folds['restore.completed'] = remark('warning', function(data)
 end)
 
 folds['worktree.created'] = remark('note', function(data)
-  return 'In a worktree of ' .. text.fit(vim.fn.fnamemodify(data.origin, ':~'))
+  return data.undoes and 'Restored the worktree'
+    or 'In a worktree of ' .. text.fit(vim.fn.fnamemodify(data.origin, ':~'))
 end)
 
 folds['worktree.prepared'] = remark('note', function()
@@ -324,7 +330,16 @@ folds['worktree.prepared'] = remark('note', function()
 end)
 
 folds['worktree.removed'] = remark('note', function(data)
-  return 'Discarded the worktree. Now in ' .. text.fit(vim.fn.fnamemodify(data.cwd, ':~'))
+  local now = 'Discarded the worktree. Now in ' .. text.fit(vim.fn.fnamemodify(data.cwd, ':~'))
+  return text.facts(now, data.undoId and ':Threadls undo')
+end)
+
+folds['worktree.committed'] = remark('note', function(data)
+  return ('Committed on the new branch %s, as %s'):format(text.fit(data.branch), data.commit:sub(1, 8))
+end)
+
+folds['workspace.moved'] = remark('note', function(data)
+  return 'The project has moved to ' .. text.fit(vim.fn.fnamemodify(data.to, ':~'))
 end)
 
 --- Adds events that lie just before or just after those that it has.

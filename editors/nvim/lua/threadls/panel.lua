@@ -290,7 +290,7 @@ end
 --- @param chat threadls.Chat
 --- @param title string
 --- @param body threadls.Line[]
---- @param verb string What a yes does.
+--- @param verb? string What a yes does.
 --- @param more? string What the other yes does.
 --- @return boolean # The answer was the other yes.
 function M.confirm(chat, title, body, verb, more)

@@ -14,7 +14,10 @@ local with_word = {
   'worktree new',
   'worktree fork',
   'worktree apply',
+  'worktree branch',
   'worktree discard',
+  'comments send',
+  'comments withdraw',
 }
 
 --- Replaces the stand-in.

@@ -13,7 +13,11 @@ local M = {}
 local function draw_skipped(skipped)
   return vim.tbl_map(function(file)
     local reason = '  ' .. text.fit(file.reason)
-    return line.new({ { 'skip     ', 'ThreadlsWarning' }, { text.fit(file.path) }, { reason, 'ThreadlsDim' } })
+    return line.new({
+      { file.partly and 'in part  ' or 'skip     ', 'ThreadlsWarning' },
+      { text.fit(file.path) },
+      { reason, 'ThreadlsDim' },
+    })
   end, skipped)
 end
 
@@ -54,19 +58,6 @@ function M.carry_out(chat, command, args)
   local notify = (result.skipped[1] or result.warnings[1]) and ui.warn or ui.info
   notify(ui.fit(table.concat({ result.summary, unpack(result.warnings) }, ' ')))
   return result
-end
-
---- As `carry_out`, for a command with no preview. It then offers to take back the files that were skipped.
---- @async
---- @param chat threadls.Chat
---- @param command 'revert'|'undo'
---- @param args table
-function M.restore(chat, command, args)
-  local files = choosable(M.carry_out(chat, command, args))
-  while files[1] do
-    panel.confirm(chat, 'Include what was skipped? That may take back work of yours.', draw_skipped(files), 'include')
-    files = choosable(M.carry_out(chat, command, vim.tbl_extend('error', args, { include = choose_skipped(files) })))
-  end
 end
 
 --- @async
@@ -124,13 +115,17 @@ local function draw_preview(preview)
     lines[1] =
       line.new({ { 'forget   ', 'ThreadlsRemoved' }, { text.count(preview.turns, 'turn') }, { from, 'ThreadlsDim' } })
   end
+  local by_command = false
   for _, file in ipairs(preview.files) do
     local verb = file.status == 'added' and { 'delete   ', 'ThreadlsRemoved' } or { 'restore  ', 'ThreadlsChanged' }
-    table.insert(lines, line.new({ verb, { text.fit(file.path) } }))
+    local mark = { file.byCommand and ' *' or '', 'ThreadlsWarning' }
+    table.insert(lines, line.new({ verb, { text.fit(file.path) }, mark }))
+    by_command = by_command or file.byCommand == true
   end
   vim.list_extend(lines, draw_skipped(preview.skipped))
-  if not lines[1] then
-    async.abort('nothing has changed since then')
+  if by_command then
+    local note = '* Changed by a command. An edit that another program saved while it ran goes too.'
+    vim.list_extend(lines, line.split(note, 'ThreadlsDim'))
   end
   for _, warning in ipairs(preview.warnings) do
     vim.list_extend(lines, line.split(warning, 'ThreadlsWarning'))
@@ -138,18 +133,59 @@ local function draw_preview(preview)
   return lines
 end
 
+--- Shows what a dry run would do, again after each choice of files, until the user agrees.
+--- @async
+--- @param chat threadls.Chat
+--- @param command 'revert'|'rewind'
+--- @param args table
+--- @param question string
+--- @return string[] # The files to include.
+function M.agree_to(chat, command, args, question)
+  local include = {}
+  repeat
+    local preview = chat:call(command, vim.tbl_extend('error', args, { dryRun = true, include = include }))
+    local skipped, acts = choosable(preview), preview.files[1] or preview.turns > 0
+    if not acts and not skipped[1] then
+      async.abort(ui.fit(preview.skipped[1] and preview.summary or 'there is nothing to ' .. command))
+    end
+    local verb = acts and command or nil
+    local more = panel.confirm(chat, question, draw_preview(preview), verb, skipped[1] and 'include my changes')
+    vim.list_extend(include, more and choose_skipped(skipped) or {})
+  until not more
+  return include
+end
+
+--- Asks only if reverting a hunk or a file takes back more than the agent's work.
+--- @async
+--- @param chat threadls.Chat
+--- @param selection table
+--- @param hunk? threadls.Hunk
+--- @return string[]? # The files to include.
+function M.agree_to_revert(chat, selection, hunk)
+  local left = chat:call('revert', vim.tbl_extend('error', selection, { dryRun = true })).skipped[1]
+  if left and not left.canChoose then
+    async.abort(('%s cannot be reverted, because %s'):format(left.path, left.reason))
+  elseif left then
+    local body = line.split(text.fit(left.path) .. ': ' .. left.reason .. '.')
+    local reach = "This also takes back the file's later changes that are not kept, whoever made them."
+    vim.list_extend(body, line.split(reach, 'ThreadlsWarning'))
+    panel.confirm(chat, 'Revert your changes too?', body, 'revert with my changes')
+    return { left.path }
+  elseif hunk and hunk.state == 'other' then
+    panel.confirm(chat, 'Revert a change that the agent did not make?', line.split('It may be yours.'), 'revert')
+  end
+end
+
 --- @async
 --- @param chat threadls.Chat
 --- @param request threadls.Request
 function M.rewind(chat, request)
+  if chat:call('get').session.turnId then
+    async.abort('a turn is running; wait for it, or interrupt it, and then rewind')
+  end
   local args = choose_point(chat, request.text) --[[@as table]]
-  args.only, args.include = choose_part(chat, args), {}
-  repeat
-    local preview = chat:call('rewind', vim.tbl_extend('error', args, { dryRun = true }))
-    local skipped = choosable(preview)
-    local more = panel.confirm(chat, 'Rewind?', draw_preview(preview), 'rewind', skipped[1] and 'include skipped')
-    vim.list_extend(args.include, more and choose_skipped(skipped) or {})
-  until not more
+  args.only = choose_part(chat, args)
+  args.include = M.agree_to(chat, 'rewind', args, 'Rewind?')
   local prompt = M.carry_out(chat, 'rewind', args).prompt
   if prompt and vim.api.nvim_buf_is_loaded(chat.input.buf) then
     chat.input:prepend(prompt)
@@ -169,7 +205,11 @@ function M.undo(chat, request)
     or ui.select('Undo', undos, function(each)
       return text.fit(each.title)
     end)
-  M.restore(chat, 'undo', { undoId = undo.undoId })
+  local files = choosable(M.carry_out(chat, 'undo', { undoId = undo.undoId }))
+  while files[1] do
+    panel.confirm(chat, 'Include what was skipped? That may take back work of yours.', draw_skipped(files), 'include')
+    files = choosable(M.carry_out(chat, 'undo', { undoId = undo.undoId, include = choose_skipped(files) }))
+  end
 end
 
 --- @async

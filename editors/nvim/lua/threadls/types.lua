@@ -126,14 +126,30 @@
 --- @class threadls.Changes
 --- @field cwd string
 --- @field files threadls.ChangedFile[]
+--- @field comments threadls.Draft[]
 --- @field warnings string[]
+
+--- @class threadls.Draft
+--- @field commentId string
+--- @field path string
+--- @field line integer
+--- @field endLine integer
+--- @field text string
+--- @field reverted? boolean
+
+--- @class threadls.BlamedLine
+--- @field sessionId string
+--- @field turn integer
+--- @field seq integer
+--- @field prompt? string
+--- @field agent string
+--- @field at string
 
 --- @class threadls.ChangedFile
 --- @field path string
 --- @field status string
 --- @field oldPath? string
 --- @field binary? boolean
---- @field userSaved? boolean
 --- @field unsaved? boolean
 --- @field hunks threadls.Hunk[]
 
@@ -146,7 +162,7 @@
 --- @field diff string
 
 --- @class threadls.Restored
---- @field files { path: string, status: string }[]
+--- @field files { path: string, status: string, byCommand?: boolean }[]
 --- @field skipped threadls.SkippedFile[]
 --- @field turns integer
 --- @field prompt? string
@@ -157,3 +173,4 @@
 --- @field path string
 --- @field reason string
 --- @field canChoose boolean
+--- @field partly? boolean

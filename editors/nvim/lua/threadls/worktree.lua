@@ -6,6 +6,7 @@ local line = require('threadls.draw.line')
 local panel = require('threadls.panel')
 local rewind = require('threadls.rewind')
 local sessions = require('threadls.sessions')
+local text = require('threadls.text')
 local ui = require('threadls.ui')
 
 local M = {}
@@ -26,12 +27,48 @@ function verbs.fork()
   chats.show(chats.get(chats.open():call('fork', { worktree = true }).session.id), 'input')
 end
 
+--- Asks what to do about conflicts, if there are any. It offers only the ways that would work.
+--- @async
+--- @param chat threadls.Chat
+--- @param include string[] The files for which the worktree wins in any case.
+--- @return table # The arguments of the apply.
+local function settle_conflicts(chat, include)
+  local paths = {}
+  for _, file in ipairs(chat:call('applyWorktree', { include = include, dryRun = true }).skipped) do
+    if not file.canChoose then
+      async.abort(('nothing was applied: %s cannot be changed, because %s'):format(file.path, file.reason))
+    end
+    table.insert(paths, file.path)
+  end
+  if not paths[1] then
+    return { include = include }
+  end
+  local ways = { { "Let the worktree's version win", { include = vim.list_extend(vim.list_slice(include), paths) } } }
+  if not chat:call('applyWorktree', { include = include, onConflict = 'markers', dryRun = true }).skipped[1] then
+    table.insert(ways, 1, { 'Add conflict markers', { include = include, onConflict = 'markers' } })
+    table.insert(ways, 2, { 'Send back to the agent', { include = include, onConflict = 'sendBack' } })
+  end
+  return ui.select('Conflicts in ' .. text.files(paths), ways, function(way)
+    return way[1]
+  end)[2]
+end
+
 --- @async
 function verbs.apply(files)
   local include = vim.tbl_map(function(path)
     return (path:gsub('\\ ', ' '))
   end, vim.fn.split(files or '', [[\\\@<! \+]]))
-  rewind.carry_out(chats.open(), 'applyWorktree', { include = include })
+  local chat = chats.open()
+  rewind.carry_out(chat, 'applyWorktree', settle_conflicts(chat, include))
+end
+
+--- @async
+function verbs.branch(name)
+  local chat = chats.open()
+  if not name then
+    chat:call('applyWorktree', { dryRun = true }) -- A refusal comes before the question.
+  end
+  rewind.carry_out(chat, 'applyWorktree', { branch = name or ui.input('New branch: ') })
 end
 
 --- @async
@@ -48,7 +85,7 @@ function verbs.discard()
   end
 end
 
-M.verbs = { 'new', 'fork', 'apply', 'discard' }
+M.verbs = { 'new', 'fork', 'apply', 'branch', 'discard' }
 
 --- @async
 --- @param request threadls.Request

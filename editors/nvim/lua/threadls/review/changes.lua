@@ -76,7 +76,7 @@ function M.fetch(chat)
 end
 
 --- @param changes threadls.Changes
---- @param file threadls.ChangedFile
+--- @param file { path: string }
 --- @return string
 function M.path(changes, file)
   return vim.fs.joinpath(changes.cwd, file.path)
@@ -104,15 +104,32 @@ function M.pending(file)
   end, file.hunks)
 end
 
+--- Returns the hunks that are not reviewed yet, whoever made them.
+--- @param file threadls.ChangedFile
+--- @return threadls.Hunk[]
+function M.open(file)
+  return vim.tbl_filter(function(hunk)
+    return hunk.state ~= 'kept' and hunk.state ~= 'reverted'
+  end, file.hunks)
+end
+
+--- @param hunk threadls.Hunk
+--- @return string? # As in "mode 644 → 755", if the hunk is a change of permissions.
+function M.mode(hunk)
+  return hunk.diff:match('^mode [^\n]*')
+end
+
+local states = { other = "not the agent's", conflict = 'changed since' }
+
 --- @param file threadls.ChangedFile
 --- @param hunk threadls.Hunk
 --- @return string
 function M.describe(file, hunk)
+  local lines = not file.oldPath and ('+%d -%d'):format(hunk.inserted, hunk.removed)
   return text.facts(
-    hunk.state,
+    states[hunk.state] or hunk.state,
     file.oldPath and 'renamed from ' .. text.fit(file.oldPath) or file.status ~= 'modified' and file.status,
-    file.binary and 'binary' or ('+%d -%d'):format(hunk.inserted, hunk.removed),
-    file.userSaved and 'may have changes of yours',
+    M.mode(hunk) or file.binary and 'binary' or lines,
     file.unsaved and 'unsaved in an editor'
   )
 end

@@ -52,14 +52,24 @@ local function original_buffer(content, path, like)
   return buf
 end
 
+--- Reports whether two sides would show any of a file's changes.
+--- @param file threadls.ChangedFile
+--- @return boolean
+function M.has_lines(file)
+  return not file.binary
+    and vim.iter(file.hunks):any(function(hunk)
+      return not changes.mode(hunk) and not (file.oldPath and hunk.diff == '')
+    end)
+end
+
 --- Shows a file, and goes to its window.
 --- @async
 --- @param chat threadls.Chat
 --- @param all threadls.Changes
 --- @param file threadls.ChangedFile
 function M.show(chat, all, file)
-  if file.binary then
-    async.abort(file.path .. ' is binary')
+  if not M.has_lines(file) then
+    async.abort(('%s has no lines to compare: %s'):format(file.path, changes.describe(file, file.hunks[1])))
   end
   local original = chat:call('original', { path = file.path })
   local content = original.data and vim.base64.decode(original.data) or original.text
