@@ -121,6 +121,12 @@ func (e Element) Click(words ...string) {
 	e.do("click", nil, words...)
 }
 
+// Hover rests the pointer on it.
+func (e Element) Hover(words ...string) {
+	e.browser.world.T.Helper()
+	e.do("hover", nil, words...)
+}
+
 // RightClick opens its context menu.
 func (e Element) RightClick(words ...string) {
 	e.browser.world.T.Helper()

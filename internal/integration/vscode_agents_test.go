@@ -70,7 +70,7 @@ func TestVSCodeFromThePaletteToAnExport(t *testing.T) {
 		model.Reply{model.Say("`Mean` in `stats.go:13` divides two integers, so the **fraction is lost**").Until(hold), model.Edit(path, brokenMean, fixedMean)},
 		model.Reply{model.Say("It now converts before it divides:\n\n```go\nMean([]int{1, 2}) // 1.5\n```")},
 	)
-	code := w.VSCode(h.VSCodeOptions{})
+	code := w.VSCode(h.VSCodeOptions{Settings: map[string]any{"editor.hover.enabled": "on", "comments.openView": "never"}})
 	chat := code.Chat()
 
 	t.Log("A session starts from the palette, and streams.")
@@ -184,5 +184,6 @@ func TestVSCodeFromThePaletteToAnExport(t *testing.T) {
 	code.Sessions().Expect("Why does TestMean fail?")
 
 	reviewAndRewind(w, code)
+	talkBack(w, code)
 	workInAWorktree(w, code)
 }

@@ -3,13 +3,41 @@
 package integration
 
 import (
+	"os"
+	"slices"
 	"strings"
 
 	h "github.com/threadls/threadls/internal/harness"
 	"github.com/threadls/threadls/internal/harness/model"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/session"
 )
 
 const herbs = "basil\nchives\ndill\nfennel\nlovage\nmint\noregano\nparsley\nrosemary\nsage\nthyme\n"
+
+// expectTinted waits until the editor tints exactly the lines with some words.
+func expectTinted(w *h.World, code *h.VSCode, words string) {
+	w.T.Helper()
+	const tinted = `[...document.querySelectorAll('.editor-instance .view-overlays > div:has([class*=TextEditorDecorationType])')]
+		.filter((row) => [...row.children].some((mark) => /Decoration/.test(mark.className) && getComputedStyle(mark).backgroundColor != 'rgba(0, 0, 0, 0)'))
+		.map((row) => [...document.querySelectorAll('.editor-instance .view-line')].find((line) => line.style.top == row.style.top)?.textContent)
+		.sort().join(' ')`
+	w.Eventually("the tinted lines are "+words, func() bool { return h.Value[string](code.Element, tinted) == words })
+}
+
+func beginWithFullAccess(code *h.VSCode) {
+	chat := code.Chat()
+	code.Run("threadls: New Session")
+	code.Pick("Which agent?", "Claude Code")
+	chat.Press("Mode: default")
+	code.Pick("unasked", "Full access")
+	chat.Role("button", "Mode: Full access").Expect()
+}
+
+func goToLine(code *h.VSCode, line int) {
+	code.Keys("Control+Home")
+	code.Keys(slices.Repeat([]string{"ArrowDown"}, line-1)...)
+}
 
 // reviewAndRewind starts a session of its own, in a window that another story has opened.
 func reviewAndRewind(w *h.World, code *h.VSCode) {
@@ -21,11 +49,7 @@ func reviewAndRewind(w *h.World, code *h.VSCode) {
 		model.Reply{model.Say("Replanted.")},
 	)
 	code.Run("View: Close All Editors")
-	code.Run("threadls: New Session")
-	code.Pick("Which agent?", "Claude Code")
-	chat.Press("Mode: default")
-	code.Pick("unasked", "Full access")
-	chat.Role("button", "Mode: Full access").Expect()
+	beginWithFullAccess(code)
 	send(code, chat, "Replant the bed")
 	chat.Expect("Replanted.", "2 files changed", "Done")
 
@@ -36,6 +60,7 @@ func reviewAndRewind(w *h.World, code *h.VSCode) {
 	diff.Find(".original .view-lines").Expect("chives", "sage")
 	diff.Find(".modified .view-lines").Expect("garlic", "sorrel")
 	code.Find(`.editor-actions [aria-label^="Keep All Changes"]`).Expect()
+	diff.Find(".codelens-decoration").Expect("Keep", "Revert", "Comment")
 	code.Photograph("changes")
 
 	w.T.Log("One hunk is reverted in the file, and the other is kept.")
@@ -43,7 +68,15 @@ func reviewAndRewind(w *h.World, code *h.VSCode) {
 	lenses := code.Find(".codelens-decoration a")
 	code.Find(".codelens-decoration >> nth=1").Expect("Keep", "Revert")
 	code.Photograph("review")
-	lenses.Click("Revert")
+	w.T.Log("The marks follow a program that rewrites the file.")
+	w.Write("herbs.txt", "# Bed\n# One\n"+w.Read("herbs.txt"))
+	code.Editor().Expect("# One")
+	expectTinted(w, code, "garlic sorrel")
+	w.Write("herbs.txt", strings.TrimPrefix(w.Read("herbs.txt"), "# Bed\n# One\n"))
+	code.Editor().ExpectGone("# One")
+	expectTinted(w, code, "garlic sorrel")
+	goToLine(code, 2)
+	code.Run("threadls: Revert Change at Cursor")
 	chat.Expect("Reverted 1 change in herbs.txt")
 	code.Editor().Expect("chives", "sorrel")
 	code.Find(".codelens-decoration >> nth=1").ExpectGone()
@@ -55,7 +88,7 @@ func reviewAndRewind(w *h.World, code *h.VSCode) {
 	w.T.Log("A rewind takes back the files and the turn, and an undo brings both back.")
 	chat.Press("Rewind to before this turn…")
 	code.Pick("What should go back?", "Files and conversation")
-	code.Dialog().Expect("Replant the bed", "Delete chores.txt", "Restore herbs.txt")
+	code.Dialog().Expect("Replant the bed", "Delete chores.txt *", "Restore herbs.txt *", "Changed by a command")
 	equal(w.T, "the file during the preview", w.Read("herbs.txt"), reviewed)
 	code.Photograph("rewind")
 	code.Dialog().Press("Rewind")
@@ -98,8 +131,11 @@ func reviewAndRewind(w *h.World, code *h.VSCode) {
 	code.Run("threadls: Rewind")
 	code.Pick("which checkpoint", "tidy")
 	code.Pick("What should go back?", "Files only")
+	code.Dialog().Expect("Left alone: chores.txt")
+	code.Dialog().Press("Include My Changes…")
 	code.Pick("work of yours", "chores.txt")
 	code.Find(".quick-input-widget").Press("OK")
+	code.Dialog().Expect("Restore chores.txt")
 	code.Dialog().Press("Rewind")
 	chat.Expect("Cleared.", "Rewound the files", "2 files restored")
 	w.Eventually("the included file is restored", func() bool { return w.Read("chores.txt") == "water\n" })
@@ -117,9 +153,131 @@ func reviewAndRewind(w *h.World, code *h.VSCode) {
 	equal(w.T, "the file with the kept hunk", w.Read("herbs.txt"), reviewed)
 }
 
+// talkBack starts a session of its own too.
+func talkBack(w *h.World, code *h.VSCode) {
+	chat, lenses, diff := code.Chat(), code.Find(".codelens-decoration"), code.Find(".multiDiffEditor")
+	w.Write("trees.txt", "ash\nbeech\ncedar\nelm\nfir\nhazel\nlarch\nmaple\noak\n")
+	w.Write("dead.txt", "stump\n")
+	w.Write("hedge.txt", "privet\n")
+	w.Write("mow.sh", "mow\n")
+	hold := model.NewHold()
+	w.Model.Script(
+		model.Reply{model.Run("sed -i 's/ash/alder/; s/fir/pine/' trees.txt; rm dead.txt; mv hedge.txt fence.txt; chmod +x mow.sh")},
+		model.Reply{model.Say("Felled.").Until(hold)},
+	)
+	beginWithFullAccess(code)
+	send(code, chat, "Fell [these](command:x) **trees**")
+	chat.Expect("Felled.")
+	code.OpenFile(w.Path("trees.txt"))
+	code.Editor().Expect("alder")
+	goToLine(code, 9)
+	code.Type("my ")
+	code.Keys("Control+s")
+	w.Eventually("the file is saved", func() bool { return strings.Contains(w.Read("trees.txt"), "my oak") })
+	hold.Release()
+	chat.Expect("4 files changed", "Done")
+
+	w.T.Log("The Changes tab outlasts a reload, and has Keep and Revert for every kind of change.")
+	chat.Press("Review")
+	diff.Expect("dead.txt")
+	code.Reload()
+	diff.Expect("dead.txt", "fence.txt (renamed)", "mow.sh (permissions)")
+	diff.Find(".modified .view-lines").Expect("Mode 7")
+	code.Find(`.editor-actions [aria-label^="Keep All Changes"]`).Expect()
+	diff.Find(".codelens-decoration a").Expect("Revert (mode")
+	code.Photograph("changes-kinds")
+	diff.Find(".codelens-decoration a").Click("Revert (mode")
+	chat.Expect("Reverted 1 change in mow.sh")
+	w.Eventually("the mode is back", func() bool { info, err := os.Stat(w.Path("mow.sh")); return err == nil && info.Mode()&0o100 == 0 })
+	diff.Find(".codelens-decoration a").Click("Revert (restores the file)")
+	w.Eventually("the deleted file is back", func() bool { return w.Exists("dead.txt") })
+	diff.Find(".modified .view-lines").Expect("stump")
+	code.Run("View: Close All Editors")
+
+	w.T.Log("The user's own line is marked as that, and a hover says which turn wrote the agent's.")
+	code.OpenFile(w.Path("trees.txt"))
+	lenses.Expect("Not the agent’s")
+	expectTinted(w, code, "alder pine")
+	hover := code.Find(".monaco-hover")
+	w.Eventually("a hover has the answer", func() bool { // On a busy machine, the first does not wait for it.
+		words := code.Find(".editor-instance .view-line span span")
+		words.Hover("maple")
+		words.Hover("pine")
+		return h.Value[bool](code.Element, `new Promise((done) => {
+			const look = () => document.querySelector('.monaco-hover a') && done(true)
+			new MutationObserver(look).observe(document.body, { childList: true, subtree: true })
+			setTimeout(() => done(false), 3000)
+		})`)
+	})
+	hover.Expect("Written by claude · turn 1", "Fell [these](command:x) **trees**")
+	code.Photograph("blame")
+	hover.Find("a").Click("Open chat")
+	chat.Find(".found").Expect("Fell")
+	code.OpenFile(w.Path("trees.txt"))
+	goToLine(code, 9)
+	code.Run("threadls: Blame")
+	code.Notification().Expect("No agent is known")
+
+	w.T.Log("Comments are drafts that all clients share.")
+	threads := code.Find(".review-widget")
+	code.Run("threadls: Comment on Line")
+	code.Find(".quick-input-widget").Expect("A comment")
+	w.Write("trees.txt", w.Read("trees.txt")+"yew\n")
+	code.Enter("A comment", "On text that has changed")
+	code.Notification().Expect("The file has just changed")
+	code.Editor().Expect("yew")
+	code.Run("Notifications: Clear All Notifications")
+	goToLine(code, 1)
+	code.Run("threadls: Revert Change at Cursor with a Comment")
+	code.Enter("Why the change", "The ash is healthy")
+	threads.Expect("Not sent", "Reverted the change", "The ash is healthy")
+	code.Editor().ExpectGone("alder")
+	goToLine(code, 3)
+	code.Run("Comments: Add Comment on Current Selection")
+	threads.Find(".monaco-editor.focused").Expect()
+	code.Type("Prune the cedar")
+	threads.Find(".monaco-button").Click("Add Comment")
+	threads.Expect("Not sent", "Prune the cedar")
+	other := w.Editor()
+	target := command.Target{SessionID: h.Do(other, command.List, command.ListArgs{}).Sessions[0].ID}
+	h.Do(other, command.Comment, command.CommentArgs{Target: target, Comment: session.Comment{Path: "trees.txt", Line: 7, Text: "From elsewhere"}})
+	threads.Expect("From elsewhere")
+	code.Photograph("comments")
+	equal(w.T, "how many drafts are drawn", h.Value[int](code.Element, `document.querySelectorAll('.review-widget').length`), 3)
+	code.Find(`.review-widget:has-text("From elsewhere") [aria-label^="Withdraw Comment"]`).Click()
+	threads.ExpectGone("From elsewhere")
+	w.Model.Script(model.Reply{model.Say("Noted.")})
+	code.Run("threadls: Send Comments")
+	chat.Expect("Address my 2 review comments", "Noted.", "Done")
+	contains(w.T, "the prompt", w.Model.Last().Body, "I have reverted this change", "The ash is healthy", "trees.txt:3", "Prune the cedar")
+	lacks(w.T, "the prompt", w.Model.Last().Body, "From elsewhere", "On text that has changed")
+	threads.ExpectGone()
+
+	w.T.Log("A change that the user has built on is reverted only after a question.")
+	w.Write("trees.txt", strings.Replace(w.Read("trees.txt"), "pine", "pines", 1))
+	lenses.Expect("Changed since")
+	code.Run("threadls: Revert All Changes")
+	code.Dialog().Expect("Rename back fence.txt", "Left alone: trees.txt")
+	code.Photograph("revert-all")
+	code.Dialog().Press("Revert")
+	w.Eventually("the rename is undone", func() bool { return w.Exists("hedge.txt") })
+	contains(w.T, "the file that was left", w.Read("trees.txt"), "pines", "my oak")
+	code.Find(`.codelens-decoration:has-text("Changed since") a`).Click("Revert")
+	code.Photograph("conflict")
+	code.Dialog().Press("Revert with My Changes")
+	code.Editor().Expect("fir")
+
+	w.Configure(`verify.gates = [{name = "rake", command = ["sh", "-c", "echo leaves left; exit 1"], paths = ["*.leaf"]}]`)
+	code.Run("threadls: Verify")
+	chat.Expect("Verify rake", "failed", "leaves left")
+	code.Notification().Expect("Not passed: rake")
+	code.Run("View: Close All Editors")
+}
+
 func workInAWorktree(w *h.World, code *h.VSCode) {
 	chat := code.Chat()
 	w.Git("init")
+	w.Write("~/.gitconfig", gardener)
 	w.Git("commit", "--allow-empty", "-m", "Begin")
 	code.Run("threadls: Fork into Worktree")
 	chat.Expect("Works in a worktree of its own")
@@ -130,9 +288,27 @@ func workInAWorktree(w *h.World, code *h.VSCode) {
 	code.Run("threadls: Apply Worktree")
 	w.Eventually("the file is brought back", func() bool { return w.Exists("pond.bin") })
 	chat.Expect("Applied pond.bin from the worktree")
+
+	w.T.Log("A conflict has buttons, a branch needs none, and a discard can be undone.")
+	w.Model.Script(model.Reply{model.Run("echo reeds > mow.sh")}, model.Reply{model.Say("Edged.")})
+	send(code, chat, "Edge it")
+	chat.Expect("Edged.", "1 file changed", "Done")
+	w.Write("mow.sh", "lilies\n")
+	code.Run("threadls: Apply Worktree")
+	code.Dialog().Expect("conflict in 1 file", "mow.sh")
+	code.Dialog().Role("button", "Send Back to Agent").Expect()
+	code.Dialog().Role("button", "Let Worktree Win").Expect()
+	code.Photograph("apply")
+	code.Dialog().Press("Add Conflict Markers")
+	code.Notification().Expect("Resolve the conflict markers in mow.sh")
+	contains(w.T, "the merged file", w.Read("mow.sh"), "<<<<<<<", "lilies", "reeds")
+	code.Run("threadls: Commit Worktree to New Branch")
+	code.Enter("new branch", "pond")
+	chat.Expect("Committed on the new branch pond")
 	code.Run("threadls: Discard Worktree")
 	code.Dialog().Press("Discard")
-	chat.Expect("The worktree is discarded")
+	chat.Find(`.remark:has-text("The worktree is discarded")`).Press("Undo")
+	chat.Expect("The worktree is restored")
 
 	code.Run("threadls: New Session in Worktree")
 	code.Pick("Which agent?", "Codex")

@@ -63,6 +63,7 @@ const verbs = {
     ] as const);
   },
   click: (element: Locator, words: string[]) => having(element, words).click(),
+  hover: (element: Locator, words: string[]) => having(element, words).hover(),
   rightClick: (element: Locator, words: string[]) => having(element, words).click({ button: 'right' }),
   type: (_: Locator, [text = '']: string[]) => page.keyboard.insertText(text),
   async keys(_: Locator, keys: string[]) {

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { test } from 'node:test';
 import { digestOf, Findings } from '../src/host/diagnostics/findings.ts';
-import { lensesOf, linesOf } from '../src/host/review/hunks.ts';
+import { hunkAt, inWords, lensesOf, linesOf } from '../src/host/review/hunks.ts';
 import type { ChangedFile, Hunk, RestoreStarted, Rewind } from '../src/protocol.ts';
 import type { SessionEvent } from '../src/shared/events.ts';
 import { itemsOf } from '../src/view/state/items.ts';
@@ -48,7 +48,10 @@ test('a checkpoint is shown if files changed, or if it is missing', () => {
     event(3, 'checkpoint.taken', { kind: 'after', files: 2, userSaved: ['a'] }),
     event(4, 'checkpoint.taken', { kind: 'before', error: 'too slow' }),
   ];
-  assert.deepEqual(texts(events), ['2 files changed · 1 saved by you', 'No checkpoint before this turn: too slow']);
+  assert.deepEqual(texts(events), [
+    '2 files changed · 1 more not by the agent',
+    'No checkpoint before this turn: too slow',
+  ]);
 });
 
 test('a gate is one item, and its repair is not shown as a prompt', () => {
@@ -81,12 +84,43 @@ test('a hunk lies within its file', () => {
   assert.deepEqual(linesOf(hunk(10, 0), 9), [8, 8]);
 });
 
-test('lenses offer only what can be done', () => {
-  const hunks = [hunk(2, 1), hunk(4, 1, 'kept'), hunk(6, 1, 'reverted'), hunk(8, 1, 'conflict')];
+test('lenses offer only what can be done, and say whose a hunk is', () => {
+  const hunks = [hunk(2, 1), hunk(4, 1, 'kept'), hunk(6, 1, 'reverted'), hunk(8, 1, 'conflict'), hunk(9, 1, 'other')];
   const file: ChangedFile = { path: 'a', status: 'modified', userSaved: true, hunks };
-  const offers = lensesOf(file, 9, false).map(({ line, verb = 'note' }) => `${line} ${verb}`);
-  assert.deepEqual(offers, ['1 keep', '1 revert', '7 keep', '7 note', '0 note']);
-  assert.deepEqual(lensesOf(file, 9, true), [{ line: 0, title: 'Save to review 2 changes' }]);
+  const offers = lensesOf(file, 9, false).map(({ line, title }) => `${line} ${title.replace(/.*\u00a0/, '')}`);
+  assert.deepEqual(offers, [
+    ...['1 Keep', '1 Revert', '1 Comment'],
+    ...['7 Keep', '7 Revert…', '7 Comment', '7 Changed since'],
+    ...['8 Not the agent’s', '8 Keep', '8 Revert…'],
+  ]);
+  assert.deepEqual(lensesOf(file, 9, true), [{ line: 0, title: 'Save to review 3 changes' }]);
+});
+
+const chmod: Hunk = { ...hunk(1, 0), id: 'mode', removed: 0, diff: 'mode 644 → 755\n' };
+
+test('on a line with several hunks, the agent’s change of its text is meant', () => {
+  const hunks = [{ ...hunk(1, 0, 'other'), id: 'other' }, chmod, hunk(1, 1), hunk(3, 1, 'kept')];
+  const file: ChangedFile = { path: 'a', status: 'modified', hunks };
+  assert.equal(hunkAt(file, 0, 9)?.id, 'h1');
+  assert.equal(hunkAt(file, 2, 9), undefined);
+});
+
+test('a change that has no lines is put into words', () => {
+  const told = (file: Partial<ChangedFile>, one: Hunk) =>
+    Object.values(inWords({ path: 'b', status: 'modified', hunks: [one], ...file }, one) ?? {});
+  const none = { ...hunk(1, 0), removed: 0 };
+  assert.deepEqual(told({}, chmod), ['permissions', 'Mode 644', 'Mode 755']);
+  assert.deepEqual(told({ status: 'renamed', oldPath: 'a' }, hunk(1, 3)), ['renamed', 'a', 'b']);
+  assert.deepEqual(told({ binary: true }, none), ['binary', '', 'This binary file was modified.']);
+  assert.deepEqual(told({ status: 'added' }, none), ['empty', '', 'This empty file was added.']);
+  assert.deepEqual(told({ status: 'added' }, hunk(1, 3)), []); // The reply had no room for its diff.
+});
+
+test('a discard offers its undo until that is done', () => {
+  const removed = event(1, 'worktree.removed', { cwd: '/w', undoId: 'u' });
+  assert.partialDeepStrictEqual(items([removed]), [{ command: 'undo', id: 'u' }]);
+  const restored = event(2, 'worktree.created', { path: '/t', origin: '/w', base: 'b', undoes: 'u' });
+  assert.ok(items([removed, restored]).every((item) => item.kind === 'remark' && !item.command));
 });
 
 test('a digest ignores the byte order mark, carriage returns and one final line feed', () => {

@@ -9,6 +9,8 @@ import { Diffs } from './diffs.ts';
 import { Documents } from './documents.ts';
 import { Feeds } from './feeds.ts';
 import { complain } from './notify.ts';
+import { hoverBlame } from './review/blame.ts';
+import { showDrafts } from './review/drafts.ts';
 import { markHunks } from './review/marks.ts';
 import { MultiDiff } from './review/multidiff.ts';
 import { Review } from './review/review.ts';
@@ -37,7 +39,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const chats = new Chats(services, context.extensionUri);
   const tree = new SessionsTree(services, context.workspaceState);
   const review = new Review(services);
-  const multiDiff = new MultiDiff(services);
+  const multiDiff = new MultiDiff(services, review, context.workspaceState);
 
   context.subscriptions.push(
     server.log,
@@ -46,6 +48,8 @@ export function activate(context: vscode.ExtensionContext): void {
     chats.register(),
     review.watch(chats),
     markHunks(review),
+    showDrafts(review),
+    hoverBlame(services),
     multiDiff.register(),
     reportDiagnostics(services),
     registerCommands({ ...services, chats, tree, review, multiDiff }, context.extension.packageJSON as Manifest),

@@ -32,7 +32,11 @@ export function complain(error: unknown): void {
     .then(undefined, complain);
 }
 
+/** Asks in a dialog. Returns nothing if that is cancelled. */
+export function choose(question: string, detail: string, ...actions: string[]): Thenable<string | undefined> {
+  return vscode.window.showInformationMessage(inert(question), { modal: true, detail: inert(detail) }, ...actions);
+}
+
 export async function confirm(question: string, detail: string, action: string): Promise<boolean> {
-  const options = { modal: true, detail: inert(detail) };
-  return (await vscode.window.showInformationMessage(inert(question), options, action)) === action;
+  return (await choose(question, detail, action)) === action;
 }

@@ -5,6 +5,7 @@ interface Settings {
   serverPath: string;
   saveBeforeTurn: boolean;
   openProposedEdits: boolean;
+  blameOnHover: boolean;
   notifications: 'all' | 'approvals' | 'none';
 }
 

@@ -42,6 +42,9 @@ export const clip = (text: string, width: number) => (text.length > width ? `${t
 /** Keeps the workbench from drawing a `$(name)` in someone else's text as an icon. */
 export const literal = (text: string) => text.replaceAll('$(', '$\u200b(');
 
+/** Keeps someone else's line of text from being read as Markdown, or as a bare link. */
+export const inertMarkdown = (text: string) => text.replace(/[!-/:-@[-`{-~]/g, '\\$&');
+
 /** The status texts of hooks and extensions, which are untrusted. */
 export const labelsOf = ({ labels = [] }: Session) => facts(...labels.map((label) => label.text));
 

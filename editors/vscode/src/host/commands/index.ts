@@ -1,6 +1,8 @@
 import * as vscode from 'vscode';
 import { complain, warn } from '../notify.ts';
 import * as approvals from './approvals.ts';
+import * as blame from './blame.ts';
+import * as comments from './comments.ts';
 import * as configure from './configure.ts';
 import type { Command, Context } from './context.ts';
 import * as editor from './editor.ts';
@@ -22,6 +24,8 @@ const commands: Record<string, Command> = {
   ...configure,
   ...history,
   ...review,
+  ...comments,
+  ...blame,
   ...rewind,
   ...worktrees,
   ...workflows,

@@ -1,7 +1,7 @@
 // Commands that choose what is shown.
 
 import * as vscode from 'vscode';
-import { isResumable } from '../../shared/format.ts';
+import { isResumable, plural } from '../../shared/format.ts';
 import { inform } from '../notify.ts';
 import { type Command, isSession, pick, pickSession, sessionOf } from './context.ts';
 import { pickSetup } from './pickers.ts';
@@ -37,11 +37,16 @@ export const sessionActions: Command = async (context, arg) => {
     ...(isResumable(session) ? [{ label: '$(debug-continue) Resume the workflow', value: 'resumeWorkflow' }] : []),
     { label: '$(link-external) Open in an editor tab', value: 'openInTab' },
     { label: '$(diff-multiple) Review its changes', value: 'reviewChanges' },
+    ...(session.comments
+      ? [{ label: `$(send) Send ${plural(session.comments, 'review comment')}`, value: 'sendComments' }]
+      : []),
+    { label: '$(beaker) Run the gates', value: 'verify' },
     { label: '$(discard) Rewind…', value: 'rewind' },
     { label: '$(bookmark) Save a checkpoint…', value: 'checkpoint' },
     ...(session.worktree
       ? [
           { label: '$(git-merge) Apply its worktree', value: 'applyWorktree' },
+          { label: '$(git-branch) Apply its worktree to a new branch…', value: 'applyWorktreeToBranch' },
           { label: '$(close) Discard its worktree…', value: 'discardWorktree' },
         ]
       : [{ label: '$(git-branch) Fork in a worktree', value: 'forkInWorktree' }]),

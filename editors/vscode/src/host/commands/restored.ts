@@ -1,46 +1,102 @@
 // Tells the user what a revert, a rewind or an undo did, or would do.
 
 import * as vscode from 'vscode';
-import type { Restored } from '../../protocol.ts';
-import { sentence } from '../../shared/format.ts';
-import { complain, inform, warn } from '../notify.ts';
-import type { Context } from './context.ts';
+import type { Hunk, KeepArgs, Restored, RestoredFile, SkippedFile } from '../../protocol.ts';
+import { plural, sentence } from '../../shared/format.ts';
+import { choose, complain, confirm, inform, warn } from '../notify.ts';
+import { chosen, type Context } from './context.ts';
 
 const shownFiles = 12;
 
-function some(lines: string[]): string[] {
+export function some(lines: string[]): string[] {
   const more = lines.length - shownFiles;
   return more > 0 ? [...lines.slice(0, shownFiles), `and ${more} more`] : lines;
 }
 
-const cautions = ({ skipped, warnings }: Restored) => [
-  ...some(skipped.map(({ path, reason }) => `Left alone: ${path} (${reason}).`)),
-  ...warnings.map(sentence),
-];
+const leftAlone = ({ path, reason, partly }: SkippedFile) =>
+  `${partly ? 'Partly left' : 'Left'} alone: ${path} (${reason}).`;
 
-export function preview(plan: Restored): string {
-  const files = some(plan.files.map(({ path, status }) => `${status === 'added' ? 'Delete' : 'Restore'} ${path}`));
-  return [[plan.summary], files, cautions(plan)].flatMap((lines) => lines.join('\n') || []).join('\n\n');
+const cautions = ({ skipped, warnings }: Restored) => [...some(skipped.map(leftAlone)), ...warnings.map(sentence)];
+
+function step({ path, status, byCommand }: RestoredFile): string {
+  const verb = status === 'added' ? 'Delete' : status === 'renamed' ? 'Rename back' : 'Restore';
+  return `${verb} ${path}${byCommand ? ' *' : ''}`;
 }
 
-export const hasChoice = ({ skipped }: Restored) => skipped.some((file) => file.canChoose);
+function preview(plan: Restored): string {
+  const { files, turns } = plan;
+  const byCommand = files.filter((file) => file.byCommand).length;
+  const which = files.length > shownFiles ? `${plural(byCommand, 'file')} changed` : 'Changed';
+  const parts = [
+    turns > 0 ? [`Take ${plural(turns, 'turn')} out of the conversation`] : [],
+    some(files.map(step)),
+    cautions(plan),
+    byCommand > 0
+      ? [`* ${which} by a command. An edit that another program saved while it ran goes too. You can undo this.`]
+      : [],
+  ];
+  return parts.flatMap((lines) => lines.join('\n') || []).join('\n\n');
+}
+
+const hasChoice = ({ skipped }: Restored) => skipped.some((file) => file.canChoose);
 
 /** Asks which of the skipped files to take back all the same. Returns nothing after Escape. */
-export async function pickSkipped({ skipped }: Restored): Promise<string[] | undefined> {
+async function pickSkipped({ skipped }: Restored): Promise<string[] | undefined> {
   const choices = skipped.filter((file) => file.canChoose).map(({ path, reason }) => ({ label: path, detail: reason }));
   const placeHolder = 'These may have work of yours. Tick any to take back too';
   return (await vscode.window.showQuickPick(choices, { placeHolder, canPickMany: true }))?.map(({ label }) => label);
 }
 
-/** With `again`, it offers to include the files that were skipped. */
+/** Shows what a dry run would do, again after each choice of files, until the user agrees. */
+export async function agreeTo(
+  question: string,
+  verb: string,
+  dryRun: (include: string[]) => Promise<Restored>,
+): Promise<{ include: string[]; plan: Restored }> {
+  const include: string[] = [];
+  for (;;) {
+    const plan = await dryRun(include);
+    const buttons = [
+      ...(plan.files.length + plan.turns > 0 ? [verb] : []),
+      ...(hasChoice(plan) ? ['Include My Changes…'] : []),
+    ];
+    if (buttons.length === 0) {
+      void inform([`There is nothing to ${verb.toLowerCase()}.`, ...cautions(plan)].join(' '));
+      throw new vscode.CancellationError();
+    }
+    if ((await chosen(choose(question, preview(plan), ...buttons))) === verb) return { include, plan };
+    include.push(...(await chosen(pickSkipped(plan))));
+  }
+}
+
+/** Asks only if reverting a hunk or a file takes back more than the agent's work. Returns the files to include. */
+export async function agreeToRevert({ server }: Context, selection: KeepArgs, hunk?: Hunk): Promise<string[]> {
+  const { files, skipped } = await server.run('revert', { ...selection, dryRun: true });
+  const [left] = skipped;
+  if (left && !left.canChoose) throw new Error(`${left.path} cannot be reverted, because ${left.reason}.`);
+  if (!left && files.length === 0) throw new Error('That has been reverted already.');
+  if (!left && hunk?.state !== 'other') return [];
+  const agreed = left
+    ? confirm(
+        `Revert your changes to ${left.path} too?`,
+        `${sentence(left.reason)}. This also takes back the file’s later changes that are not kept, whoever made them. You can undo it.`,
+        'Revert with My Changes',
+      )
+    : confirm('Revert a change that the agent did not make?', 'It may be yours. You can undo this.', 'Revert');
+  if (!(await agreed)) throw new vscode.CancellationError();
+  return left ? [left.path] : [];
+}
+
+/** It does not repeat the cautions of a `plan` that the user has seen. With `again`, it offers to include skipped files. */
 export function report(
   context: Context,
   sessionId: string | undefined,
   restored: Restored,
-  again?: (include: string[]) => Promise<void>,
+  { plan, again }: { plan?: Restored; again?: (include: string[]) => Promise<void> } = {},
 ): void {
   const { undoId, summary } = restored;
-  const notes = cautions(restored);
+  const seen = plan ? cautions(plan) : [];
+  const notes = cautions(restored).filter((note) => !seen.includes(note));
   // The chat says it, and has the undo.
   if (notes.length === 0 && context.chats.isVisible(sessionId ?? '') && restored.files.length + restored.turns > 0)
     return;
@@ -65,5 +121,10 @@ export async function takeBack(
 ): Promise<void> {
   const restored = await context.server.run('undo', { sessionId, undoId, include });
   // An undo of this would bring back only the files, so none is offered.
-  report(context, sessionId, { ...restored, undoId: undefined }, (more) => takeBack(context, sessionId, undoId, more));
+  report(
+    context,
+    sessionId,
+    { ...restored, undoId: undefined },
+    { again: (more) => takeBack(context, sessionId, undoId, more) },
+  );
 }

@@ -1,18 +1,19 @@
 // Commands that show, keep and revert an agent's changes.
 
 import * as vscode from 'vscode';
-import type { KeepArgs, RevertArgs } from '../../protocol.ts';
-import { age, facts, plural } from '../../shared/format.ts';
-import { confirm, inform } from '../notify.ts';
-import { linesOf, pendingIn } from '../review/hunks.ts';
+import type { KeepArgs } from '../../protocol.ts';
+import { age, facts, literal, plural } from '../../shared/format.ts';
+import { inform, warn } from '../notify.ts';
+import { openIn } from '../review/hunks.ts';
+import { sideOf } from '../review/sides.ts';
+import { saveBeforeTurn } from '../workspace.ts';
 import { type Command, type Context, isSession, pick, sessionOf } from './context.ts';
-import { report } from './restored.ts';
-
-const unchanged = 'Open a file that the session has changed. Review Changes lists them.';
+import { agreeTo, agreeToRevert, report } from './restored.ts';
+import { sightingOf, stillThere } from './sightings.ts';
 
 export const reviewChanges: Command = async (context, arg, turnId) => {
   const session = context.sessions.note(await sessionOf(context, arg));
-  context.review.follow(session.id);
+  if (session.id !== context.review.scope.sessionId) context.review.follow({ sessionId: session.id });
   await context.multiDiff.open(session, typeof turnId === 'string' ? turnId : undefined);
 };
 
@@ -32,27 +33,17 @@ export const reviewTurn: Command = async (context, arg) => {
   await reviewChanges(context, session, turnId);
 };
 
-/** A code lens names its hunk. From the palette, it is the one at the cursor. */
-function hunkOf({ review }: Context, arg: unknown): KeepArgs {
-  if (typeof arg === 'object' && arg !== null && 'hunkId' in arg) return arg as KeepArgs;
-  const editor = vscode.window.activeTextEditor;
-  const file = editor && review.fileAt(editor.document.uri);
-  if (!file) throw new Error(unchanged);
-  if (editor.document.isDirty) throw new Error('Save the file first.');
-  const { line } = editor.selection.active;
-  const hunk = pendingIn(file).find((pending) => {
-    const [first, last] = linesOf(pending, editor.document.lineCount);
-    return first <= line && line <= last;
-  });
-  if (!hunk) throw new Error('There is no change to review at the cursor.');
-  return { sessionId: review.sessionId, hunkId: hunk.id };
-}
-
-function fileOf({ review, multiDiff }: Context, arg: unknown): KeepArgs {
+/** The file in the editor, or else one that the user picks, such as a deleted one. */
+async function fileOf({ review }: Context, arg: unknown): Promise<KeepArgs> {
   const uri = arg instanceof vscode.Uri ? arg : vscode.window.activeTextEditor?.document.uri;
-  const file = uri && review.fileAt(uri);
-  if (!file) throw new Error(unchanged);
-  return { sessionId: review.sessionId, ...multiDiff.active, path: file.path };
+  const { scope } = review;
+  const shown = uri && (review.fileAt(uri) ?? sideOf(uri))?.path;
+  if (shown) return { ...scope, path: shown };
+  await review.refresh();
+  const files = [...review.files.values()].filter((file) => openIn(file).length > 0);
+  if (files.length === 0) throw new Error('There are no changes to review.');
+  const choices = files.map(({ path, status }) => ({ label: literal(path), description: status, value: path }));
+  return { ...scope, path: await pick('Which file?', choices) };
 }
 
 /** In the diff of a turn, only that turn's. */
@@ -61,14 +52,10 @@ async function allOf(context: Context, arg: unknown): Promise<KeepArgs> {
   return { ...(shown ?? { sessionId: (await sessionOf(context, arg)).id }), all: true };
 }
 
-async function revert(context: Context, args: RevertArgs): Promise<void> {
-  const restored = await context.server.run('revert', args);
-  report(context, args.sessionId, restored, (include) => revert(context, { ...args, include }));
-}
+export const keepHunk: Command = async (context, arg) =>
+  context.server.run('keep', (await stillThere(context, await sightingOf(context, arg))).selection);
 
-export const keepHunk: Command = (context, arg) => context.server.run('keep', hunkOf(context, arg));
-
-export const keepFile: Command = (context, arg) => context.server.run('keep', fileOf(context, arg));
+export const keepFile: Command = async (context, arg) => context.server.run('keep', await fileOf(context, arg));
 
 export const keepAll: Command = async (context, arg) => {
   const { hunks } = await context.server.run('keep', await allOf(context, arg));
@@ -76,12 +63,33 @@ export const keepAll: Command = async (context, arg) => {
 };
 
 /** The editor shows the result, and the chat has the undo. */
-export const revertHunk: Command = (context, arg) => context.server.run('revert', hunkOf(context, arg));
+export const revertHunk: Command = async (context, arg) => {
+  const { hunk, selection } = await stillThere(context, await sightingOf(context, arg));
+  await context.server.run('revert', { ...selection, include: await agreeToRevert(context, selection, hunk) });
+};
 
-export const revertFile: Command = (context, arg) => revert(context, fileOf(context, arg));
+export const revertFile: Command = async (context, arg) => {
+  const file = await fileOf(context, arg);
+  const include = await agreeToRevert(context, file);
+  report(context, file.sessionId, await context.server.run('revert', { ...file, include }));
+};
 
 export const revertAll: Command = async (context, arg) => {
   const all = await allOf(context, arg);
-  const question = `Revert all changes of this ${all.turnId ? 'turn' : 'session'} that you have not kept?`;
-  if (await confirm(question, 'Your own later edits stay. You can undo this.', 'Revert')) await revert(context, all);
+  const question = `Revert the agent’s changes in this ${all.turnId ? 'turn' : 'session'} that you have not kept?`;
+  const { include, plan } = await agreeTo(question, 'Revert', (files) =>
+    context.server.run('revert', { ...all, include: files, dryRun: true }),
+  );
+  report(context, all.sessionId, await context.server.run('revert', { ...all, include }), { plan });
+};
+
+/** The chat shows each gate with its output. */
+export const verify: Command = async (context, arg) => {
+  const { id: sessionId } = await sessionOf(context, arg);
+  await saveBeforeTurn();
+  await context.chats.show({ sessionId }, { preserveFocus: true });
+  const { results } = await context.server.run('verify', { sessionId });
+  const unpassed = results.filter(({ status }) => status !== 'passed');
+  if (unpassed.length === 0) void inform(`${plural(results.length, 'gate')} passed.`);
+  else void warn(`Not passed: ${unpassed.map(({ name }) => name).join(', ')}. The chat has the output.`);
 };

@@ -3,9 +3,9 @@
 import * as vscode from 'vscode';
 import type { Checkpoint, RewindArgs, RewindPart } from '../../protocol.ts';
 import { age, facts, plural } from '../../shared/format.ts';
-import { confirm, inform } from '../notify.ts';
-import { ask, type Choice, chosen, type Command, pick, sessionOf } from './context.ts';
-import { hasChoice, pickSkipped, preview, report, takeBack } from './restored.ts';
+import { inform } from '../notify.ts';
+import { ask, type Choice, type Command, type Context, pick, sessionOf } from './context.ts';
+import { agreeTo, report, takeBack } from './restored.ts';
 
 function describe(point: Checkpoint): Choice<Checkpoint> {
   const { turnId, title, name, hasFiles, files, rewound, at } = point;
@@ -18,37 +18,38 @@ function describe(point: Checkpoint): Choice<Checkpoint> {
   };
 }
 
-function partsOf({ hasFiles, rewound }: Checkpoint): Choice<{ only?: RewindPart }>[] {
-  const files = { label: 'Files only', description: 'The agent is told', value: { only: 'files' } };
-  const talk = { label: 'Conversation only', description: 'The files stay', value: { only: 'conversation' } };
-  if (rewound) return [files];
-  return hasFiles ? [{ label: 'Files and conversation', value: {} }, files, talk] : [talk];
+/** The ways to go back that the server would not refuse. */
+async function partsOf({ server }: Context, to: RewindArgs): Promise<Choice<{ only?: RewindPart }>[]> {
+  const refusals: unknown[] = [];
+  const works = (only: RewindPart) =>
+    server.run('rewind', { ...to, only, dryRun: true }).catch((error: unknown) => void refusals.push(error));
+  const [files, talk] = [await works('files'), await works('conversation')];
+  if (!files && !talk) throw refusals[0];
+  return [
+    ...(files && talk ? [{ label: 'Files and conversation', value: {} }] : []),
+    ...(files ? [{ label: 'Files only', description: 'The agent is told', value: { only: 'files' } }] : []),
+    ...(talk ? [{ label: 'Conversation only', description: 'The files stay', value: { only: 'conversation' } }] : []),
+  ];
 }
 
 export const rewind: Command = async (context, arg, turnId) => {
   const { server, chats } = context;
-  const { id: sessionId } = await sessionOf(context, arg);
+  const { id: sessionId, turnId: running } = await sessionOf(context, arg);
+  if (running) throw new Error('A turn is running. Wait for it, or interrupt it, and then rewind.');
   const { checkpoints } = await server.run('checkpoints', { sessionId });
   if (checkpoints.length === 0) throw new Error('This session has nothing to rewind to yet.');
   const point =
     checkpoints.find((one) => one.turnId && one.turnId === turnId) ??
     (await pick('Rewind to before which turn, or to which checkpoint?', checkpoints.map(describe).reverse()));
-  const args: RewindArgs = {
-    sessionId,
-    ...(point.turnId ? { turnId: point.turnId } : { checkpoint: point.name }),
-    ...(await pick('What should go back?', partsOf(point))),
-  };
-
-  let plan = await server.run('rewind', { ...args, dryRun: true });
-  if (hasChoice(plan)) {
-    args.include = await chosen(pickSkipped(plan));
-    plan = await server.run('rewind', { ...args, dryRun: true });
-  }
+  const to = { sessionId, ...(point.turnId ? { turnId: point.turnId } : { checkpoint: point.name }) };
+  const args = { ...to, ...(await pick('What should go back?', await partsOf(context, to))) };
   const question = `Rewind to ${point.turnId ? 'before ' : ''}“${describe(point).label}”?`;
-  if (!(await confirm(question, preview(plan), 'Rewind'))) return;
+  const { include, plan } = await agreeTo(question, 'Rewind', (files) =>
+    server.run('rewind', { ...args, include: files, dryRun: true }),
+  );
 
-  const restored = await server.run('rewind', args);
-  report(context, sessionId, restored);
+  const restored = await server.run('rewind', { ...args, include });
+  report(context, sessionId, restored, { plan });
   if (restored.prompt) (await chats.show({ sessionId })).compose(restored.prompt);
 };
 
@@ -56,7 +57,7 @@ export const undo: Command = async (context, arg, given) => {
   const { id: sessionId } = await sessionOf(context, arg);
   if (typeof given === 'string') return takeBack(context, sessionId, given);
   const { undos } = await context.server.run('checkpoints', { sessionId });
-  if (undos.length === 0) throw new Error('This session has no revert or rewind to undo.');
+  if (undos.length === 0) throw new Error('This session has no revert, rewind, apply or discard to undo.');
   const choices = undos.map(({ title, undoId }) => ({ label: title, value: undoId })).reverse();
   return takeBack(context, sessionId, await pick('Undo what?', choices));
 };

@@ -1,33 +1,51 @@
 import * as vscode from 'vscode';
-import type { ChangedFile, ChangesArgs, Session } from '../../protocol.ts';
+import type { ChangedFile, Changes, ChangesArgs, Session } from '../../protocol.ts';
 import { sentence, titleOf } from '../../shared/format.ts';
 import { inform, warn } from '../notify.ts';
 import type { Services } from '../services.ts';
 import { columnForFiles } from '../workspace.ts';
-import { uriOf } from './review.ts';
+import { inWords } from './hunks.ts';
+import { type Review, uriOf } from './review.ts';
+import { scheme, Sides, uriOfSide } from './sides.ts';
 
-const scheme = 'threadls-original';
+const memoryKey = 'changesTabs';
+
+type Row = [file: vscode.Uri, left: vscode.Uri | undefined, right: vscode.Uri];
 
 /** Shows what a session or a turn changed in the multi-file diff. The right sides are the files themselves. */
-export class MultiDiff implements vscode.TextDocumentContentProvider {
-  private readonly changed = new vscode.EventEmitter<vscode.Uri>();
-  readonly onDidChange = this.changed.event;
-
+export class MultiDiff {
   /** By the title of the tab, which is all that VS Code tells of it. */
-  private readonly scopes = new Map<string, ChangesArgs>();
+  private scopes: [title: string, scope: ChangesArgs][];
 
-  constructor(private readonly services: Services) {}
+  constructor(
+    private readonly services: Services,
+    private readonly review: Review,
+    private readonly memory: vscode.Memento,
+  ) {
+    this.scopes = memory.get(memoryKey, []);
+  }
 
   register(): vscode.Disposable {
-    const tellMenus = () => vscode.commands.executeCommand('setContext', 'threadls.inReview', !!this.active);
+    const sides = new Sides(this.services.server);
+    let last: ChangesArgs | undefined;
+    const followTab = () => {
+      const { active } = this;
+      if (active === last) return;
+      last = active;
+      void vscode.commands.executeCommand('setContext', 'threadls.inReview', !!active);
+      this.review.follow(active ?? { sessionId: this.review.scope.sessionId });
+    };
+    followTab();
     return vscode.Disposable.from(
-      vscode.workspace.registerTextDocumentContentProvider(scheme, this),
-      vscode.window.tabGroups.onDidChangeTabs(tellMenus),
-      vscode.window.tabGroups.onDidChangeTabGroups(tellMenus),
+      vscode.workspace.registerFileSystemProvider(scheme, sides, { isReadonly: true, isCaseSensitive: true }),
+      vscode.window.tabGroups.onDidChangeTabs(followTab),
+      vscode.window.tabGroups.onDidChangeTabGroups(followTab),
       // A left side has the user's own edits too.
-      vscode.workspace.onDidSaveTextDocument(({ uri }) => this.reload((left) => left.path === uri.path)),
+      vscode.workspace.onDidChangeTextDocument(({ document: { uri, isDirty } }) => {
+        if (uri.scheme === 'file' && !isDirty) sides.reload(({ path }) => uri.path.endsWith(`/${path}`));
+      }),
       this.services.sessions.onDidChange(({ session, before }) => {
-        if (session.reviewSeq !== before?.reviewSeq) this.reload((left) => left.query.includes(session.id));
+        if (session.reviewSeq !== before?.reviewSeq) sides.reload(({ sessionId }) => sessionId === session.id);
       }),
     );
   }
@@ -35,39 +53,24 @@ export class MultiDiff implements vscode.TextDocumentContentProvider {
   /** What the active tab shows, if that is one of these diffs. */
   get active(): ChangesArgs | undefined {
     const label = vscode.window.tabGroups.activeTabGroup.activeTab?.label;
-    return [...this.scopes].find(([title]) => label?.startsWith(title))?.[1];
+    return this.scopes.find(([title]) => label?.startsWith(title))?.[1];
   }
 
   async open(session: Session, turnId?: string): Promise<void> {
     const scope = { sessionId: session.id, turnId };
     const changes = await this.services.server.run('changes', scope);
-    const files = changes.files.filter(({ hunks }) => hunks.some(({ state }) => state !== 'reverted'));
-    const named = (what: string, some: ChangedFile[]) =>
-      some.length > 0 ? [`${what}: ${some.map(({ path }) => path).join(', ')}.`] : [];
-    const warnings = [
-      ...changes.warnings.map(sentence),
-      ...named(
-        'May have changes of your own',
-        files.filter((file) => file.userSaved),
-      ),
-      ...named(
-        'Binary, and not shown',
-        files.filter((file) => file.binary),
-      ),
-    ];
+    const rows = changes.files.flatMap((file) => rowsOf(changes, file, scope));
+    const others = changes.files.filter((file) => file.userSaved).map(({ path }) => path);
+    const warnings = changes.warnings.map(sentence);
+    if (others.length > 0) warnings.push(`Changes that are not the agent’s are left out: ${others.join(', ')}.`);
     if (warnings.length > 0) void warn(warnings.join(' '));
-    if (files.length === 0) void inform('There are no changes to review.');
-
-    const rows = files
-      .filter((file) => !file.binary)
-      .map(({ path, oldPath = path, status }) => {
-        const uri = uriOf(changes, path);
-        const left = uriOf(changes, oldPath).with({ scheme, query: JSON.stringify({ ...scope, path }) });
-        return [uri, status === 'added' ? undefined : left, status === 'deleted' ? undefined : uri];
-      });
+    else if (rows.length === 0) void inform('There are no changes to review.');
     if (rows.length === 0) return;
+
     const title = `Changes: ${titleOf(session).slice(0, 30)} [${turnId ? 'turn ' : ''}${(turnId ?? session.id).slice(-6)}]`;
-    this.scopes.set(title, scope);
+    const labels = vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.map(({ label }) => label));
+    this.scopes = [[title, scope], ...this.scopes.filter(([one]) => labels.some((label) => label.startsWith(one)))];
+    await this.memory.update(memoryKey, this.scopes);
     // The command takes no column, and would cover a chat in a tab.
     if (columnForFiles() !== vscode.window.tabGroups.activeTabGroup.viewColumn) {
       const alone = vscode.window.tabGroups.all.length === 1;
@@ -75,15 +78,22 @@ export class MultiDiff implements vscode.TextDocumentContentProvider {
     }
     await vscode.commands.executeCommand('vscode.changes', title, rows);
   }
+}
 
-  async provideTextDocumentContent(uri: vscode.Uri): Promise<string> {
-    const { text, data } = await this.services.server.run('original', JSON.parse(uri.query) as { path: string });
-    return data ? Buffer.from(data, 'base64').toString() : text.replace(/^\uFEFF/, '');
-  }
-
-  private reload(concerns: (left: vscode.Uri) => boolean): void {
-    for (const { uri } of vscode.workspace.textDocuments) {
-      if (uri.scheme === scheme && concerns(uri)) this.changed.fire(uri);
-    }
-  }
+/** A row for the file's text, and one for each change that has no lines. */
+function rowsOf(changes: Changes, file: ChangedFile, scope: ChangesArgs): Row[] {
+  const { path, oldPath = path, status } = file;
+  const [uri, side] = [uriOf(changes, path), { ...scope, path }];
+  const hunks = file.hunks.filter(({ state }) => state !== 'reverted' && state !== 'other');
+  const rows = hunks.flatMap((hunk): Row[] => {
+    const told = inWords(file, hunk);
+    if (!told) return [];
+    const named = uri.with({ path: `${uri.path} (${told.about})` });
+    const right = uriOfSide(named, { ...side, after: true, words: `${told.after}\n`, hunkId: hunk.id });
+    return [[uri, uriOfSide(named, { ...side, words: told.before && `${told.before}\n` }), right]];
+  });
+  if (rows.length === hunks.length) return rows;
+  const left = status === 'added' ? undefined : uriOfSide(uriOf(changes, oldPath), side);
+  // Lenses need a right side to stand on.
+  return [[uri, left, status === 'deleted' ? uriOfSide(uri, { ...side, after: true }) : uri], ...rows];
 }

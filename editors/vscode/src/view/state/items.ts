@@ -240,6 +240,7 @@ class Fold {
         return Object.assign(gate, { verdict: data.status, result: data, blobId: blobOf(data, 'output') });
       }
       case 'restore.started':
+      case 'worktree.created':
         for (const item of this.items) {
           if (item.kind === 'remark' && item.command === 'undo' && item.id === data.undoes) item.command = undefined;
         }

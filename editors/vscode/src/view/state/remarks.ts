@@ -50,11 +50,20 @@ export function remarkOn({ type, data, turnId }: SessionEvent): Remark | undefin
     case 'restore.completed':
       return data.error ? remark('warning', `Only a part was restored: ${data.error}`) : undefined;
     case 'worktree.created':
+      if (data.undoes) return remark('redo', 'The worktree is restored');
       return remark('git-branch', `Works in a worktree of its own, made from ${data.origin}`);
     case 'worktree.prepared':
       return remark('git-branch', 'The worktree is set up');
     case 'worktree.removed':
-      return remark('git-branch', `The worktree is discarded. Now in ${data.cwd}`);
+      return {
+        ...remark('git-branch', `The worktree is discarded. Now in ${data.cwd}`),
+        command: 'undo',
+        id: data.undoId,
+      };
+    case 'worktree.committed':
+      return remark('git-commit', `Committed on the new branch ${data.branch}, as ${data.commit.slice(0, 8)}`);
+    case 'workspace.moved':
+      return remark('folder', `The project has moved to ${data.to}`);
     case 'notice':
       return remark('info', sentence(data.text));
     default:
@@ -71,7 +80,7 @@ function onCheckpoint(
   if (!files) return undefined;
   const text = facts(
     `${plural(files, 'file')} changed`,
-    !!userSaved?.length && `${userSaved.length} saved by you`,
+    !!userSaved?.length && `${userSaved.length} more not by the agent`,
     shared && 'another session worked here too',
   );
   return { ...remark('diff-multiple', text), command: 'reviewChanges', id: turnId };
@@ -85,6 +94,7 @@ function onRestore({ action, paths, hunkIds, rewind, undoId }: RestoreStarted): 
     revert: `Reverted ${hunkIds?.length ? `${plural(hunkIds.length, 'change')} in ` : ''}${files}`,
     rewind: facts(rewind ? 'Rewound' : 'Rewound the files', restored),
     applyWorktree: `Applied ${files} from the worktree`,
+    sendBack: `Sent the conflicts in ${files} back to the agent`,
   };
   return { ...remark('discard', texts[action] ?? `Restored ${files}`), command: 'undo', id: undoId };
 }
