@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/session/internal/workspace"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -21,6 +22,10 @@ func (s *Session) Revert(ctx context.Context, caller Caller, sel Selection, incl
 	r := &restoration{event: transcript.RestoreStarted{Action: transcript.ActionRevert}}
 	err = s.review(context.WithoutCancel(ctx), caller, sel.TurnID, func(in *inspection) error {
 		choices, err := in.choose(sel)
+		if err == nil && sel.HunkID != "" {
+			choices[0], err = in.clear(choices[0], include)
+			include = nil
+		}
 		if err == nil {
 			err = in.prepare(r, choices, include, sel.All)
 		}
@@ -28,7 +33,7 @@ func (s *Session) Revert(ctx context.Context, caller Caller, sel Selection, incl
 		case err != nil, dryRun:
 			return err
 		case !sel.All && r.Skipped != nil && r.Skipped[0].CanChoose:
-			return fault.New(fault.Conflict, "%[1]s is left as it is, because %[2]s; `threadls revert` with --include %[1]s takes back your changes to it too", r.Skipped[0].Path, r.Skipped[0].Reason)
+			return fault.New(fault.Conflict, "%[1]s is left as it is, because %[2]s; `threadls revert` with --include %[1]s takes those changes back too", r.Skipped[0].Path, r.Skipped[0].Reason)
 		case !sel.All && r.Skipped != nil:
 			return fault.New(fault.Conflict, "%s is left as it is, because %s", r.Skipped[0].Path, r.Skipped[0].Reason)
 		case !sel.All && r.Files == nil:
@@ -39,4 +44,13 @@ func (s *Session) Revert(ctx context.Context, caller Caller, sel Selection, incl
 		return s.carryOut(in, r)
 	})
 	return r.result(dryRun), err
+}
+
+// clear adds to the choice of one hunk the later changes that are in its way, if its file is included.
+func (in *inspection) clear(c workspace.Choice, include []string) (workspace.Choice, error) {
+	included, err := in.named(include)
+	if included[c.File] && c.Conflicts() {
+		c = c.Clearing()
+	}
+	return c, err
 }

@@ -88,6 +88,23 @@ func TestOnlyTheAgentsWorkIsTakenBack(t *testing.T) {
 	equal(t, "what is listed once the user has seen it", review(ed), []string{"both.txt modified: reverted"})
 }
 
+func TestOverridingOneHunkLeavesTheRestOfTheFile(t *testing.T) {
+	w := working(t)
+	w.Write("a", numbered(12, nil))
+	ed := w.Editor()
+	ed.Start(transcript.ModeAsk, "")
+	work(w, ed, "Work", "a", numbered(12, map[int]string{2: "agent", 7: "pending"}))
+	edited := numbered(12, map[int]string{2: "agent, and mine", 7: "pending", 11: "mine"})
+	w.Write("a", edited)
+	hunk := only(t, h.Do(ed, command.Changes, command.ChangesArgs{}).Files).Hunks[0]
+	contains(t, "the refusal", w.CLI("revert", hunk.ID).Stderr, "changed since", "--include a")
+	w.CLI("revert", hunk.ID, "--include", "a")
+	equal(t, "the file", w.Read("a"), numbered(12, map[int]string{7: "pending", 11: "mine"}))
+	equal(t, "the review", review(ed), []string{"a modified: reverted pending"})
+	w.CLI("undo")
+	equal(t, "the file after an undo", w.Read("a"), edited)
+}
+
 func TestTwoSessionsInOneFolderGetTheirOwnChanges(t *testing.T) {
 	w := workingOrThinking(t)
 	thinker, worker := w.Editor(), w.Editor()

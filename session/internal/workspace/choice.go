@@ -13,6 +13,7 @@ type Choice struct {
 	Hunks []*Hunk // What the agent is told of.
 
 	switched []*mark
+	cleared  bool            // It has whatever was in its way.
 	force    *snapshot.Entry // What the file becomes, whatever has been done to it since.
 	old      *Choice         // Of a renamed file, what to do where it was.
 }
@@ -79,7 +80,7 @@ func (c Choice) IsEmpty() bool { return len(c.switched) == 0 && c.force == nil &
 
 // Conflicts reports whether taking the choice back would tear work that stays.
 func (c Choice) Conflicts() bool {
-	return c.force == nil && (c.File.anyConflict(setOf(c.switched)) || c.old != nil && c.old.Conflicts())
+	return c.force == nil && !c.cleared && (c.File.anyConflict(setOf(c.switched)) || c.old != nil && c.old.Conflicts())
 }
 
 // Restoring returns the choice that makes the whole file what it was before the review's scope.
@@ -98,6 +99,18 @@ func (c Choice) Overriding() Choice {
 		first = slices.MinFunc(c.switched, func(a, b *mark) int { return a.step.index - b.step.index }).step.index
 	}
 	c.switched = c.File.where(func(m *mark) bool { return chosen(m) || !m.off && m.step.index >= first && !m.isKept() })
+	return c
+}
+
+// Clearing is Overriding, but adds only what touches the choice's own lines.
+func (c Choice) Clearing() Choice {
+	chosen, later := setOf(c.switched), setOf(c.Overriding().switched)
+	c.switched, c.cleared = nil, true
+	for _, r := range c.File.runs(later) {
+		if slices.ContainsFunc(r.marks, chosen) {
+			c.switched = append(c.switched, r.marks...)
+		}
+	}
 	return c
 }
 

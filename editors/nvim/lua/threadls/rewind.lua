@@ -167,7 +167,9 @@ function M.agree_to_revert(chat, selection, hunk)
     async.abort(('%s cannot be reverted, because %s'):format(left.path, left.reason))
   elseif left then
     local body = line.split(text.fit(left.path) .. ': ' .. left.reason .. '.')
-    local reach = "This also takes back the file's later changes that are not kept, whoever made them."
+    local what = selection.hunkId and 'the later changes that touch these lines'
+      or "the file's later changes that are not kept"
+    local reach = 'This also takes back ' .. what .. ', whoever made them.'
     vim.list_extend(body, line.split(reach, 'ThreadlsWarning'))
     panel.confirm(chat, 'Revert your changes too?', body, 'revert with my changes')
     return { left.path }

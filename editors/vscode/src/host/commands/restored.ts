@@ -76,10 +76,13 @@ export async function agreeToRevert({ server }: Context, selection: KeepArgs, hu
   if (left && !left.canChoose) throw new Error(`${left.path} cannot be reverted, because ${left.reason}.`);
   if (!left && files.length === 0) throw new Error('That has been reverted already.');
   if (!left && hunk?.state !== 'other') return [];
+  const reach = selection.hunkId
+    ? 'the later changes that touch these lines'
+    : 'the file’s later changes that are not kept';
   const agreed = left
     ? confirm(
         `Revert your changes to ${left.path} too?`,
-        `${sentence(left.reason)}. This also takes back the file’s later changes that are not kept, whoever made them. You can undo it.`,
+        `${sentence(left.reason)}. This also takes back ${reach}, whoever made them. You can undo it.`,
         'Revert with My Changes',
       )
     : confirm('Revert a change that the agent did not make?', 'It may be yours. You can undo this.', 'Revert');
