@@ -9,32 +9,31 @@ import (
 	"github.com/threadls/threadls/rollout/internal/source"
 )
 
-// Describe returns the header of a file from its start and a little of its end.
+// Describe returns the header of a session from its start and a little of its end.
 // It returns [ErrNotHistory] for any other file, and for one with no conversation.
 func Describe(path string) (Header, error) {
-	h, talks, err := describe(logOf(path))
+	l, err := openLog(path, nil)
+	if err != nil {
+		return Header{}, err
+	}
+	defer l.close()
+	h, talks, err := l.describe()
 	if err == nil && !talks {
 		return Header{}, ErrNotHistory
 	}
 	return h, err
 }
 
-func describe(path string) (h Header, talks bool, err error) {
-	f, err := source.Open(path)
-	if err != nil {
-		return h, false, err
+func (l *log) describe() (h Header, talks bool, err error) {
+	if l.format == nil {
+		return h, false, nil
 	}
-	defer f.Close()
-	format, err := detect(f)
-	if format == nil {
-		return h, false, err
-	}
-	r := newReader(format)
+	r := l.newReader()
 	b := r.builder
 	b.Emit = func(history.Entry) {}
-	r.decoder.Begin(path)
+	r.decoder.Begin(l.path)
 	patience := 64 // Records to wait for a title and a model, once there is a conversation.
-	_, err = f.Scan(0, func(record source.Record) bool {
+	_, err = l.Scan(0, func(record source.Record) bool {
 		if b.Feed(r.decoder, "", record); b.LastSeq > 0 {
 			patience--
 		}
@@ -43,9 +42,10 @@ func describe(path string) (h Header, talks bool, err error) {
 	if err != nil {
 		return h, false, err
 	}
-	r.decoder.Flush()
-	r.glanceAtEnd(f)
-	return header(b, format, path, f), b.LastSeq > 0, nil
+	if r.decoder.Flush(); l.file != nil {
+		r.glanceAtEnd(l.file)
+	}
+	return l.header(b), b.LastSeq > 0, nil
 }
 
 // glanceAtEnd takes the time and any title from the last records.
@@ -62,8 +62,9 @@ func (r reader) glanceAtEnd(f *source.File) {
 			record, _ := parser.Prefix(bytes.TrimLeft(line, "\x00"+source.Blanks))
 			at := record.Get("timestamp")
 			timed = timed || at.Exists()
-			b.SetTime(at)
-			b.Rename(r.format.Title(record))
+			if b.SetTime(at); r.format.Title != nil {
+				b.Rename(r.format.Title(record))
+			}
 		}
 		if timed {
 			return

@@ -11,13 +11,13 @@ import (
 	"github.com/threadls/threadls/rollout/internal/source"
 )
 
-// A Root is a folder in which an agent keeps its history.
+// A Root is a folder or a database in which an agent keeps its history.
 type Root struct {
 	Agent, Dir string
 	Expires    bool // The agent deletes old history, and the user has not said for how long to keep it.
 }
 
-// Roots returns the folders that the agents use in an environment, whether or not they exist.
+// Roots returns those that the agents use in an environment. They need not exist yet.
 func Roots(env []string) (roots []Root) {
 	for _, format := range formats {
 		if format.Roots != nil {
@@ -27,6 +27,58 @@ func Roots(env []string) (roots []Root) {
 		}
 	}
 	return roots
+}
+
+// A Stamp changes whenever a session does.
+type Stamp = source.Stamp
+
+// Stat returns the stamp of a session.
+func Stat(path string) (Stamp, error) {
+	stamp, err := source.Stat(path, writtenWith(path)...)
+	if err != nil && isInDatabase(path) {
+		sessions, err := Sessions(filepath.Dir(path))
+		if stamp, ok := sessions[path]; ok || err != nil {
+			return stamp, err
+		}
+	}
+	return stamp, err
+}
+
+func writtenWith(path string) (others []string) {
+	for _, format := range formats {
+		if format.WrittenWith != nil {
+			others = append(others, format.WrittenWith(path)...)
+		}
+	}
+	return others
+}
+
+// IsDatabase reports whether a file is a database of many sessions, and so is for [Sessions].
+func IsDatabase(path string) bool { return claimant(path) == nil && source.IsDatabase(path) }
+
+// DatabaseStamp returns a stamp that changes whenever any session in a database may have.
+func DatabaseStamp(path string) (Stamp, error) {
+	return source.Stat(path, path+source.WriteAheadSuffix)
+}
+
+// Written returns the path that has changed when a file has, which for SQLite's log is its database.
+func Written(file string) string { return strings.TrimSuffix(file, source.WriteAheadSuffix) }
+
+// Sessions returns the stamps of the sessions in a database, by path.
+func Sessions(database string) (map[string]Stamp, error) {
+	db, format, err := openDatabase(database)
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	byID, err := format.Database.List(db)
+	sessions := make(map[string]Stamp, len(byID))
+	for id, stamp := range byID {
+		if path := filepath.Join(database, id); filepath.Dir(path) == filepath.Clean(database) && filepath.Base(path) == id {
+			sessions[path] = stamp
+		}
+	}
+	return sessions, err
 }
 
 // Find returns the files under dir that may hold a session, judging by name and
@@ -48,19 +100,30 @@ func Find(dir string) (files, dirs []string) {
 			files = append(files, log)
 			return
 		}
+		only := onlyIn(dir)
 		for _, e := range entries {
-			switch name := e.Name(); {
+			switch name, path := e.Name(), filepath.Join(dir, e.Name()); {
+			case only != "" && name != only:
 			case e.IsDir():
 				if !isIgnored(name) {
-					walk(filepath.Join(dir, name))
+					walk(path)
 				}
-			case isCandidate(source.Plain(name)) && (name == source.Plain(name) || !has(source.Plain(name))):
-				files = append(files, filepath.Join(dir, name))
+			case (isCandidate(source.Plain(name)) || claimant(path) != nil) && (name == source.Plain(name) || !has(source.Plain(name))):
+				files = append(files, path)
 			}
 		}
 	}
 	walk(dir)
 	return files, dirs
+}
+
+func onlyIn(dir string) (name string) {
+	for _, format := range formats {
+		if name == "" && format.Only != nil {
+			name = format.Only(dir)
+		}
+	}
+	return name
 }
 
 // isIgnored reports whether a file or folder of this name never holds sessions.

@@ -5,13 +5,17 @@ import (
 	"strings"
 
 	"github.com/threadls/threadls/rollout/internal/claude"
+	"github.com/threadls/threadls/rollout/internal/cline"
 	"github.com/threadls/threadls/rollout/internal/codex"
 	"github.com/threadls/threadls/rollout/internal/copilot"
+	"github.com/threadls/threadls/rollout/internal/cursor"
 	"github.com/threadls/threadls/rollout/internal/gemini"
 	"github.com/threadls/threadls/rollout/internal/history"
+	"github.com/threadls/threadls/rollout/internal/opencode"
 	"github.com/threadls/threadls/rollout/internal/pi"
 	"github.com/threadls/threadls/rollout/internal/qwen"
 	"github.com/threadls/threadls/rollout/internal/source"
+	"github.com/threadls/threadls/rollout/internal/vscode"
 	"github.com/threadls/threadls/rollout/internal/wtagent"
 )
 
@@ -25,6 +29,26 @@ var formats = []*history.Format{
 	&copilot.Format,
 	&qwen.Format,
 	&claude.Format,
+	&cline.Sessions,
+	&cursor.Transcripts,
+	&cursor.Chats,
+	&cursor.Composers,
+	&vscode.Format,
+	&opencode.Kilo, // Each fork comes before what it is a fork of, which takes the rest.
+	&opencode.Format,
+	&cline.RooTasks,
+	&cline.KiloTasks,
+	&cline.Tasks,
+}
+
+// claimant returns the format that a file has by its name, or nil.
+func claimant(path string) *history.Format {
+	for _, format := range formats {
+		if format.Claims != nil && format.Claims(source.Plain(path)) {
+			return format
+		}
+	}
+	return nil
 }
 
 func anyFormat(holds func(*history.Format) bool) bool { return slices.ContainsFunc(formats, holds) }
@@ -36,6 +60,7 @@ func products() string {
 		names = append(names, format.Product)
 	}
 	slices.Sort(names)
+	names = slices.Compact(names)
 	last := len(names) - 1
 	return strings.Join(names[:last], ", ") + " or " + names[last]
 }
@@ -46,7 +71,7 @@ func detect(f *source.File) (format *history.Format, err error) {
 	records := 0
 	_, err = f.Scan(0, func(r source.Record) bool {
 		for _, candidate := range formats {
-			if candidate.Matches(r.Value) {
+			if candidate.Matches != nil && candidate.Matches(r.Value) {
 				format = candidate
 				return false
 			}

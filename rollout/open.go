@@ -19,12 +19,16 @@ import (
 // last turn closed. Each range over its entries reads the file again. The
 // session's totals and LastSeq are set only if finding its rewinds took a full read.
 func Open(path string) (transcript.Conversation, error) {
-	path = logOf(path)
-	h, _, err := describe(path)
+	l, err := openLog(path, nil)
 	if err != nil {
 		return transcript.Conversation{}, err
 	}
-	branches, err := mayBranch(path)
+	defer l.close()
+	h, _, err := l.describe()
+	if err != nil {
+		return transcript.Conversation{}, err
+	}
+	branches, err := l.mayBranch()
 	if err != nil {
 		return transcript.Conversation{}, err
 	}
@@ -46,21 +50,17 @@ func Open(path string) (transcript.Conversation, error) {
 	}, nil
 }
 
-func mayBranch(path string) (found bool, err error) {
-	f, err := source.Open(path)
-	if err != nil {
-		return false, err
-	}
-	defer f.Close()
-	format, err := detect(f)
-	if format == nil {
-		if head, _ := f.Range(0, 64); err == nil && len(bytes.Trim(head, source.Blanks)) > 0 {
+func (l *log) mayBranch() (found bool, err error) {
+	if l.format == nil {
+		if head, _ := l.file.Range(0, 64); len(bytes.Trim(head, source.Blanks)) > 0 {
 			err = ErrNotHistory
 		}
 		return false, err
+	} else if l.format.Branches == nil {
+		return false, nil
 	}
-	branches := format.Branches()
-	_, err = f.Scan(0, func(r source.Record) bool {
+	branches := l.format.Branches()
+	_, err = l.Scan(0, func(r source.Record) bool {
 		found = branches(r.Value)
 		return !found
 	})
@@ -91,6 +91,9 @@ func entries(path string, yield func(transcript.Entry, error) bool) {
 	}
 	if unfinished && seq > 0 {
 		notice := transcript.Notice{Text: fmt.Sprintf("The history file ends in an unfinished record at byte %d, which was skipped.", c.Offset)}
+		if !c.Due.IsZero() {
+			notice.Text = "The agent has not finished its last step, which is left out."
+		}
 		yield(transcript.Entry{Seq: seq + 1, At: c.Header.UpdatedAt, Payload: notice}, nil)
 	}
 }
@@ -101,18 +104,22 @@ func Line(path string, offset int64) ([]byte, error) {
 	if anyFormat(func(f *history.Format) bool { return f.IsPlainText != nil && f.IsPlainText(path) }) {
 		return source.ReadFile(path)
 	}
-	f, err := source.Open(logOf(path))
+	l, err := openLog(path, nil)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
+	defer l.close()
 	var record []byte
-	_, err = f.Scan(offset, func(r source.Record) bool {
+	_, err = l.Scan(offset, func(r source.Record) bool {
 		record = bytes.Clone(r.Value.Raw())
 		return false
 	})
 	if err != nil || record != nil {
 		return record, err
+	}
+	f := l.file
+	if f == nil {
+		return nil, ErrRewritten
 	}
 	// A message in an indented document spans lines.
 	if err := f.MoveTo(offset); err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/rollout/internal/history"
@@ -20,6 +21,7 @@ type Checkpoint struct {
 	Context         transcript.Context
 	Rewinds         []transcript.Rewind
 	LastSeq, Offset int64
+	Due             time.Time       `json:",omitzero"`  // If set, reading on after this time gives more, even if the session stays as it is.
 	State           json.RawMessage `json:",omitempty"` // Private to this package.
 
 	// Live is for a reader that keeps a command open after its turn. That gets a second result, when the command really ends.
@@ -36,6 +38,7 @@ const stateVersion = 10
 
 type state struct {
 	Version int
+	Variant string `json:",omitzero"`
 	Seal    history.Key
 	Builder *history.Builder
 	Decoder json.RawMessage
@@ -48,18 +51,13 @@ type reader struct {
 	decoder history.Decoder
 }
 
-func newReader(format *history.Format) reader {
-	b := &history.Builder{Header: history.Header{Agent: format.Agent}}
-	return reader{format, b, format.New(b)}
-}
-
 // restore fails for state that this release did not write.
 func (c *Checkpoint) restore() (r reader, seal history.Key, ok bool) {
 	var s state
 	if jsonx.Unmarshal(c.State, &s) != nil || s.Version != stateVersion || s.Builder == nil {
 		return r, 0, false
 	}
-	i := slices.IndexFunc(formats, func(f *history.Format) bool { return f.Agent == s.Builder.Header.Agent })
+	i := slices.IndexFunc(formats, func(f *history.Format) bool { return f.Agent == s.Builder.Header.Agent && f.Variant == s.Variant })
 	if i < 0 {
 		return r, 0, false
 	}
@@ -67,49 +65,27 @@ func (c *Checkpoint) restore() (r reader, seal history.Key, ok bool) {
 	return r, s.Seal, jsonx.Unmarshal(s.Decoder, r.decoder) == nil
 }
 
-// resume returns a reader for what follows c. Its format is nil if f is too short to have one.
-func (c *Checkpoint) resume(f *source.File) (reader, error) {
-	var format *history.Format
+// resume opens a session, and returns a reader for what follows c. That has no format if the file is too short to have one.
+func (c *Checkpoint) resume(path string) (*log, reader, error) {
 	fresh := len(c.State) == 0 || string(c.State) == "null"
-	if fresh {
-		var err error
-		if format, err = detect(f); err != nil {
-			return reader{}, err
-		}
-	}
-	seal, err := sealOf(f, c.Offset)
-	switch {
-	case err != nil:
-		return reader{}, err
-	case fresh && format == nil:
-		return reader{}, nil
-	case fresh:
-		r := newReader(format)
-		r.builder.Midway = c.Offset > 0
-		return r, nil
-	}
-	r, want, ok := c.restore()
-	if !ok || seal != want {
-		return reader{}, ErrRewritten
-	}
-	return r, nil
-}
-
-// sealOf sums up both ends of the first size bytes of a file. A rewrite that
-// changes the length of anything between them shifts the far end.
-func sealOf(f *source.File, size int64) (history.Key, error) {
-	const span = 4 << 10
-	split := min(size, span)
-	head, err := f.Range(0, split)
+	r, want, restored := c.restore()
+	l, err := openLog(path, r.format)
 	if err != nil {
-		return 0, err
+		return nil, r, err
 	}
-	start := max(split, size-span)
-	tail, err := f.Range(start, size)
-	if err == nil && int64(len(head)+len(tail)) < split+size-start {
+	seal, err := l.seal(c.Offset)
+	if err == nil && !fresh && (!restored || seal != want) {
 		err = ErrRewritten
 	}
-	return history.KeyOf(append(head, tail...)), err
+	if err != nil {
+		l.close()
+		return nil, r, err
+	}
+	if fresh && l.format != nil {
+		r = l.newReader()
+		r.builder.Midway = c.Offset > 0
+	}
+	return l, r, nil
 }
 
 // Read emits the entries that follow c and advances it, reading only what was
@@ -130,15 +106,13 @@ func ReadTo(path string, c *Checkpoint, end int64, emit func(Entry) error) error
 
 // read also reports whether the file ends in part of a record.
 func read(path string, c *Checkpoint, end int64, emit func(Entry) error) (unfinished bool, err error) {
-	path = logOf(path)
-	f, err := source.Open(path)
+	l, r, err := c.resume(path)
 	if err != nil {
 		return false, err
 	}
-	defer f.Close()
-	r, err := c.resume(f)
-	if err != nil || r.format == nil {
-		return false, err
+	defer l.close()
+	if r.format == nil {
+		return false, nil
 	}
 
 	b, rewinds := r.builder, slices.Clip(c.Rewinds)
@@ -152,9 +126,9 @@ func read(path string, c *Checkpoint, end int64, emit func(Entry) error) (unfini
 			refusal = emit(exported(e))
 		}
 	}
-	r.decoder.Begin(path)
+	r.decoder.Begin(l.path)
 	left := int64(math.MaxInt64) // Where the first record after end begins.
-	extent, err := f.Scan(c.Offset, func(record source.Record) bool {
+	extent, err := l.Scan(c.Offset, func(record source.Record) bool {
 		if record.Offset >= end {
 			left = record.Offset
 			return false
@@ -170,7 +144,7 @@ func read(path string, c *Checkpoint, end int64, emit func(Entry) error) (unfini
 	}
 
 	extent.End = min(extent.End, left)
-	seal, err := sealOf(f, extent.End)
+	seal, err := l.seal(extent.End)
 	if err != nil {
 		return false, err
 	}
@@ -178,11 +152,11 @@ func read(path string, c *Checkpoint, end int64, emit func(Entry) error) (unfini
 	if err != nil {
 		return false, err
 	}
-	saved, err := jsonx.Marshal(state{stateVersion, seal, b, decoder})
+	saved, err := jsonx.Marshal(state{stateVersion, r.format.Variant, seal, b, decoder})
 	if err != nil {
 		return false, err
 	}
-	*c = Checkpoint{header(b, r.format, path, f), b.Totals, b.Context, rewinds, b.LastSeq, extent.End, saved, c.Live}
+	*c = Checkpoint{l.header(b), b.Totals, b.Context, rewinds, b.LastSeq, extent.End, l.due, saved, c.Live}
 	return extent.Unfinished, nil
 }
 

@@ -1,9 +1,11 @@
 package rollout_test
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -140,6 +142,9 @@ func TestFind(t *testing.T) {
 func TestRootsFollowTheEnvironment(t *testing.T) {
 	home := t.TempDir()
 	put(t, filepath.Join(home, "cc", "settings.json"), `{"cleanupPeriodDays": 90}`)
+	put(t, filepath.Join(home, ".local", "share", "opencode", "opencode-beta.db"), "")
+	remote := filepath.Dir(put(t, filepath.Join(home, ".vscode-server", "data", "User", "settings.json"), ""))
+	editors := filepath.Join(home, cmp.Or(map[string]string{"darwin": "Library/Application Support", "windows": "AppData/Roaming"}[runtime.GOOS], ".config"))
 	equal(t, "roots", rollout.Roots([]string{"HOME=" + home, "CODEX_HOME=" + filepath.Join(home, "cx"), "CLAUDE_CONFIG_DIR=~/cc"}), []rollout.Root{
 		{Agent: "codex", Dir: filepath.Join(home, "cx", "sessions")},
 		{Agent: "codex", Dir: filepath.Join(home, "cx", "archived_sessions")},
@@ -148,5 +153,18 @@ func TestRootsFollowTheEnvironment(t *testing.T) {
 		{Agent: "copilot", Dir: filepath.Join(home, ".copilot", "session-state")},
 		{Agent: "qwen", Dir: filepath.Join(home, ".qwen", "projects")},
 		{Agent: "claude", Dir: filepath.Join(home, "cc", "projects")},
+		{Agent: "cline", Dir: filepath.Join(home, ".cline", "data", "sessions")},
+		{Agent: "cursor", Dir: filepath.Join(home, ".cursor", "projects")},
+		{Agent: "cursor", Dir: filepath.Join(home, ".cursor", "chats")},
+		{Agent: "cursor", Dir: filepath.Join(editors, "Cursor", "User", "globalStorage", "state.vscdb")},
+		{Agent: "vscode", Dir: filepath.Join(remote, "workspaceStorage")},
+		{Agent: "vscode", Dir: filepath.Join(remote, "globalStorage", "emptyWindowChatSessions")},
+		{Agent: "kilo", Dir: filepath.Join(home, ".local", "share", "kilo", "kilo.db")},
+		{Agent: "opencode", Dir: filepath.Join(home, ".local", "share", "opencode", "opencode-beta.db")},
+		{Agent: "opencode", Dir: filepath.Join(home, ".local", "share", "opencode", "opencode.db")},
+		{Agent: "roo", Dir: filepath.Join(remote, "globalStorage", "rooveterinaryinc.roo-cline", "tasks")},
+		{Agent: "kilo", Dir: filepath.Join(remote, "globalStorage", "kilocode.kilo-code", "tasks")},
+		{Agent: "cline", Dir: filepath.Join(remote, "globalStorage", "saoudrizwan.claude-dev", "tasks")},
+		{Agent: "cline", Dir: filepath.Join(home, ".cline", "data", "tasks")},
 	})
 }

@@ -11,6 +11,9 @@ import (
 // Readings returns what the end of a file says of its agent's usage limits, oldest first.
 func Readings(path string) (readings []transcript.Reading, err error) {
 	const glance = 256 << 10
+	if isInDatabase(path) || claimant(path) != nil { // Only logs of lines have any.
+		return nil, nil
+	}
 	f, err := source.Open(path)
 	if err != nil {
 		return nil, err

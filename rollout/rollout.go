@@ -1,10 +1,10 @@
 // Package rollout reads the history files that agents keep for themselves,
 // and writes new ones for some of them. Each format is a package under internal.
 //
-// The format of a file is told from its content, and any file may be packed with
-// Zstandard. Memory follows the longest line, not the file. Unknown records are
-// skipped, and damage becomes a [transcript.Notice]. The files belong to their
-// agents and are never changed.
+// A path names one session: a file, which may be packed with Zstandard, or DATABASE/ID. Most files are
+// logs of lines, for which memory follows the longest line. What an agent changes in place is read as if
+// it were such a log. Unknown records are skipped, and damage becomes a [transcript.Notice]. The files
+// belong to their agents, and are never changed.
 package rollout
 
 import (
@@ -37,12 +37,14 @@ type Header struct {
 	CreatedAt, UpdatedAt         time.Time
 	// These are set for a subagent's file, the call only where it is recorded.
 	ParentID, ParentCallID string
+	// Partial says that the file lacks the times and the calls' results, which another of the same session may have.
+	Partial bool `json:",omitzero"`
 }
 
 // A Place is where the record that holds an entry's text begins.
 type Place struct {
 	Path   string // Set only for another file, such as a fork's parent or a result stored beside.
-	Offset int64  // In the unpacked bytes.
+	Offset int64  // In the unpacked bytes of a log, and otherwise the record's number.
 }
 
 // An Entry is one event of a conversation.
@@ -55,13 +57,12 @@ type Entry struct {
 }
 
 // header completes what the records of a file say about its session.
-func header(b *history.Builder, format *history.Format, path string, f *source.File) Header {
-	h := Header(b.Header)
-	name := ""
-	if format.Name != nil {
-		name = redact.Title(format.Name(path, h.ID), history.TitleLength)
+func (l *log) header(b *history.Builder) Header {
+	h, path, name := Header(b.Header), l.path, l.about.Title
+	if l.format.Name != nil {
+		name = l.format.Name(path, h.ID)
 	}
-	h.Title = cmp.Or(name, b.Title.Text, h.Title)
+	h.Title = cmp.Or(redact.Title(name, history.TitleLength), b.Title.Text, h.Title)
 	base := filepath.Base(source.Plain(path))
 	h.ID = cmp.Or(h.ID, strings.TrimSuffix(base, filepath.Ext(base)), "session")
 	if _, tag := source.CutAside(path); tag != "" {
@@ -71,7 +72,9 @@ func header(b *history.Builder, format *history.Format, path string, f *source.F
 	if h.ParentID != "" {
 		h.ParentID = safeID(h.ParentID)
 	}
-	h.UpdatedAt = cmp.Or(h.UpdatedAt, f.ModTime)
+	if h.UpdatedAt = cmp.Or(l.about.UpdatedAt, h.UpdatedAt); l.file != nil {
+		h.UpdatedAt = cmp.Or(h.UpdatedAt, l.file.ModTime)
+	}
 	h.CreatedAt = cmp.Or(h.CreatedAt, h.UpdatedAt)
 	if h.UpdatedAt.Before(h.CreatedAt) {
 		h.UpdatedAt = h.CreatedAt

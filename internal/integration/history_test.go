@@ -16,7 +16,6 @@ import (
 
 	"github.com/threadls/threadls/internal/fault"
 	h "github.com/threadls/threadls/internal/harness"
-	"github.com/threadls/threadls/internal/harness/model"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/session/wire"
 	"github.com/threadls/threadls/transcript"
@@ -224,24 +223,4 @@ func TestAnImageThatAToolReturnedIsKept(t *testing.T) {
 		equal(t, "import", other.CLI("import", "leaf.json").Code, 0)
 		contains(t, "the imported session's page", other.CLI("export", file.ID, "--format", "html").Stdout, shown)
 	})
-}
-
-func TestCopilotsAndQwensSessionsAreFoundCountedAndGoOnWithAnotherAgent(t *testing.T) {
-	w := withModel(t)
-	for capture, path := range map[string]string{"copilot-tools": "~/.copilot/session-state/one/events.jsonl", "qwen-tools": "~/.qwen/projects/garden/chats/one.jsonl"} {
-		content, err := os.ReadFile("../../rollout/testdata/captures/" + capture + ".jsonl")
-		check(t, err)
-		w.Write(path, strings.ReplaceAll(string(content), "/work/garden", w.Workspace))
-	}
-	ed := w.Editor()
-	synced(ed)
-	equal(t, "the sessions", titles(ed, command.ListArgs{}), []string{"Plant the bed", "Plant the bed"})
-	equal(t, "the input tokens", h.Do(ed, command.Usage, wire.UsageQuery{Since: "2026-12-01", Until: "2027-01-31"}).Total.InputTokens, 1800)
-	for _, s := range h.Do(ed, command.List, command.ListArgs{}).Sessions {
-		contains(t, "the hits in "+s.Agent, w.CLI("search", "--agent", s.Agent, "watered").Stdout, "echo watered")
-		contains(t, "the switch", w.CLI("switch", "builtin", "--session", s.ID).Stdout, "Switched")
-		w.Model.Script(model.Reply{model.Say("Yes")})
-		contains(t, "the answer", w.CLI("run", "--session", s.ID, "Go on").Stdout, "Yes")
-		contains(t, "what the next agent hears of "+s.Agent, w.Model.Last().Body, "Plant the bed", "echo watered", "The pond is dry.")
-	}
 }

@@ -72,8 +72,8 @@ func Call(id, name string, kind transcript.ToolKind, args tape.Value, cwd string
 		}
 		return ""
 	}
-	path := first("file_path", "absolute_path", "path", "dir_path")
-	subject := first("url", "query", "pattern", "description")
+	path := first("file_path", "absolute_path", "path", "dir_path", "filePath", "target_file", "targetFile", "relativeWorkspacePath")
+	subject := first("url", "query", "pattern", "description", "glob_pattern", "globPattern", "search_term", "regex")
 	switch kind {
 	case transcript.KindExecute:
 		call.Command, call.Cwd = first("command", "cmd"), cwd

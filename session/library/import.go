@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -31,6 +32,9 @@ func ReadFile(path string) (transcript.Conversation, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return transcript.Conversation{}, fault.New(fault.NotFound, "%s does not exist", path)
 	}
+	if rollout.IsDatabase(path) {
+		return transcript.Conversation{}, fault.New(fault.InvalidInput, "%s is a database of many sessions; `threadls import` takes them all", path)
+	}
 	c, err := transcript.Conversation{}, jsonexport.ErrNotExport
 	if info != nil && info.Mode().IsRegular() {
 		c, err = jsonexport.Read(func() (io.ReadCloser, error) { return os.Open(path) })
@@ -46,7 +50,7 @@ func ReadFile(path string) (transcript.Conversation, error) {
 	return c, nil
 }
 
-// Import copies the conversations in a file or a folder into the store, each
+// Import copies the conversations in a file, a folder or a database into the store, each
 // under its own id. They bring no permission with them, and no agent.
 func (l *Library) Import(ctx context.Context, caller session.Caller, path string) (result wire.Imported, err error) {
 	if strings.TrimSpace(path) == "" {
@@ -60,7 +64,13 @@ func (l *Library) Import(ctx context.Context, caller session.Caller, path string
 	files := []string{path}
 	info, err := os.Stat(path)
 	isFolder := err == nil && info.IsDir()
-	if isFolder {
+	if rollout.IsDatabase(path) {
+		sessions, err := rollout.Sessions(path)
+		if err != nil {
+			return result, native.Unreadable(path, err)
+		}
+		files, isFolder = slices.Sorted(maps.Keys(sessions)), true
+	} else if isFolder {
 		if files = importable(path); len(files) == 0 {
 			return result, fault.New(fault.NotFound, "%s holds no history file and no JSON export", path)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/threadls/threadls/internal/fault"
@@ -37,6 +38,11 @@ func (l *Library) include(caller session.Caller) (notice string, err error) {
 	}
 	l.Catalog.Include(settings)
 	return notice, nil
+}
+
+// withUnreadable adds to a notice what history cannot be read.
+func (l *Library) withUnreadable(notice string) string {
+	return strings.TrimSpace(notice + " " + l.Catalog.Unreadable())
 }
 
 // Sync returns once all that exists now can be searched, with the number of sessions.

@@ -142,6 +142,7 @@ func (l *Library) List(caller session.Caller, f wire.Filter, parent string) (pag
 		page.Notice = "The agents' own history may be missing: " + err.Error()
 	}
 	l.Catalog.Look()
+	page.Notice = l.withUnreadable(page.Notice)
 	limit := cmp.Or(f.Limit, 100)
 	found, err := l.Entries(nil, min(limit, math.MaxInt-1)+1, func(s *roster.Summary) bool {
 		return (f.Busy && parent == "" || l.parentOf(s) == parent) && matches(s) && roster.OlderFirst(s, after) < 0

@@ -79,7 +79,7 @@ func (l *Library) Search(ctx context.Context, caller session.Caller, search wire
 	if err != nil && ctx.Err() == nil {
 		err = fault.OfStore(err)
 	}
-	page.Notice = notice
+	page.Notice = l.withUnreadable(notice)
 	return page, err
 }
 

@@ -50,6 +50,9 @@ func (l *Library) Usage(ctx context.Context, caller session.Caller, asked wire.U
 		report.Table = ledger.Table(report)
 	}
 	report.Notes = notesOn(report.Total, len(user.Prices) > 0)
+	if missing := l.Catalog.Unreadable(); missing != "" {
+		report.Notes = append(report.Notes, missing)
+	}
 	return report, nil
 }
 

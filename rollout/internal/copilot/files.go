@@ -15,11 +15,7 @@ import (
 const logName, workspaceName = "events.jsonl", "workspace.yaml"
 
 func roots(env environ.Env) []history.Root {
-	dir := history.Folder(env, "COPILOT_HOME", ".copilot")
-	if dir == "" {
-		return nil
-	}
-	return []history.Root{{Dir: filepath.Join(dir, "session-state")}}
+	return history.RootsAt(history.Folder(env, "COPILOT_HOME", ".copilot"), "session-state")
 }
 
 // logAmong keeps the files that a session has made in its folder from being taken for history.

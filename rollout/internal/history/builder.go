@@ -72,7 +72,7 @@ type Damage struct {
 func (b *Builder) Feed(d Decoder, path string, r source.Record) {
 	b.Now.Place, b.Under = Place{path, r.Offset}, ""
 	if r.Damage != "" {
-		b.Notice(fmt.Sprintf("The history file has %s at byte %d, which was skipped.", r.Damage, r.Offset))
+		b.Notice(fmt.Sprintf("The history file has %s %s, which was skipped.", r.Damage, r.Where()))
 		return
 	}
 	b.SetTime(r.Value.Get("timestamp"))
@@ -80,8 +80,11 @@ func (b *Builder) Feed(d Decoder, path string, r source.Record) {
 }
 
 // SetTime takes the time of what follows from v, if that is a time.
-func (b *Builder) SetTime(v tape.Value) {
-	if at := v.Time(); !at.IsZero() {
+func (b *Builder) SetTime(v tape.Value) { b.MoveTo(v.Time()) }
+
+// MoveTo sets the time of what follows, unless it is zero.
+func (b *Builder) MoveTo(at time.Time) {
+	if !at.IsZero() {
 		b.Now.At, b.Header.UpdatedAt = at, at
 		b.Header.CreatedAt = cmp.Or(b.Header.CreatedAt, at)
 	}

@@ -3,6 +3,10 @@ package history
 import (
 	"slices"
 
+	"github.com/threadls/threadls/internal/jsonx/tape"
+	"github.com/threadls/threadls/internal/patch"
+	"github.com/threadls/threadls/internal/vendors"
+	"github.com/threadls/threadls/internal/vendors/codex"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -66,4 +70,35 @@ func (b *Builder) Complete(p transcript.ToolCompleted) {
 	b.Under = under
 	b.Calls = slices.Delete(b.Calls, i, i+1)
 	b.Ended = Push(b.Ended, KeyOf(p.CallID), 16)
+}
+
+// StartTool is [Builder.Start] for a tool whose arguments have the usual names. It gives an edit its diff, if they tell that.
+func (b *Builder) StartTool(id, name string, kind transcript.ToolKind, args tape.Value) *Call {
+	cwd := b.Header.Cwd
+	if source := args.Get("patchText").Or(args.Get("patch")).Or(args.Get("input")).Or(args).Str(); kind == transcript.KindEdit {
+		if changes, diff := codex.ReadPatch(source); len(changes) > 0 {
+			started := codex.EditWith(args.Raw(), id, changes, cwd)
+			started.Name = name
+			call := b.Start(started)
+			call.Diff = diff
+			return call
+		}
+	}
+	started := vendors.Call(id, name, kind, args, cwd)
+	call := b.Start(started)
+	before := args.Get("oldString").Or(args.Get("old_string")).Or(args.Get("old_text"))
+	after := args.Get("newString").Or(args.Get("new_string")).Or(args.Get("new_text"))
+	if kind == transcript.KindEdit && len(started.Locations) > 0 && before.IsString() {
+		path := vendors.Short(cwd, started.Locations[0].Path)
+		call.Diff = patch.Between(path, path, before.Str()+"\n", after.Str()+"\n")
+	}
+	return call
+}
+
+// Finish is [Builder.Complete] for a call that may be a command. One that has exited with a status has failed.
+func (b *Builder) Finish(p transcript.ToolCompleted) {
+	if p.Status == transcript.ToolOK && p.ExitCode != nil && *p.ExitCode != 0 {
+		p.Status = transcript.ToolError
+	}
+	b.Complete(p)
 }

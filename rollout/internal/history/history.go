@@ -31,6 +31,7 @@ type Header struct {
 	Agent, ID, Cwd, Title, Model string
 	CreatedAt, UpdatedAt         time.Time
 	ParentID, ParentCallID       string
+	Partial                      bool `json:",omitzero"`
 }
 
 // A Title is a name that was given to a session.
@@ -111,4 +112,42 @@ func ExitCode(v tape.Value) *int {
 		return nil
 	}
 	return new(int(v.Int()))
+}
+
+// Millis returns the time of a count of Unix milliseconds, or the zero time for one that is no date of our era.
+func Millis(count int64) time.Time {
+	if count <= 0 || count > 1e13 {
+		return time.Time{}
+	}
+	return time.UnixMilli(count).UTC()
+}
+
+// Stateless completes a [Decoder] that needs no other file, and holds nothing back.
+type Stateless struct{}
+
+// Begin implements [Decoder].
+func (Stateless) Begin(string) {}
+
+// Flush implements [Decoder].
+func (Stateless) Flush() {}
+
+// AddDataURL attaches the image in a data: URL, and reports whether it was one.
+func AddDataURL(in *transcript.Input, url string) bool {
+	mimeType, data, ok := strings.Cut(strings.TrimPrefix(url, "data:"), ";base64,")
+	if ok = ok && strings.HasPrefix(mimeType, "image/"); ok {
+		AddImage(in, mimeType, data)
+	}
+	return ok
+}
+
+// CutTag returns what lies before, in and after an element such as <tag mode="act">…</tag>. The element ends
+// with the last closing tag, since what a person has typed into it may have such tags too.
+func CutTag(s, tag string) (before, inside, after string, found bool) {
+	before, rest, found := strings.Cut(s, "<"+tag)
+	attributes, rest, closed := strings.Cut(rest, ">")
+	end := strings.LastIndex(rest, "</"+tag+">")
+	if !found || !closed || end < 0 || attributes != "" && attributes[0] != ' ' {
+		return s, "", "", false
+	}
+	return before, strings.Trim(rest[:end], "\n"), rest[end+len(tag)+len("</>"):], true
 }

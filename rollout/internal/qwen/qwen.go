@@ -7,7 +7,6 @@ package qwen
 
 import (
 	"cmp"
-	"path/filepath"
 	"strings"
 
 	"github.com/threadls/threadls/internal/environ"
@@ -40,11 +39,7 @@ func roots(env environ.Env) []history.Root {
 	if env.Get(variable) == "" {
 		variable = "QWEN_HOME"
 	}
-	dir := history.Folder(env, variable, ".qwen")
-	if dir == "" {
-		return nil
-	}
-	return []history.Root{{Dir: filepath.Join(dir, "projects")}}
+	return history.RootsAt(history.Folder(env, variable, ".qwen"), "projects")
 }
 
 // kinds has the tools whose names differ from Gemini CLI's.

@@ -1,5 +1,5 @@
-// Package source reads the bytes of history files, packed or not, and splits
-// them into records. Offsets are always those of the unpacked bytes.
+// Package source gives the records of a session, from a file of lines, packed or not, or from an
+// agent's database. The offsets in a file are always those of the unpacked bytes.
 package source
 
 import (

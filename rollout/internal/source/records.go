@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 
@@ -25,9 +26,18 @@ var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, buffer
 
 // A Record is a JSON object of a file, or a stretch of damage.
 type Record struct {
-	Value  tape.Value // Valid until the next record. Missing for damage.
-	Offset int64
-	Damage string // What is wrong, to follow "The history file has".
+	Value    tape.Value // Valid until the next record. Missing for damage.
+	Offset   int64
+	Damage   string // What is wrong, to follow "The history file has".
+	Numbered bool   // The offset counts records.
+}
+
+// Where names the record's place for people.
+func (r Record) Where() string {
+	if r.Numbered {
+		return fmt.Sprintf("at number %d", r.Offset+1)
+	}
+	return fmt.Sprintf("at byte %d", r.Offset)
 }
 
 // An Extent is how far a scan came.
@@ -36,8 +46,7 @@ type Extent struct {
 	Unfinished bool  // Part of a record follows, which a writer may yet complete.
 }
 
-// Scan passes the records from start on to visit, until that returns false.
-// Scanning a growing file in pieces finds the same records as scanning it once.
+// Scan implements [Log].
 func (f *File) Scan(start int64, visit func(Record) bool) (Extent, error) {
 	if err := f.MoveTo(start); err != nil {
 		return Extent{}, err
@@ -155,4 +164,17 @@ func Scan(path string, start int64, visit func(Record) bool) error {
 func ReadJSON(path string) tape.Value {
 	data, _ := ReadFile(path)
 	return tape.Parse(data)
+}
+
+// ReadDocument returns the value that a file holds, or why it has none.
+func ReadDocument(path string) (tape.Value, error) {
+	data, err := ReadFile(path)
+	if err != nil {
+		return tape.Value{}, err
+	}
+	document := tape.Parse(data)
+	if !document.Exists() {
+		return document, errors.New("it is damaged: it is not JSON")
+	}
+	return document, nil
 }

@@ -88,7 +88,8 @@ type Catalog struct {
 	looking sync.Mutex // Held by Look, and guards watcher. It comes before the store's locks.
 	begun   bool
 	watcher *watcher
-	absent  map[string]bool // The roots that did not exist at the last look.
+	absent  map[string]bool  // The roots that did not exist at the last look.
+	listed  map[string]stamp // How each database was when its sessions were last listed.
 
 	writing sync.Mutex   // Held to change the index or a kept copy. It comes before indexing.
 	purges  atomic.Int32 // How many wait for writing. The worker gives way to them.
@@ -106,6 +107,7 @@ type Catalog struct {
 	stale    map[string]bool    // Files and folders to look at again.
 	files    map[string]*file   // By path.
 	holders  map[string][]*file // By session id, the one to read first.
+	troubles map[string]error   // Why a path could not be read.
 	own      map[string]*Own
 	owners   map[string]string // Our ids by native id.
 	deleted  map[string]bool
@@ -125,7 +127,8 @@ type Catalog struct {
 func Open(dir string, store Store, logger *zap.Logger) (*Catalog, error) {
 	c := &Catalog{
 		dir: dir, store: store, logger: logger, wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1),
-		absent: map[string]bool{}, roots: map[string]rollout.Root{}, stale: map[string]bool{}, files: map[string]*file{}, holders: map[string][]*file{},
+		absent: map[string]bool{}, listed: map[string]stamp{}, troubles: map[string]error{},
+		roots: map[string]rollout.Root{}, stale: map[string]bool{}, files: map[string]*file{}, holders: map[string][]*file{},
 		own: map[string]*Own{}, owners: map[string]string{}, doomed: map[string]bool{}, records: map[name]*record{}, ids: map[int64]string{}, rewrites: map[string]rewrite{}, pending: map[name]bool{},
 		copied: map[string]stamp{}, uncopiable: map[string]time.Time{}, round: round{changed: make(chan struct{})},
 	}
@@ -309,7 +312,7 @@ func (c *Catalog) epoch(id string) int { return max(1, c.rewrites[id].epoch) }
 // Rewritten begins a new epoch of a native session and returns it, unless the
 // file, as it is now, has already begun one.
 func (c *Catalog) Rewritten(id, path string) int {
-	now, _ := stampOf(path)
+	now, _ := rollout.Stat(path)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.rewrites[id].stamp != now {

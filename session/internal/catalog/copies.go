@@ -123,7 +123,7 @@ func (c *Catalog) keepCopy(path string, packer *zstd.Encoder) error {
 		return err
 	}
 	err = safefile.Replace(target, func(w io.Writer) error {
-		if IsPacked(path) {
+		if isPacked(path) {
 			_, err := io.Copy(w, original)
 			return err
 		}
@@ -152,8 +152,8 @@ func hasMore(kept string, modified time.Time, original string) bool {
 
 // unpackedSize counts as much of a file as can be read.
 func unpackedSize(path string) int64 {
-	if !IsPacked(path) {
-		now, _ := stampOf(path)
+	if !isPacked(path) {
+		now, _ := rollout.Stat(path)
 		return now.Size
 	}
 	f, err := os.Open(path)

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -10,25 +9,15 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"go.uber.org/zap"
+	"time"
 
 	"github.com/threadls/threadls/rollout"
 	"github.com/threadls/threadls/session/internal/project"
 )
 
-// A stamp changes whenever a file does.
-type stamp struct{ Size, ModTime int64 }
+type stamp = rollout.Stamp
 
-func stampOf(path string) (stamp, bool) {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return stamp{}, false
-	}
-	return stamp{info.Size(), info.ModTime().UnixNano()}, true
-}
-
-// A file is one look at a path. It never changes.
+// A file is one look at a path, which may be that of a session in a database. It never changes.
 type file struct {
 	path   string
 	root   string
@@ -41,12 +30,13 @@ type file struct {
 func precedence(a, b *file) int {
 	if a.kept != b.kept {
 		return map[bool]int{false: -1, true: 1}[a.kept]
+	} else if a.header.Partial != b.header.Partial {
+		return map[bool]int{false: -1, true: 1}[a.header.Partial]
 	}
 	return cmp.Or(b.header.UpdatedAt.Compare(a.header.UpdatedAt), cmp.Compare(filepath.Base(b.path), filepath.Base(a.path)), cmp.Compare(a.path, b.path))
 }
 
-// IsPacked reports whether a history file is compressed.
-func IsPacked(path string) bool { return strings.HasSuffix(path, packed) }
+func isPacked(path string) bool { return strings.HasSuffix(path, packed) }
 
 // Moved returns where a session's file is now that it has been moved, packed or unpacked, or "".
 func (c *Catalog) Moved(id, from string) string {
@@ -57,6 +47,16 @@ func (c *Catalog) Moved(id, from string) string {
 		if !f.kept && plain(f.path) == plain(from) {
 			return f.path
 		}
+	}
+	return ""
+}
+
+// FileOf returns where an agent keeps the whole of a conversation, as of the last look, or "".
+func (c *Catalog) FileOf(nativeID string) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if holders := c.holders[nativeID]; len(holders) > 0 && !holders[0].kept && !holders[0].header.Partial {
+		return holders[0].path
 	}
 	return ""
 }
@@ -137,8 +137,13 @@ func (c *Catalog) touch(path string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	defer raise(c.wake)
-	switch {
+	switch path = rollout.Written(path); {
 	case path == "":
+		for n, r := range c.records {
+			if r.isDue() {
+				c.reconsider(n, true)
+			}
+		}
 		for root := range c.roots {
 			c.stale[root] = true
 		}
@@ -151,26 +156,33 @@ func (c *Catalog) touch(path string) {
 	}
 }
 
-// lookAt brings a file, or all in a folder, up to date. It reports whether any has gone, or been emptied.
+// lookAt brings a file, or all in a folder or a database, up to date. It reports whether any has gone, or been emptied.
 func (c *Catalog) lookAt(path string, news bool) (lost bool) {
-	known, root := c.under(path)
+	root, isFile := c.rootOf(path)
 	if root == "" {
 		return false
 	}
-	kept, paths := root == c.keptDir(), []string{path}
-	if known[path] == nil {
-		paths = c.find(path, kept)
-	}
-	var changed []*file
-	for _, path := range paths {
-		if now, ok := stampOf(path); ok {
-			if known[path] == nil || known[path].stamp != now {
-				changed = append(changed, &file{path: path, root: root, kept: kept, stamp: now})
-			}
-			delete(known, path)
+	kept := root == c.keptDir()
+	var found map[string]stamp
+	if now, err := rollout.DatabaseStamp(root); err == nil {
+		if found = c.list(root, now); found == nil {
+			return false
 		}
+		path, isFile = root, false
+	} else if delete(c.listed, root); isFile {
+		found = stamps(path)
+	} else {
+		found = stamps(c.find(path, kept)...)
 	}
-	c.describe(changed)
+	known := c.under(path, isFile)
+	var changed []*file
+	for path, now := range found {
+		if known[path] == nil || known[path].stamp != now {
+			changed = append(changed, &file{path: path, root: root, kept: kept, stamp: now})
+		}
+		delete(known, path)
+	}
+	failures := c.describe(changed)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -180,7 +192,12 @@ func (c *Catalog) lookAt(path string, news bool) (lost bool) {
 		c.stale[filepath.Dir(c.copyOf(path))] = true
 	}
 	lost = len(known) > 0
-	for _, f := range changed {
+	c.forgetTroubles(path, found)
+	for i, f := range changed {
+		// Its agent may be in the middle of writing it, so what was read before still counts.
+		if c.noteTrouble(f.path, failures[i]) && c.files[f.path] != nil {
+			continue
+		}
 		if old := c.files[f.path]; old != nil && old.header.ID != "" && f.header.ID == "" {
 			c.stale[filepath.Dir(c.copyOf(f.path))], lost = true, true
 		}
@@ -191,25 +208,64 @@ func (c *Catalog) lookAt(path string, news bool) (lost bool) {
 	return lost
 }
 
-// under returns the known files at or below a path, and the root that holds it.
-func (c *Catalog) under(path string) (known map[string]*file, root string) {
+func stamps(paths ...string) map[string]stamp {
+	found := make(map[string]stamp, len(paths))
+	for _, path := range paths {
+		if now, err := rollout.Stat(path); err == nil {
+			found[path] = now
+		}
+	}
+	return found
+}
+
+// rootOf returns the root that holds a path, or "", and whether the path is a known file.
+func (c *Catalog) rootOf(path string) (root string, isFile bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if f := c.files[path]; f != nil {
-		return map[string]*file{path: f}, f.root
+		return f.root, true
 	}
 	for _, dir := range append(slices.Collect(maps.Keys(c.roots)), c.keptDir()) {
 		if project.Within(path, dir) && len(dir) > len(root) {
 			root = dir
 		}
 	}
-	known = map[string]*file{}
+	return root, false
+}
+
+// under returns the known files at or below a path.
+func (c *Catalog) under(path string, isFile bool) map[string]*file {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if isFile {
+		return map[string]*file{path: c.files[path]}
+	}
+	known := map[string]*file{}
 	for _, f := range c.files {
 		if project.Within(f.path, path) {
 			known[f.path] = f
 		}
 	}
-	return known, root
+	return known
+}
+
+// list returns the sessions in a database, or nil if they are as at the last look or cannot be read.
+func (c *Catalog) list(database string, now stamp) map[string]stamp {
+	const commitTime = 2 * time.Second // SQLite writes a commit to its log before it lets readers see it.
+	if c.listed[database] == now {
+		return nil
+	}
+	c.watcher.add([]string{filepath.Dir(database)})
+	atRest := time.Since(time.Unix(0, now.ModTime)) > commitTime
+	sessions, err := rollout.Sessions(database)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.noteTrouble(database, err); err != nil {
+		return nil
+	} else if atRest {
+		c.listed[database] = now
+	}
+	return sessions
 }
 
 // find returns the files in a folder that may hold a session, and watches for more.
@@ -232,20 +288,19 @@ func (c *Catalog) find(dir string, kept bool) []string {
 	return slices.DeleteFunc(paths, func(path string) bool { return shadowed[path] })
 }
 
-func (c *Catalog) describe(files []*file) {
+// describe fills in the headers, and returns each file's error.
+func (c *Catalog) describe(files []*file) []error {
 	var describing sync.WaitGroup
-	workers := min(runtime.GOMAXPROCS(0), 4, len(files))
+	failures, workers := make([]error, len(files)), min(runtime.GOMAXPROCS(0), 4, len(files))
 	for first := range workers {
 		describing.Go(func() {
 			for i := first; i < len(files) && c.ctx.Err() == nil; i += workers {
-				var err error
-				if files[i].header, err = rollout.Describe(files[i].path); err != nil && !errors.Is(err, rollout.ErrNotHistory) {
-					c.logger.Warn("cannot read a history file", zap.String("path", files[i].path), zap.Error(err))
-				}
+				files[i].header, failures[i] = rollout.Describe(files[i].path)
 			}
 		})
 	}
 	describing.Wait()
+	return failures
 }
 
 // put replaces what is known of a path, or with nil forgets it.

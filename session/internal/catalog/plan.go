@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/threadls/threadls/rollout"
 	"github.com/threadls/threadls/session/internal/index"
@@ -26,6 +27,7 @@ type fileRecord struct {
 	Root, Path string
 	Stamp      stamp
 	Epoch      int
+	Due        time.Time `json:",omitzero"` // As in [rollout.Checkpoint].
 	Header     rollout.Header
 	Totals     transcript.Totals
 	Context    transcript.Context
@@ -33,6 +35,8 @@ type fileRecord struct {
 }
 
 var noFile = new(fileRecord)
+
+func (r *fileRecord) isDue() bool { return !r.Due.IsZero() && time.Now().After(r.Due) }
 
 // A job brings the index up to date with one session.
 type job struct {
@@ -136,7 +140,7 @@ func (j job) isDone() bool {
 	case want.Name.Own:
 		return old.LastSeq == want.LastSeq
 	default:
-		return old.Path == want.Path && old.Stamp == want.Stamp && old.Epoch == want.Epoch
+		return old.Path == want.Path && old.Stamp == want.Stamp && old.Epoch == want.Epoch && !old.isDue()
 	}
 }
 

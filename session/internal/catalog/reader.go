@@ -119,7 +119,7 @@ func (r *reader) readNative(j job) (checkpoint []byte, err error) {
 	want.Epoch = c.epoch(want.Name.ID)
 	c.mu.Unlock()
 	want.Header, want.LastSeq, want.Totals, want.Context, want.Rewinds = at.Header, at.LastSeq, at.Totals, at.Context, at.Rewinds
-	if Abandoned(at.Header) {
+	if want.Due = at.Due; Abandoned(at.Header) {
 		want.LastSeq += int64(len(at.Closing()))
 	}
 	return packCheckpoint(at), nil

@@ -45,20 +45,59 @@ type reading struct {
 // readAfterMark returns the entries that are ours, or those that are not. A file that is missing,
 // or that holds no conversation, has nothing new.
 func (f *Files) readAfterMark(b fold.Binding, ours bool) (reading, error) {
+	if b.Path != "" || ours {
+		return f.readFile(b, ours, func(entries []rollout.Entry) []rollout.Entry { return entries })
+	}
+	// An ACP agent names no file, and marks none of its turns as ours. A change of its format must not stop the session.
+	b.Path = f.Catalog.FileOf(b.NativeID)
+	r, _ := f.readFile(b, false, func(entries []rollout.Entry) []rollout.Entry { return f.begunAtRest(entries, b.Mark.Seq) })
+	return r, nil
+}
+
+// begunAtRest returns the turns that a person began while the session, from a seq on, had none open.
+func (f *Files) begunAtRest(entries []rollout.Entry, seq int64) (kept []rollout.Entry) {
+	if len(entries) == 0 {
+		return nil
+	}
+	var bounds []time.Time // When a rest began and when it ended, in turn.
+	for e, err := range f.Journal.Log().View().Whole(seq - 1) {
+		if err != nil {
+			return nil
+		}
+		resting := len(bounds)%2 == 1
+		if resting && e.Type == (transcript.TurnStarted{}).EventType() ||
+			!resting && (e.Type == (transcript.TurnCompleted{}).EventType() || e.Seq == seq && e.TurnID == "") {
+			bounds = append(bounds, e.At.Truncate(time.Millisecond))
+		}
+	}
+	var turnID string
+	for _, e := range entries {
+		if _, begins := e.Payload.(transcript.TurnStarted); begins {
+			if passed, onBound := slices.BinarySearchFunc(bounds, e.At, time.Time.Compare); passed%2 == 1 && !onBound {
+				turnID = e.TurnID
+			}
+		}
+		if e.TurnID == turnID && turnID != "" {
+			kept = append(kept, e)
+		}
+	}
+	return kept
+}
+
+func (f *Files) readFile(b fold.Binding, ours bool, choose func([]rollout.Entry) []rollout.Entry) (reading, error) {
 	r, path := reading{end: b.Mark.Offset}, b.Path
-	info, err := os.Stat(path)
+	end, err := rollout.End(path)
 	if isMissing(err) {
 		path = f.Catalog.Moved(b.NativeID, path)
-		info, err = os.Stat(path)
+		end, err = rollout.End(path)
 	}
 	if isMissing(err) {
 		return r, nil
 	} else if err != nil {
 		return r, Unreadable(path, err)
 	}
-	// If it is shorter, it was rewritten. But a mark counts unpacked bytes.
-	if info.Size() <= r.end && !catalog.IsPacked(path) {
-		return reading{end: info.Size()}, nil
+	if 0 <= end && end <= r.end { // If it is shorter, it was rewritten.
+		return reading{end: end}, nil
 	}
 	replied := false // Until then, a count of tokens repeats one from before the mark.
 	keep := func(e rollout.Entry) error {
@@ -83,6 +122,7 @@ func (f *Files) readAfterMark(b fold.Binding, ours bool) (reading, error) {
 	for _, e := range closing {
 		_ = keep(e)
 	}
+	r.entries = choose(r.entries)
 	for i, e := range r.entries { // The session may have gone on with another agent.
 		if p, ok := e.Payload.(transcript.UsageUpdated); ok && c.Header.Agent != f.Journal.State.Info.Agent {
 			p.Agent = c.Header.Agent

@@ -113,7 +113,7 @@ func (c *conversation) Prompt(_ context.Context, p agent.Prompt) error {
 	// With a string for its id, the answer is handled in order with the updates.
 	c.conn.send(object{"id": t.id, "method": sdk.AgentMethodSessionPrompt, "params": object{"sessionId": c.id, "prompt": content}})
 	if c.preamble == nil {
-		c.host.Bind(c.id, "") // No file: nothing in one would tell our turns from another program's.
+		c.host.Bind(c.id, "") // The protocol names no file.
 	}
 	return nil
 }

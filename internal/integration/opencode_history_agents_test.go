@@ -1,0 +1,62 @@
+//go:build unix && agents
+
+package integration
+
+import (
+	"testing"
+
+	h "github.com/threadls/threadls/internal/harness"
+	"github.com/threadls/threadls/internal/harness/model"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/session/wire"
+	"github.com/threadls/threadls/transcript"
+)
+
+func TestASessionGoesBackAndForthBetweenOpenCodesOwnProgramAndThreadls(t *testing.T) {
+	t.Parallel()
+	for agent, flags := range map[string][]string{"opencode": {"run"}, "opencode2": {"run", "--standalone"}} {
+		t.Run(agent, func(t *testing.T) {
+			t.Parallel()
+			w := h.NewWorld(t)
+			w.Install(agent)
+			w.Install("builtin")
+			w.Env = w.Env.With("OPENCODE_CONFIG_DIR", w.Path("~/.config/"+agent)).With("npm_config_fetch_retries", "0")
+			w.Configure(`agents.opencode.command = ["` + agent + `", "acp"]`)
+			byHand := func(args ...string) {
+				t.Helper()
+				if ran := w.Run(w.Command(w.Path("~/bin/"+agent), append(flags, args...)...)); ran.Code != 0 {
+					t.Fatalf("OpenCode failed: %+v", ran)
+				}
+			}
+			ed := w.Editor()
+			equal(t, "the sessions before OpenCode has a database", synced(ed).Sessions, 0)
+
+			w.Model.Script(model.Reply{model.Run("echo watered")}, model.Reply{model.Say("first-answer")})
+			byHand("--title", "Garden work", "first-prompt")
+			equal(t, "the sessions", titles(ed, command.ListArgs{}), []string{"Garden work"})
+			equal(t, "the hits", excerpts(ed, wire.Search{Query: "watered"}), []string{"echo watered", "echo watered"})
+			id := h.Do(ed, command.List, command.ListArgs{}).Sessions[0].ID
+			contains(t, "the export", w.CLI("export", id).Stdout, "first-prompt", "echo watered", "first-answer")
+			spent := func() int64 { return h.Do(ed, command.Usage, wire.UsageQuery{Agent: "opencode"}).Total.InputTokens }
+			perCall := spent() / 2
+
+			ed.Join(id)
+			ed.AwaitEnd(transcript.TurnDone)
+			w.Model.Script(model.Reply{model.Say("second-answer")})
+			ed.Turn("second-prompt")
+			onceEach(t, w, "first-prompt", "first-answer", "second-prompt")
+
+			w.Model.Script(model.Reply{model.Say("third-answer")})
+			byHand("--session", id, "third-prompt")
+			equal(t, "the sessions", synced(ed).Sessions, 1)
+			equal(t, "the hits in a turn that OpenCode has added", excerpts(ed, wire.Search{Query: "third-answer"}), []string{"third-answer"})
+			equal(t, "whether each of the four calls is counted once", perCall > 0 && spent() == 4*perCall, true)
+
+			ed.AwaitEnd(transcript.TurnDone)
+			h.Do(ed, command.SwitchAgent, command.SwitchAgentArgs{Agent: "builtin"})
+			w.Model.Script(model.Reply{model.Say("fourth-answer")})
+			equal(t, "the next agent's turn", ed.Turn("fourth-prompt").Status, transcript.TurnDone)
+			onceEach(t, w, "first-prompt", "first-answer", "second-prompt", "second-answer", "third-prompt", "third-answer", "fourth-prompt")
+		})
+	}
+}
