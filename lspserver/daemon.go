@@ -18,6 +18,7 @@ import (
 	"github.com/threadls/threadls/internal/socket"
 	"github.com/threadls/threadls/internal/version"
 	"github.com/threadls/threadls/session"
+	"github.com/threadls/threadls/session/archive"
 	"github.com/threadls/threadls/session/attempts"
 	"github.com/threadls/threadls/session/connect"
 	"github.com/threadls/threadls/session/errand"
@@ -54,7 +55,7 @@ func Daemon(ctx context.Context, options DaemonOptions) error {
 		return err
 	}
 	d.library, d.errands = library.New(d.sessions), errand.NewDispatcher(d.sessions)
-	d.attempts = attempts.New(d.library)
+	d.attempts, d.archive = attempts.New(d.library), archive.New(d.library)
 	d.connector = connect.New(d.sessions)
 	if program, err := os.Executable(); err == nil {
 		d.connector.Relink(program)
@@ -67,6 +68,7 @@ func Daemon(ctx context.Context, options DaemonOptions) error {
 	d.closed, d.markClosed = context.WithCancel(context.Background())
 	d.logger.Info("started", zap.String("version", version.Current))
 	options.Ready()
+	d.commands.Go(func() { d.archive.Run(d.ctx) })
 	go d.leaveWhenIdle(options.IdleTimeout)
 	context.AfterFunc(d.ctx, func() { _ = listener.Close() })
 	d.accept(listener)
@@ -82,6 +84,7 @@ type daemon struct {
 	library   *library.Library
 	errands   *errand.Dispatcher
 	attempts  *attempts.Groups
+	archive   *archive.Service
 	connector *connect.Service
 	guests    *role.Guests
 	identify  func(*net.UnixConn) role.Peer

@@ -21,6 +21,7 @@ func (c *connection) introduce(hello socket.Hello) socket.Hello {
 	c.caller = session.Caller{Name: hello.Name, Dir: hello.Dir, Env: hello.Env}
 	if c.isUser() {
 		c.daemon.sessions.Meet(c.caller)
+		c.daemon.archive.Meet(c.caller)
 		return hello
 	}
 	c.caller = c.daemon.sessions.Limit(c.caller, c.peer)

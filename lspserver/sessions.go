@@ -56,6 +56,11 @@ func (call) get(s *session.Session, _ command.Target) (command.SessionResult, er
 
 func (c call) list(args command.ListArgs) (wire.Listing, error) {
 	c.async()
+	if asked, err := c.asksArchive(args.InArchive); err != nil {
+		return wire.Listing{}, err
+	} else if asked {
+		return c.daemon.archive.List(c.ctx, c.caller, args.Filter, args.ParentID)
+	}
 	list, err := c.daemon.library.List(c.caller, args.Filter, args.ParentID)
 	if err == nil && list.Notice == "" {
 		list.Notice = c.pendingNotice()
@@ -73,6 +78,11 @@ func (c call) pendingNotice() string {
 
 func (c call) search(args wire.Search) (wire.Hits, error) {
 	c.async()
+	if asked, err := c.asksArchive(args.InArchive); err != nil {
+		return wire.Hits{}, err
+	} else if asked {
+		return c.daemon.archive.Search(c.ctx, c.caller, args)
+	}
 	hits, err := c.daemon.library.Search(c.ctx, c.caller, args)
 	if err == nil && hits.Notice == "" {
 		hits.Notice = c.pendingNotice()
@@ -82,6 +92,11 @@ func (c call) search(args wire.Search) (wire.Hits, error) {
 
 func (c call) usage(args wire.UsageQuery) (wire.UsageReport, error) {
 	c.async()
+	if asked, err := c.asksArchive(args.InArchive); err != nil {
+		return wire.UsageReport{}, err
+	} else if asked {
+		return c.daemon.archive.Usage(c.ctx, c.caller, args)
+	}
 	report, err := c.daemon.library.Usage(c.ctx, c.caller, args)
 	if err == nil {
 		report.Notice = c.pendingNotice()

@@ -114,6 +114,9 @@ func (s Session) Marks() (marks []string) {
 	if s.ForkedFrom != "" {
 		marks = append(marks, "fork")
 	}
+	if s.Pulled != nil {
+		marks = append(marks, "pulled from "+s.Pulled.String())
+	}
 	if s.Attempt != nil {
 		marks = append(marks, s.Attempt.String())
 	}

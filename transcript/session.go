@@ -41,6 +41,8 @@ type Session struct {
 	ParentID     string              `json:"parentId,omitempty"`     // The session whose subagent, delegate or step this is.
 	Subagents    int                 `json:"subagents,omitzero"`     // How many sessions have this one as their parent. Only list counts them.
 	ForkedFrom   string              `json:"forkedFrom,omitempty"`   // The session of which this began as a copy.
+	Archived     *Archived           `json:"archived,omitempty"`     // Set in a list of the archive. Such a session must be pulled before any other command can use it.
+	Pulled       *Pull               `json:"pulled,omitempty"`       // Set if it began as a copy of a session in the archive.
 	Worktree     *Worktree           `json:"worktree,omitempty"`     // Set if its cwd is in a worktree of its own.
 	Attempt      *Attempt            `json:"attempt,omitempty"`      // Set if it is one of several at the same prompt.
 	Rewinds      []Rewind            `json:"rewinds,omitempty"`      // Those in force. A chat leaves out what they take back.
@@ -222,7 +224,29 @@ type SessionImported struct {
 	Path     string `json:"path"`               // The file.
 	Project  string `json:"project"`            // As in session.created.
 	ParentID string `json:"parentId,omitempty"` // The session whose subagent this is.
+	Pulled   *Pull  `json:"pulled,omitempty"`   // Set if the events come from the archive, and not from a file.
 }
+
+// A Pull says where in the archive a session's first events come from.
+type Pull struct {
+	Archived
+	SessionID string    `json:"sessionId"` // Its id there.
+	Seq       int64     `json:"seq"`       // The last event that the archive had.
+	Turns     int       `json:"turns"`     // How many turns those are.
+	At        time.Time `json:"at"`        // When it was pulled.
+	Cwd       string    `json:"cwd"`       // The workspace from then on. It is empty if the project has no known clone here.
+}
+
+// Archived is a session's place in the archive.
+type Archived struct {
+	Key     int64  `json:"key"`     // For pullArchive. Several machines may have pushed a session of one id.
+	User    string `json:"user"`    // The role in PostgreSQL that has pushed it.
+	Machine string `json:"machine"` // The machine that has pushed it.
+	Project string `json:"project"` // Its repository's remote, as in github.com/acme/shop.
+}
+
+// String names who has pushed it, as in "ann@laptop".
+func (a Archived) String() string { return text.Line(a.User, 40) + "@" + text.Line(a.Machine, 40) }
 
 // AgentBound records an id under which an agent keeps the conversation.
 type AgentBound struct {

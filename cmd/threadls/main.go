@@ -64,7 +64,7 @@ func main() {
 		review.RevertCommand(), review.CommentCommand(), review.CommentsCommand(), review.RewindCommand(), review.UndoCommand(),
 		review.CheckpointsCommand(), review.VerifyCommand(), review.BlameCommand(), review.WorktreeCommand(), review.CompareCommand())
 	group("Keep sessions", sessions.ListCommand(), sessions.SearchCommand(), sessions.UsageCommand(), sessions.ExportCommand(),
-		sessions.ImportCommand(), sessions.SyncCommand(), sessions.RenameCommand(), sessions.DeleteCommand())
+		sessions.ImportCommand(), sessions.ArchiveCommand(), sessions.SyncCommand(), sessions.RenameCommand(), sessions.DeleteCommand())
 	group("Set up", converse.DemoCommand(), setup.ConnectCommand(connect.Agents()), setup.DisconnectCommand(connect.Agents()), setup.DoctorCommand(), setup.TrustCommand(),
 		setup.RulesCommand(), setup.InventoryCommand(), setup.ExtensionCommand(), setup.ReloadCommand())
 	group("For hooks and agents", script.AskCommand(), script.SteerCommand(), script.LabelCommand(), serve.MCPCommand())
@@ -99,6 +99,8 @@ func flagFor(err error) string {
 		"has no session yet; start one":                        " with `threadls run PROMPT`",
 		"back to the agent, or let the worktree's version win": " (--markers, --send-back, --include FILE)",
 		"agree, or let the worktree's version win":             " with --include FILE",
+		"ask for the archive too":                              " with --archive",
+		"name a project, or ask for all":                       " (--project REMOTE, --all)",
 		"name an agent for the fork":                           " with --agent",
 		"fork the session into a folder":                       " with `threadls fork --cwd`",
 		"fork the session into another folder":                 " with `threadls fork --cwd`",

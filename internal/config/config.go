@@ -23,6 +23,7 @@ type Config struct {
 	Fallback        []string         `toml:"fallback"`
 	ResumeAtReset   bool             `toml:"resume_at_reset"`
 	History         History          `toml:"history"`
+	Archive         Archive          `toml:"archive"`
 	Checkpoints     Checkpoints      `toml:"checkpoints"`
 	Verify          Verify           `toml:"verify"`
 	Worktree        Worktree         `toml:"worktree"`
@@ -159,6 +160,9 @@ func (c Config) overlay(top Config) Config {
 	if top.Prices != nil {
 		c.Prices = top.Prices
 	}
+	if top.Archive.URLEnv != "" {
+		c.Archive = top.Archive
+	}
 	return Config{
 		Agent:           cmp.Or(top.Agent, c.Agent),
 		Mode:            cmp.Or(top.Mode, c.Mode),
@@ -179,6 +183,7 @@ func (c Config) overlay(top Config) Config {
 		Skills:          Skills{slices.Concat(c.Skills.Dirs, top.Skills.Dirs), slices.Concat(c.Skills.Allow, top.Skills.Allow)},
 		Delegation:      c.Delegation.overlay(top.Delegation),
 		Prices:          c.Prices,
+		Archive:         c.Archive,
 		Parts:           c.Parts.overlay(top.Parts),
 	}
 }

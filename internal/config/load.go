@@ -72,7 +72,7 @@ func (c Config) loadFile(file File, protocols []string, isProject bool) (Config,
 	top.locate(file, "")
 	top.Skills.locate(file)
 	merged := c.overlay(top)
-	if err := cmp.Or(merged.checkAgents(file, top, protocols), top.check(file), top.checkWorkspace(file), top.checkPrices(file, isProject)); err != nil {
+	if err := cmp.Or(merged.checkAgents(file, top, protocols), top.check(file), top.checkWorkspace(file), top.checkPrices(file, isProject), top.Archive.check(file, isProject)); err != nil {
 		return c, err
 	}
 	if err := cmp.Or(merged.checkEndpoints(file, top), top.Parts.check(file, merged), top.Skills.check(file), top.Delegation.check(file, merged)); err != nil {

@@ -22,6 +22,7 @@ const (
 	TooLarge         Code = "TOO_LARGE"         // Over a limit, which the message names.
 	AgentUnavailable Code = "AGENT_UNAVAILABLE" // The agent is not installed or does not answer.
 	Unsupported      Code = "UNSUPPORTED"       // This agent or this release cannot do it.
+	ArchiveFailed    Code = "ARCHIVE_FAILED"    // The archive cannot be reached, or has failed.
 	StoreFailed      Code = "STORE_FAILED"      // The store or its daemon cannot be read, written or reached.
 )
 

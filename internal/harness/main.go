@@ -154,7 +154,7 @@ func toolFolders() []string {
 	return []string{
 		filepath.Join(tools, "npm", "node_modules", ".bin"), filepath.Join(tools, "conda", "bin"), filepath.Join(tools, "emacs", "bin"),
 		filepath.Join(tools, "ripgrep", "bin"), filepath.Join(tools, "opencode2", "node_modules", ".bin"), filepath.Join(tools, "acp", "node_modules", ".bin"),
-		filepath.Join(tools, "nginx", "bin"),
+		filepath.Join(tools, "nginx", "bin"), filepath.Join(tools, "postgres", "bin"),
 	}
 }
 

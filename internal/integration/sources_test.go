@@ -83,7 +83,7 @@ func TestADatabaseIsFollowedAndItsForksRepeatNothing(t *testing.T) {
 	equal(t, "the files of the store with the login", w.Run(w.Command("grep", "-rl", "login-of-the-user", w.Store())).Stdout, "")
 
 	other := h.NewWorld(t)
-	contains(t, "an import", other.CLI("import", w.Path(database)).Stderr, "Mint")
+	contains(t, "an import", other.CLI("import", w.Path(database)).Stdout, "Mint")
 	contains(t, "an export", other.CLI("export", w.Path(database)).Stderr, "database of many sessions")
 }
 

@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"cmd"},
 	{"lspserver", "internal/acpserver", "internal/httpapi", "internal/mcpserver", "internal/web"},
 	{"internal/export"},
-	{"session/attempts"},
+	{"session/attempts", "session/archive"},
 	{"session/review", "session/bridge"},
 	{"session/library", "session/errand", "session/folder", "session/connect"},
 	{"session/start"},

@@ -33,7 +33,8 @@ func effectOf(id string) effect {
 		command.Retry.ID(), command.Configure.ID(), command.Compact.ID(), command.StopCall.ID(), command.Stop.ID(), command.Approve.ID(),
 		command.Answer.ID(), command.Rename.ID(), command.Fork.ID(), command.SwitchAgent.ID(), command.ResumeWorkflow.ID(),
 		command.Keep.ID(), command.Revert.ID(), command.Rewind.ID(), command.Undo.ID(), command.Comment.ID(), command.WithdrawComment.ID(),
-		command.SendComments.ID(), command.ApplyWorktree.ID(), command.PickAttempt.ID(), command.DiscardAttempts.ID():
+		command.SendComments.ID(), command.ApplyWorktree.ID(), command.PickAttempt.ID(), command.DiscardAttempts.ID(),
+		command.PullArchive.ID():
 		return acts
 	}
 	return 0

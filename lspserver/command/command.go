@@ -58,6 +58,11 @@ var (
 	Fork        = declare[ForkArgs, SessionResult]("fork", UserOnly, "Makes a new session from the start of another, and subscribes the caller to it. It runs no agent.")
 	SwitchAgent = declare[SwitchAgentArgs, SwitchAgentResult]("switchAgent", UserOnly, "Has another agent continue an idle session. It runs no agent: the next prompt hands the conversation over.")
 
+	ArchiveStatus     = declare[Empty, wire.ArchiveStatus]("archiveStatus", UserOnly, "Connects to the archive, makes or migrates its tables, and says what this machine pushes there.")
+	PushArchive       = declare[Empty, wire.Pushed]("pushArchive", UserOnly, "Sends the archive what is new in the projects that the configuration names. It can be repeated, and cut off at any point.")
+	PullArchive       = declare[wire.PullOptions, wire.Pulled]("pullArchive", UserOnly, "Imports a session of the archive, with no mode, rule or trust, unless it is already here. Its events keep their seqs, some as events of the type `omitted`.")
+	RemoveFromArchive = declare[DeleteArgs, wire.Removed]("removeFromArchive", UserOnly, "Deletes one of the user's own sessions from the archive, with its subagents. It is not pushed again.")
+
 	Changes         = declare[ChangesArgs, wire.Changes]("changes", Anyone, "Returns what a turn or the session changed in the workspace, by any means, and the review state of each hunk.")
 	Original        = declare[OriginalArgs, OriginalResult]("original", Anyone, "Returns a changed file as it would be with every hunk reverted that can be: the left side of a diff.")
 	Keep            = declare[KeepArgs, KeepResult]("keep", UserOnly, "Marks hunks as reviewed.")

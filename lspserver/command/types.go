@@ -212,7 +212,7 @@ type RenameArgs struct {
 	Title string `json:"title"` // It is made one line of at most 200 characters.
 }
 
-// DeleteArgs are the arguments of [Delete].
+// DeleteArgs are the arguments of [Delete] and [RemoveFromArchive].
 type DeleteArgs struct {
 	SessionID string `json:"sessionId"` // Required: delete never guesses.
 }

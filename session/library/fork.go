@@ -69,7 +69,7 @@ func (l *Library) Fork(caller session.Caller, id string, o wire.ForkOptions) (*s
 		if err := l.Workspaces.Snapshots.Share(from.ID, id); err != nil { // It can still use them while its original has them.
 			l.Logger.Warn("cannot give a fork its checkpoints", zap.String("session", id), zap.Error(err))
 		}
-		fork, err := l.copy(id, through(c, last), time.Now(), append([]transcript.Payload{
+		fork, err := l.Copy(id, through(c, last), time.Now(), append([]transcript.Payload{
 			transcript.SessionForked{From: from.ID, Cwd: cwd, Project: current.Project.Key, Instructions: o.Instructions, Copied: own && current.Project.Dir == from.Cwd}, chosen,
 			transcript.SessionRenamed{Title: strings.TrimSpace(strings.TrimSuffix(from.Title, " (fork)") + " (fork)")},
 		}, more...)...)
@@ -144,8 +144,8 @@ func lastSeq(c transcript.Conversation, o wire.ForkOptions) (int64, error) {
 	return last, nil
 }
 
-// copy makes a session of a conversation, closes what that leaves open, and adds the given events.
-func (l *Library) copy(id string, c transcript.Conversation, at time.Time, more ...transcript.Payload) (*session.Session, error) {
+// Copy makes a session of a conversation, closes what that leaves open, and adds the given events.
+func (l *Library) Copy(id string, c transcript.Conversation, at time.Time, more ...transcript.Payload) (*session.Session, error) {
 	s, err := l.Create(id, func(log *store.Log, st *fold.State) error {
 		for e, err := range c.Entries {
 			if err != nil {

@@ -122,7 +122,7 @@ func (l *Library) importFile(caller session.Caller, path string) (*session.Sessi
 	} else if from.Epoch == 0 { // Only an export of ours has one.
 		return nil, native.Unreadable(path, rollout.ErrNotHistory)
 	}
-	if _, listed := l.Catalog.Lookup(from.ID); listed || l.Store.Has(from.ID) || l.Catalog.Owner(from.ID) != "" {
+	if l.Has(from.ID) {
 		return nil, fault.New(fault.Conflict, "session %s is already here", text.ShortID(from.ID))
 	}
 	if !store.IsID(from.ID) {
@@ -139,5 +139,5 @@ func (l *Library) importFile(caller session.Caller, path string) (*session.Sessi
 	if from.Title != "" {
 		more = append(more, transcript.SessionRenamed{Title: redact.Title(from.Title, 200)})
 	}
-	return l.copy(from.ID, c, from.UpdatedAt, more...)
+	return l.Copy(from.ID, c, from.UpdatedAt, more...)
 }

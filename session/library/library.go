@@ -67,6 +67,12 @@ func (l *Library) Resolve(part string) (id string, err error) {
 	}
 }
 
+// Has reports whether a whole id is taken, as of the catalog's last look.
+func (l *Library) Has(id string) bool {
+	_, listed := l.Catalog.Lookup(id)
+	return listed || l.Store.Has(id) || l.Catalog.Owner(id) != ""
+}
+
 // errGroup returns an error if part names a group of attempts.
 func (l *Library) errGroup(part string) error {
 	for s := range l.Roster.Newest {

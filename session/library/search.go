@@ -27,23 +27,30 @@ type searchCursor struct {
 
 const maxHits = 1000
 
+// CheckSearch returns the query of a search, unless any of that is wrong. It cleans the search's file.
+func CheckSearch(search *wire.Search) (index.Query, error) {
+	if search.File != "" {
+		search.File = filepath.ToSlash(filepath.Clean(search.File))
+	}
+	switch {
+	case search.Limit > maxHits:
+		return nil, fault.New(fault.TooLarge, "limit is over the most that a page holds, which is %d hits", maxHits)
+	case search.PerSession < 0:
+		return nil, fault.New(fault.InvalidInput, "perSession must not be negative")
+	}
+	return index.ParseQuery(search.Query)
+}
+
 // Search finds events in all that was said and done.
 func (l *Library) Search(ctx context.Context, caller session.Caller, search wire.Search) (page wire.Hits, err error) {
-	request := catalog.Request{Since: search.Since, Until: search.Until, Redact: search.Redact}
-	if request.Query, err = index.ParseQuery(search.Query); err != nil {
+	query, err := CheckSearch(&search)
+	if err != nil {
 		return page, err
 	}
-	if search.File != "" {
-		request.File = filepath.ToSlash(filepath.Clean(search.File))
-	}
+	request := catalog.Request{Query: query, Since: search.Since, Until: search.Until, File: search.File, Redact: search.Redact}
 	var after searchCursor
-	switch _, err := fmt.Sscan(search.Cursor, &after.position, &after.seq, &after.taken); {
-	case err != nil && search.Cursor != "":
+	if _, err := fmt.Sscan(search.Cursor, &after.position, &after.seq, &after.taken); err != nil && search.Cursor != "" {
 		return page, errCursor
-	case search.Limit > maxHits:
-		return page, fault.New(fault.TooLarge, "limit is over the most that a page holds, which is %d hits", maxHits)
-	case search.PerSession < 0:
-		return page, fault.New(fault.InvalidInput, "perSession must not be negative")
 	}
 	notice, err := l.include(caller)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/threadls/threadls/internal/config"
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/price"
@@ -20,46 +21,70 @@ import (
 )
 
 // Usage reports the model calls of all history. It waits until that is read.
-func (l *Library) Usage(ctx context.Context, caller session.Caller, asked wire.UsageQuery) (report wire.UsageReport, err error) {
+func (l *Library) Usage(ctx context.Context, caller session.Caller, asked wire.UsageQuery) (wire.UsageReport, error) {
+	report, err := l.Report(caller, asked, func(q *ledger.Query) ([]ledger.Account, error) {
+		if err := l.Include(caller); err != nil {
+			return nil, err
+		}
+		if q.KeyOf = func(id string) string { return l.rootOf(id).ID }; q.By == wire.ByProject {
+			q.KeyOf = l.projectFinder(caller.Env)
+		}
+		accounts, err := l.Catalog.Accounts(ctx)
+		return accounts, cmp.Or(ctx.Err(), fault.OfStore(err))
+	}, func(id string) string {
+		found, _ := l.Entries([]string{id}, 1, func(*roster.Summary) bool { return true }) // It fails only when it lists them all.
+		if len(found) == 0 {
+			return ""
+		}
+		return l.Info(found[0]).Title
+	})
+	if missing := l.Catalog.Unreadable(); missing != "" {
+		report.Notes = append(report.Notes, missing)
+	}
+	return report, err
+}
+
+// Report prices and words some history's model calls. read returns its accounts, and sets the query's KeyOf. titleOf takes a session's id.
+func (l *Library) Report(caller session.Caller, asked wire.UsageQuery, read func(*ledger.Query) ([]ledger.Account, error), titleOf func(string) string) (report wire.UsageReport, err error) {
 	q, err := checkQuery(asked, caller.Env)
 	if err != nil {
 		return report, fault.New(fault.InvalidInput, "%w", err)
 	}
-	user, err := l.Setups.Config(caller.Env.Without("PATH")) // With PATH, it would look for agents.
-	if err != nil {                                          // The file may have prices, without which the estimate would be wrong.
-		_, informed := l.Setups.Config(caller.Env)
-		return report, cmp.Or(informed, err)
-	}
-	if err := l.Include(caller); err != nil {
+	user, err := l.UserConfig(caller.Env) // It may have prices, without which the estimate would be wrong.
+	if err != nil {
 		return report, err
 	}
-	accounts, err := l.Catalog.Accounts(ctx)
+	accounts, err := read(&q)
 	if err != nil {
-		return report, cmp.Or(ctx.Err(), fault.OfStore(err))
+		return report, err
 	}
-	q.Prices, q.KeyOf = user.PriceTable(), func(id string) string { return l.rootOf(id).ID }
-	if q.By == wire.ByProject {
-		q.KeyOf = l.projectFinder(caller.Env)
-	}
+	q.Prices = user.PriceTable()
 	report = wire.UsageReport{By: q.By, TimeZone: q.Zone.String(), PricesDate: price.Date}
 	report.Rows, report.Total = ledger.Report(accounts, q)
 	for i, row := range report.Rows {
-		report.Rows[i].Label = l.labelOf(q.By, row.Key, caller.Env)
+		report.Rows[i].Label = labelOf(q.By, row.Key, caller.Env, titleOf)
 	}
 	if asked.Table {
 		report.Table = ledger.Table(report)
 	}
 	report.Notes = notesOn(report.Total, len(user.Prices) > 0)
-	if missing := l.Catalog.Unreadable(); missing != "" {
-		report.Notes = append(report.Notes, missing)
-	}
 	return report, nil
+}
+
+// UserConfig returns the user's configuration without looking for agents, which would cost more than most commands.
+func (l *Library) UserConfig(env environ.Env) (config.Config, error) {
+	user, err := l.Setups.Config(env.Without("PATH"))
+	if err != nil {
+		_, informed := l.Setups.Config(env)
+		err = cmp.Or(informed, err)
+	}
+	return user, err
 }
 
 func checkQuery(asked wire.UsageQuery, env environ.Env) (q ledger.Query, err error) {
 	q = ledger.Query{By: cmp.Or(asked.By, wire.ByDay), Agent: asked.Agent, Zone: env.Zone()}
-	if !slices.Contains(wire.UsageGroupings(), q.By) {
-		return q, fmt.Errorf("usage cannot be grouped by %q, only by: %s", text.Line(string(q.By), 80), text.List(wire.UsageGroupings()))
+	if !slices.Contains(wire.UsageGroupings(asked.Archive), q.By) {
+		return q, fmt.Errorf("usage cannot be grouped by %q, only by: %s", text.Line(string(q.By), 80), text.List(wire.UsageGroupings(asked.Archive)))
 	}
 	if asked.TimeZone != "" {
 		if q.Zone, err = environ.LoadZone(asked.TimeZone); err != nil {
@@ -110,7 +135,7 @@ func (l *Library) projectFinder(env environ.Env) func(id string) string {
 	}
 }
 
-func (l *Library) labelOf(by wire.UsageGrouping, key string, env environ.Env) string {
+func labelOf(by wire.UsageGrouping, key string, env environ.Env, titleOf func(string) string) string {
 	switch by {
 	case wire.ByDay:
 		if day, err := time.Parse(time.DateOnly, key); err == nil {
@@ -121,10 +146,7 @@ func (l *Library) labelOf(by wire.UsageGrouping, key string, env environ.Env) st
 			key = filepath.Join("~", rel)
 		}
 	case wire.BySession:
-		found, _ := l.Entries([]string{key}, 1, func(*roster.Summary) bool { return true }) // It fails only when it lists them all.
-		if key = text.ShortID(key); len(found) > 0 {
-			key += " " + text.Line(l.Info(found[0]).Title, 60)
-		}
+		key = text.ShortID(key) + " " + text.Line(titleOf(key), 60)
 	}
 	return text.Printable(text.Line(key, 200))
 }

@@ -14,6 +14,7 @@ type Filter struct {
 	Busy   bool   `json:"busy,omitzero"`    // Only sessions that are not idle. A list then has subagents too.
 	Limit  int    `json:"limit,omitzero"`   // By default 100 sessions, or 20 hits.
 	Cursor string `json:"cursor,omitempty"` // The nextCursor of the page before.
+	InArchive
 }
 
 // A Listing is a page of sessions.
@@ -37,16 +38,22 @@ type Search struct {
 
 // A Hit is an event that matches.
 type Hit struct {
-	SessionID string    `json:"sessionId"`        // Its session.
-	Seq       int64     `json:"seq"`              // The event.
-	Epoch     int       `json:"epoch"`            // The epoch of that seq.
-	Kind      HitKind   `json:"kind"`             // What the event is.
-	Rewound   bool      `json:"rewound,omitzero"` // A rewind has taken it out of the conversation.
-	Excerpt   string    `json:"excerpt"`          // One line around the match.
-	At        time.Time `json:"at"`               // The event's time, to the second.
-	Title     string    `json:"title"`            // The session's title.
-	Agent     string    `json:"agent"`            // The session's agent.
-	Cwd       string    `json:"cwd"`              // The session's workspace.
+	SessionID string               `json:"sessionId"`          // Its session.
+	Seq       int64                `json:"seq"`                // The event.
+	Epoch     int                  `json:"epoch"`              // The epoch of that seq.
+	Kind      HitKind              `json:"kind"`               // What the event is.
+	Rewound   bool                 `json:"rewound,omitzero"`   // A rewind has taken it out of the conversation.
+	Excerpt   string               `json:"excerpt"`            // One line around the match.
+	At        time.Time            `json:"at"`                 // The event's time, to the second.
+	Title     string               `json:"title"`              // The session's title.
+	Agent     string               `json:"agent"`              // The session's agent.
+	Cwd       string               `json:"cwd"`                // The session's workspace.
+	Archived  *transcript.Archived `json:"archived,omitempty"` // Set for a hit in the archive. Pull the session to open it.
+}
+
+// IsBeside reports whether two hits are in the same session.
+func (h Hit) IsBeside(other Hit) bool {
+	return h.SessionID == other.SessionID && (h.Archived == nil || other.Archived == nil || h.Archived.Key == other.Archived.Key)
 }
 
 // Label says in a word or two what it was found in.

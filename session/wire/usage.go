@@ -8,6 +8,7 @@ type UsageQuery struct {
 	Agent    string        `json:"agent,omitempty"`    // Only this agent's calls.
 	TimeZone string        `json:"timeZone,omitempty"` // That of the days, such as Europe/Berlin. By default the client's TZ, or else the system's.
 	Table    bool          `json:"table,omitzero"`     // Also give the report in words, ready to lay out.
+	InArchive
 }
 
 // UsageGrouping is what the rows of a report stand for.
@@ -20,11 +21,17 @@ const (
 	ByModel   UsageGrouping = "model"
 	ByProject UsageGrouping = "project"
 	BySession UsageGrouping = "session" // With its subagents.
+	ByMachine UsageGrouping = "machine" // Only in the archive.
+	ByUser    UsageGrouping = "user"    // Only in the archive.
 )
 
-// UsageGroupings returns them all.
-func UsageGroupings() []UsageGrouping {
-	return []UsageGrouping{ByDay, ByAgent, ByModel, ByProject, BySession}
+// UsageGroupings returns those of this machine's history, or of the archive.
+func UsageGroupings(inArchive bool) []UsageGrouping {
+	groupings := []UsageGrouping{ByDay, ByAgent, ByModel, ByProject, BySession}
+	if inArchive {
+		return append(groupings, ByMachine, ByUser)
+	}
+	return groupings
 }
 
 // UsageReport is what was spent on models.
@@ -41,7 +48,7 @@ type UsageReport struct {
 
 // UsageRow is one row of a report.
 type UsageRow struct {
-	Key   string `json:"key"`   // A day as in 2026-03-01, an agent, a model, a project's folder or a session's id. If no record tells, it is `unknown`.
+	Key   string `json:"key"`   // A day as in 2026-03-01, an agent, a model, a project's folder or remote, a session's id, a user or user@machine. If no record tells, it is `unknown`.
 	Label string `json:"label"` // The same for people, on one line.
 	Spent
 }

@@ -71,6 +71,14 @@ export interface Commands {
   fork: { args: ForkArgs; result: SessionResult };
   /** Has another agent continue an idle session. It runs no agent: the next prompt hands the conversation over. */
   switchAgent: { args: SwitchAgentArgs; result: SwitchAgentResult };
+  /** Connects to the archive, makes or migrates its tables, and says what this machine pushes there. */
+  archiveStatus: { args: Empty; result: ArchiveStatus };
+  /** Sends the archive what is new in the projects that the configuration names. It can be repeated, and cut off at any point. */
+  pushArchive: { args: Empty; result: Pushed };
+  /** Imports a session of the archive, with no mode, rule or trust, unless it is already here. Its events keep their seqs, some as events of the type `omitted`. */
+  pullArchive: { args: PullOptions; result: Pulled };
+  /** Deletes one of the user's own sessions from the archive, with its subagents. It is not pushed again. */
+  removeFromArchive: { args: DeleteArgs; result: Removed };
   /** Returns what a turn or the session changed in the workspace, by any means, and the review state of each hunk. */
   changes: { args: ChangesArgs; result: Changes };
   /** Returns a changed file as it would be with every hunk reverted that can be: the left side of a diff. */
@@ -508,6 +516,48 @@ export interface ApproveArgs {
   reason?: string;
   /** For an accepted plan: ask (the default), edits or full. */
   mode?: Mode;
+}
+
+/** ArchiveStatus is how this machine stands with the archive. */
+export interface ArchiveStatus {
+  /** The role that the URL logs in as. */
+  user: string;
+  /** The name under which this machine pushes. */
+  machine: string;
+  /** Those that the configuration names. */
+  projects: ArchivedProject[];
+  /** The daemon pushes after each turn. */
+  autoPush: boolean;
+  /** Secrets are left out. */
+  redact: boolean;
+  /** Why the daemon's last push has failed, unless one has succeeded since. */
+  failure?: string;
+  /** When that was. */
+  failedAt?: string;
+  /** All of this in words. */
+  lines: string[];
+}
+
+/** Archived is a session's place in the archive. */
+export interface Archived {
+  /** For pullArchive. Several machines may have pushed a session of one id. */
+  key: number;
+  /** The role in PostgreSQL that has pushed it. */
+  user: string;
+  /** The machine that has pushed it. */
+  machine: string;
+  /** Its repository's remote, as in github.com/acme/shop. */
+  project: string;
+}
+
+/** An ArchivedProject is one whose sessions are pushed. */
+export interface ArchivedProject {
+  /** Its remote. */
+  project: string;
+  /** Only you can read your sessions of it, since this machine or another of yours says so. */
+  private: boolean;
+  /** How many this machine has pushed. */
+  sessions: number;
 }
 
 /** Attached is an attachment with its name. */
@@ -1158,7 +1208,7 @@ export interface Delegated {
   verification?: Verdict;
 }
 
-/** DeleteArgs are the arguments of Delete. */
+/** DeleteArgs are the arguments of Delete and RemoveFromArchive. */
 export interface DeleteArgs {
   /** Required: delete never guesses. */
   sessionId: string;
@@ -1305,7 +1355,7 @@ export interface EnableExtensionArgs {
 }
 
 /** Code is the kind of a failure. */
-export type ErrorCode = Open<'INVALID_INPUT' | 'NOT_FOUND' | 'CONFLICT' | 'DENIED' | 'UNTRUSTED' | 'TOO_LARGE' | 'AGENT_UNAVAILABLE' | 'UNSUPPORTED' | 'STORE_FAILED'>;
+export type ErrorCode = Open<'INVALID_INPUT' | 'NOT_FOUND' | 'CONFLICT' | 'DENIED' | 'UNTRUSTED' | 'TOO_LARGE' | 'AGENT_UNAVAILABLE' | 'UNSUPPORTED' | 'ARCHIVE_FAILED' | 'STORE_FAILED'>;
 
 /** An Event is one durable fact about a session. */
 export interface Event {
@@ -1573,6 +1623,8 @@ export interface Hit {
   agent: string;
   /** The session's workspace. */
   cwd: string;
+  /** Set for a hit in the archive. Pull the session to open it. */
+  archived?: Archived;
 }
 
 /** HitKind is what a Hit was found in. */
@@ -1789,6 +1841,12 @@ export interface ListArgs {
   limit?: number;
   /** The nextCursor of the page before. */
   cursor?: string;
+  /** Ask the archive, and not this machine. Only the user can. A project is then known by its remote, which may be given as cwd. */
+  archive?: boolean;
+  /** In the archive: only what this machine has pushed. */
+  machine?: string;
+  /** In the archive: only what this role has pushed. */
+  user?: string;
   /** Lists this session's subagents, which are otherwise left out. */
   parentId?: string;
 }
@@ -2142,6 +2200,66 @@ export interface PromptQueued {
 /** PromptWithdrawn takes the event's turn out of the queue. */
 export type PromptWithdrawn = Record<string, never>;
 
+/** A Pull says where in the archive a session's first events come from. */
+export interface Pull {
+  /** For pullArchive. Several machines may have pushed a session of one id. */
+  key: number;
+  /** The role in PostgreSQL that has pushed it. */
+  user: string;
+  /** The machine that has pushed it. */
+  machine: string;
+  /** Its repository's remote, as in github.com/acme/shop. */
+  project: string;
+  /** Its id there. */
+  sessionId: string;
+  /** The last event that the archive had. */
+  seq: number;
+  /** How many turns those are. */
+  turns: number;
+  /** When it was pulled. */
+  at: string;
+  /** The workspace from then on. It is empty if the project has no known clone here. */
+  cwd: string;
+}
+
+/** PullOptions name a session of the archive. Of several with one id, the latest that another machine has pushed is meant. */
+export interface PullOptions {
+  /** Its id, or the start or the end of that. */
+  sessionId?: string;
+  /** Instead, the key that a list or a hit has given. */
+  key?: number;
+  /** Only as this machine has pushed it. */
+  machine?: string;
+  /** Only as this role has pushed it. */
+  user?: string;
+  /** Its workspace here. By default a clone of its project: the client's workspace, or one in which you have a session. */
+  cwd?: string;
+}
+
+/** Pulled is the session that stands here for one of the archive. */
+export interface Pulled {
+  /** It has the same id, unless another session here has that. */
+  session: Session;
+  /** Nothing was copied. */
+  wasHere?: boolean;
+  /** The same in a sentence or two. */
+  summary: string;
+}
+
+/** Pushed says what a push has sent. */
+export interface Pushed {
+  /** How many had something new. */
+  sessions: number;
+  /** How many events those were. */
+  events: number;
+  /** How many secrets were left out of them. */
+  redacted: number;
+  /** The sessions that could not be read, by id. */
+  skipped: Skipped[];
+  /** The same in a sentence. */
+  summary: string;
+}
+
 /** A Question is something that the agent wants to know. */
 export interface Question {
   /** Its key in the answers. */
@@ -2192,6 +2310,16 @@ export interface ReleaseResult {
   hookArgs?: string[];
   /** The session. */
   session: Session;
+}
+
+/** Removed says what a removal from the archive has deleted. */
+export interface Removed {
+  /** The whole id, which will not be pushed again. */
+  sessionId: string;
+  /** How many were deleted, counting subagents and each machine's. */
+  sessions: number;
+  /** The same in a sentence. */
+  summary: string;
 }
 
 /** RenameArgs are the arguments of Rename. */
@@ -2435,6 +2563,12 @@ export interface SearchArgs {
   limit?: number;
   /** The nextCursor of the page before. */
   cursor?: string;
+  /** Ask the archive, and not this machine. Only the user can. A project is then known by its remote, which may be given as cwd. */
+  archive?: boolean;
+  /** In the archive: only what this machine has pushed. */
+  machine?: string;
+  /** In the archive: only what this role has pushed. */
+  user?: string;
   /** Only in this session. */
   sessionId?: string;
   /** Only events from this time on. */
@@ -2540,6 +2674,10 @@ export interface Session {
   subagents?: number;
   /** The session of which this began as a copy. */
   forkedFrom?: string;
+  /** Set in a list of the archive. Such a session must be pulled before any other command can use it. */
+  archived?: Archived;
+  /** Set if it began as a copy of a session in the archive. */
+  pulled?: Pull;
   /** Set if its cwd is in a worktree of its own. */
   worktree?: Worktree;
   /** Set if it is one of several at the same prompt. */
@@ -2622,6 +2760,8 @@ export interface SessionImported {
   project: string;
   /** The session whose subagent this is. */
   parentId?: string;
+  /** Set if the events come from the archive, and not from a file. */
+  pulled?: Pull;
 }
 
 /** SessionRenamed sets the title. */
@@ -3117,7 +3257,7 @@ export interface Usage {
 }
 
 /** UsageGrouping is what the rows of a report stand for. */
-export type UsageGrouping = Open<'day' | 'agent' | 'model' | 'project' | 'session'>;
+export type UsageGrouping = Open<'day' | 'agent' | 'model' | 'project' | 'session' | 'machine' | 'user'>;
 
 /** UsageLine is one line of a report's table. */
 export interface UsageLine {
@@ -3141,6 +3281,12 @@ export interface UsageQuery {
   timeZone?: string;
   /** Also give the report in words, ready to lay out. */
   table?: boolean;
+  /** Ask the archive, and not this machine. Only the user can. A project is then known by its remote, which may be given as cwd. */
+  archive?: boolean;
+  /** In the archive: only what this machine has pushed. */
+  machine?: string;
+  /** In the archive: only what this role has pushed. */
+  user?: string;
 }
 
 /** UsageReport is what was spent on models. */
@@ -3165,7 +3311,7 @@ export interface UsageReport {
 
 /** UsageRow is one row of a report. */
 export interface UsageRow {
-  /** A day as in 2026-03-01, an agent, a model, a project's folder or a session's id. If no record tells, it is `unknown`. */
+  /** A day as in 2026-03-01, an agent, a model, a project's folder or remote, a session's id, a user or user@machine. If no record tells, it is `unknown`. */
   key: string;
   /** The same for people, on one line. */
   label: string;

@@ -71,8 +71,8 @@ func sessionsPage(title, query, body string) string {
 	return fmt.Sprintf("# %s\n\nGo to definition on a line opens it. A code action runs the search.\n\n%s %s\n%s", title, searchLine, query, body)
 }
 
-func entryLine(id, title, agent string, at time.Time) string {
-	return fmt.Sprintf("\n- %s %s · %s · %s", chat.Code(text.ShortID(id)), cmp.Or(text.Line(title, 60), "(no prompt yet)"), text.Line(agent, 20), text.Age(at))
+func entryLine(name, title, agent string, at time.Time) string {
+	return fmt.Sprintf("\n- %s %s · %s · %s", chat.Code(name), cmp.Or(text.Line(title, 60), "(no prompt yet)"), text.Line(agent, 20), text.Age(at))
 }
 
 func (u *UI) listSessions(all bool) error {
@@ -82,7 +82,7 @@ func (u *UI) listSessions(all bool) error {
 func (u *UI) showSessions(_ command.ListArgs, list wire.Listing) error {
 	var body strings.Builder
 	for _, s := range list.Sessions {
-		body.WriteString(entryLine(s.ID, cmp.Or(s.Error, s.Title), chat.Actor(s), s.UpdatedAt))
+		body.WriteString(entryLine(text.ShortID(s.ID), cmp.Or(s.Error, s.Title), chat.Actor(s), s.UpdatedAt))
 		if s.ModelInUse != "" {
 			body.WriteString(" · " + text.Line(s.ModelInUse, 40))
 		}
@@ -104,10 +104,14 @@ func (u *UI) showSessions(_ command.ListArgs, list wire.Listing) error {
 func (u *UI) showHits(search wire.Search, found wire.Hits) error {
 	var body strings.Builder
 	for i, hit := range found.Hits {
-		if i == 0 || hit.SessionID != found.Hits[i-1].SessionID {
-			body.WriteString(entryLine(hit.SessionID, hit.Title, hit.Agent, hit.At))
+		name, from := text.ShortID(hit.SessionID), ""
+		if hit.Archived != nil {
+			name, from = fmt.Sprintf("%s@%d", name, hit.Archived.Key), " · "+hit.Archived.String()
 		}
-		fmt.Fprintf(&body, "\n  - `%s:%d` *%s* %s", text.ShortID(hit.SessionID), hit.Seq, hit.Label(), text.Line(hit.Excerpt, 200))
+		if i == 0 || !hit.IsBeside(found.Hits[i-1]) {
+			body.WriteString(entryLine(name, hit.Title, hit.Agent, hit.At) + from)
+		}
+		fmt.Fprintf(&body, "\n  - `%s:%d` *%s* %s", name, hit.Seq, hit.Label(), text.Line(hit.Excerpt, 200))
 	}
 	if len(found.Hits) == 0 {
 		body.WriteString("\nNothing matches.")
@@ -123,6 +127,7 @@ func (u *UI) showHits(search wire.Search, found wire.Hits) error {
 // An entry is a session on a page, or an event of one.
 type entry struct {
 	id    string
+	key   int64 // Set if the session is in the archive.
 	seq   int64
 	query string // What the page is a search for.
 }
@@ -135,11 +140,12 @@ func queryOn(page string) (query string, ok bool) {
 }
 
 func entryOn(page, line string) (e entry, ok bool) {
-	found := regexp.MustCompile("^\\s*- `([\\w-]+)(?::(\\d+))?`").FindStringSubmatch(line)
+	found := regexp.MustCompile("^\\s*- `([\\w-]+)(?:@(\\d+))?(?::(\\d+))?`").FindStringSubmatch(line)
 	if found == nil {
 		return e, false
 	}
-	e.seq, _ = strconv.ParseInt(found[2], 10, 64)
+	e.key, _ = strconv.ParseInt(found[2], 10, 64)
+	e.seq, _ = strconv.ParseInt(found[3], 10, 64)
 	e.id = found[1]
 	e.query, _ = queryOn(page)
 	return e, true
@@ -147,6 +153,13 @@ func entryOn(page, line string) (e entry, ok bool) {
 
 // locate writes the file that shows an entry.
 func (u *UI) locate(e entry) (*protocol.Location, error) {
+	if e.key != 0 {
+		pulled, err := do(u, command.PullArchive, wire.PullOptions{Key: e.key})
+		if err != nil {
+			return nil, err
+		}
+		e.id = pulled.Session.ID
+	}
 	got, err := do(u, command.Get, on(e.id))
 	if err != nil {
 		return nil, err
@@ -166,7 +179,7 @@ func (u *UI) writeHit(s transcript.Session, e entry) (*protocol.Location, error)
 	}
 	r, found := chat.NewRenderer(s), cmp.Or(page.Found, new(view.Found))
 	r.Found = found.Key
-	content := "# Part of a session\n\nGo to definition on the next line opens its chat.\n" + entryLine(s.ID, s.Title, s.Agent, s.UpdatedAt)
+	content := "# Part of a session\n\nGo to definition on the next line opens its chat.\n" + entryLine(text.ShortID(s.ID), s.Title, s.Agent, s.UpdatedAt)
 	var start, end int
 	for _, it := range page.Items {
 		r.Update(view.Update{Items: []view.Item{it}})
@@ -205,15 +218,15 @@ func (u *UI) pageChoices(d document.Document, at protocol.Position) (choices []c
 		}})
 	}
 	if query, ok := queryOn(d.Text); ok {
-		search := func(all bool) func() error {
+		search := func(all, inArchive bool) func() error {
 			return func() error {
 				if strings.TrimSpace(query) == "" {
 					return fault.New(fault.InvalidInput, "first type the words after “%s”", searchLine)
 				}
-				return tell(u, command.Search, wire.Search{Query: query, Filter: wire.Filter{Cwd: u.workspace(), All: all, Limit: 100}})
+				return tell(u, command.Search, wire.Search{Query: query, Filter: wire.Filter{Cwd: u.workspace(), All: all, Limit: 100, InArchive: wire.InArchive{Archive: inArchive}}})
 			}
 		}
-		choices = append(choices, choice{"Search this project", search(false)}, choice{"Search all projects", search(true)})
+		choices = append(choices, choice{"Search this project", search(false, false)}, choice{"Search all projects", search(true, false)}, choice{"Search the archive", search(true, true)})
 	}
 	return append(choices,
 		choice{"List this project's sessions", func() error { return u.listSessions(false) }},

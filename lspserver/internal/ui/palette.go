@@ -145,6 +145,10 @@ func (u *UI) present(id string, args, result json.RawMessage) error {
 		}
 	case command.Sync.ID():
 		u.say("Up to date: %s.", text.Count(jsonx.Peek[command.SyncResult](result).Sessions, "session"))
+	case command.PushArchive.ID(), command.PullArchive.ID(), command.RemoveFromArchive.ID():
+		u.say("%s", jsonx.Peek[map[string]any](result)["summary"])
+	case command.ArchiveStatus.ID():
+		u.say("%s", strings.Join(jsonx.Peek[wire.ArchiveStatus](result).Lines, " "))
 	case command.Import.ID():
 		imported := jsonx.Peek[wire.Imported](result)
 		u.say("Imported %s, and skipped %s.", text.Count(len(imported.Sessions), "session"), text.Count(len(imported.Skipped), "file"))

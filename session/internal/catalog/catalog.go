@@ -297,6 +297,13 @@ func (c *Catalog) Ignores(nativeID string, paths ...string) bool {
 	return c.deleted[nativeID] || c.doomed[nativeID] || c.excluded(paths...)
 }
 
+// Excludes reports whether the user has excluded any of some folders or files from history.
+func (c *Catalog) Excludes(paths ...string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.excluded(paths...)
+}
+
 func (c *Catalog) excluded(paths ...string) bool {
 	return slices.ContainsFunc(paths, func(path string) bool { return project.Within(path, c.exclude...) })
 }

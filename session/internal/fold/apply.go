@@ -68,6 +68,9 @@ func (st *State) event(e transcript.Event, p transcript.Payload) {
 	case transcript.SessionImported:
 		st.sever()
 		info.ParentID, st.Project, st.Pinned = p.ParentID, p.Project, nil
+		if info.Pulled = p.Pulled; p.Pulled != nil {
+			info.Cwd = p.Pulled.Cwd
+		}
 	case transcript.AgentBound:
 		st.bind(e.Seq, p)
 	case transcript.AgentUnbound:
@@ -151,7 +154,7 @@ func (st *State) event(e transcript.Event, p transcript.Payload) {
 
 // sever drops all that a copy must not share with its original, or take on trust from a file.
 func (st *State) sever() {
-	st.Info.NativeID, st.Info.ParentID, st.Info.Queue, st.Info.Attempt = "", "", nil, nil
+	st.Info.NativeID, st.Info.ParentID, st.Info.Queue, st.Info.Attempt, st.Info.Pulled = "", "", nil, nil, nil
 	st.detach()
 	st.Info.Worktree, st.Notes, st.Comments, st.Restoring = nil, nil, nil, ""
 	st.Info.Workflow, st.Run, st.PresetRules, st.Depth = nil, Run{}, Denials(st.PresetRules), 0

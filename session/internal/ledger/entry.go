@@ -1,6 +1,6 @@
 // Package ledger counts what sessions have spent on models, each call once, and sums that up for a report. It is pure.
 //
-// A [Writer] turns a session's events into compact entries, which the index keeps. [Read] folds
+// A [Writer] turns a session's events into compact entries, which the index and the archive keep, so their encoding may only grow. [Read] folds
 // those into a few lines for each quarter of an hour, so that a report's work does not grow with the number of calls.
 package ledger
 
@@ -49,6 +49,10 @@ func (w *Writer) Add(e transcript.Entry, driven bool) {
 		w.names(kindSettings, p.Agent, p.Model)
 	case transcript.SessionForked:
 		w.Entries = append(w.Entries, kindForked)
+	case transcript.SessionImported:
+		if p.Pulled != nil {
+			w.Entries = append(w.Entries, kindForked)
+		}
 	case transcript.ContextCompacted:
 		w.Entries = append(w.Entries, kindCompacted)
 	case transcript.UsageUpdated:

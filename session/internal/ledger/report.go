@@ -26,7 +26,7 @@ type Query struct {
 	Agent        string    // If set, only its calls.
 	Zone         *time.Location
 	Prices       price.Table
-	// KeyOf returns the project or the session under which an account counts, in a report by those.
+	// KeyOf returns the project, session, machine or user under which an account counts, in a report by those.
 	KeyOf func(id string) string
 }
 
@@ -100,7 +100,7 @@ func gather(accounts []Account, q Query) (cells map[cell]*transcript.Usage, keys
 	var last cell
 	var sum *transcript.Usage
 	for _, a := range accounts {
-		keyed := q.By != wire.ByProject && q.By != wire.BySession
+		keyed := q.By == wire.ByDay || q.By == wire.ByAgent || q.By == wire.ByModel
 		var c cell
 		for i := range a.lines {
 			l := &a.lines[i]

@@ -22,7 +22,15 @@ func (l *Loader) OwnerFor(sessionID string) string { return l.Owner + "/" + sess
 
 // Command returns how to run a command of the configuration's, with its wrapper.
 func (s Setup) Command(argv []string, dir string) proc.Spec {
-	return proc.Spec{Argv: slices.Concat(s.Config.Wrapper, argv), Dir: dir, Env: s.Env, Owner: s.loader.OwnerFor(s.SessionID)}
+	return proc.Spec{Argv: slices.Concat(s.Config.Wrapper, argv), Dir: dir, Env: s.programEnv(), Owner: s.loader.OwnerFor(s.SessionID)}
+}
+
+// programEnv is the environment without the archive's URL, which is the user's access to other people's sessions.
+func (s Setup) programEnv() environ.Env {
+	if name := s.Config.Archive.URLEnv; name != "" {
+		return s.Env.Without(name)
+	}
+	return s.Env
 }
 
 // HookCommand returns how to run a hook.

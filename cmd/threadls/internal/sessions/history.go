@@ -65,6 +65,7 @@ func SearchCommand() *cobra.Command {
 	flags.StringVar(&since, "since", "", "only from this day or time on, as in 2026-03-01, 12h or 7d")
 	flags.StringVar(&until, "until", "", "only up to this day or time")
 	flags.IntVar(&args.Limit, "limit", 0, "show at most this many hits (default 20)")
+	archiveFlags(cmd, &args.InArchive)
 	flags.BoolVar(&asJSON, "json", false, "print the search command's result")
 	return cmd
 }
@@ -79,10 +80,13 @@ func printHits(found wire.Hits, args wire.Search) {
 	style, room := term.StyleFor(os.Stdout), max(20, term.Columns(os.Stdout)-margin)
 	var out strings.Builder
 	for i, hit := range found.Hits {
-		if i == 0 || found.Hits[i-1].SessionID != hit.SessionID {
+		if i == 0 || !found.Hits[i-1].IsBeside(hit) {
 			facts := []string{text.Line(hit.Agent, 20), text.Age(hit.At)}
-			if args.All && hit.Cwd != "" {
-				facts = append(facts, folder(hit.Cwd, min(60, room/4)))
+			if hit.Archived != nil {
+				facts = append(facts, hit.Archived.String())
+			}
+			if place := placeOf(hit.Cwd, hit.Archived); args.All && place != "" {
+				facts = append(facts, folder(place, min(60, room/4)))
 			}
 			about := strings.Join(facts, " · ")
 			title := term.CutEnd(cmp.Or(text.Line(hit.Title, 60), "(no prompt)"), max(12, room-term.Width(about)-2))
@@ -107,6 +111,8 @@ func printHits(found wire.Hits, args wire.Search) {
 		cli.Say("Nothing matches here; --all searches the sessions of other folders too.")
 	case found.NextCursor != "":
 		cli.Say("\nThere are more; raise --limit to see them.")
+	case bool(style) && args.Archive:
+		fmt.Println(style.Dim(fmt.Sprintf("\n`threadls archive pull %s` brings a session here.", text.ShortID(found.Hits[0].SessionID))))
 	case bool(style):
 		first := found.Hits[0]
 		fmt.Println(style.Dim(fmt.Sprintf("\n`threadls attach %s --at %d` opens a session at a hit.", text.ShortID(first.SessionID), first.Seq)))
@@ -137,7 +143,7 @@ func ImportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import PATH",
 		Short: "Copy history files or JSON exports from elsewhere into the store",
-		Long:  "Copy a history file, a JSON export, or all of those in a folder, into the store. The history of the agents on this machine needs no import.",
+		Long:  "Copy a history file, a JSON export, all of those in a folder, or the sessions in an agent's database, into the store. The history of the agents on this machine needs no import.",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			result, err := cli.Do(cmd.Context(), command.Import, command.ImportArgs{Path: args[0]})

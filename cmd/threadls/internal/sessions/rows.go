@@ -34,14 +34,15 @@ func listOf(sessions []transcript.Session, withFolder bool, columns int) string 
 		room -= widest + len(gap)
 	}
 	column("ID", shortID)
-	column("STATUS", term.Status)
+	inArchive := len(sessions) > 0 && sessions[0].Archived != nil
+	column(map[bool]string{false: "STATUS", true: "FROM"}[inArchive], statusOf)
 	column("AGENT", agentOf)
 	if slices.ContainsFunc(sessions, func(s transcript.Session) bool { return s.ModelInUse != "" }) {
 		column("MODEL", func(s transcript.Session) string { return cmp.Or(modelOf(s), "-") })
 	}
 	column("UPDATED", func(s transcript.Session) string { return text.Age(s.UpdatedAt) })
 	if most := min(60, max(8, room/3)); withFolder {
-		column("FOLDER", func(s transcript.Session) string { return folder(s.Cwd, most) })
+		column(map[bool]string{false: "FOLDER", true: "PROJECT"}[inArchive], func(s transcript.Session) string { return folder(placeOf(s.Cwd, s.Archived), most) })
 	}
 	if room < leastTitle {
 		return paragraphsOf(sessions, withFolder, columns)
@@ -61,9 +62,9 @@ func paragraphsOf(sessions []transcript.Session, withFolder bool, columns int) s
 	room := max(leastTitle, columns-len(indent))
 	var paragraphs []string
 	for _, s := range sessions {
-		facts := []string{term.Status(s), agentOf(s), modelOf(s), text.Age(s.UpdatedAt)}
+		facts := []string{statusOf(s), agentOf(s), modelOf(s), text.Age(s.UpdatedAt)}
 		if withFolder {
-			facts = append(facts, folder(s.Cwd, room))
+			facts = append(facts, folder(placeOf(s.Cwd, s.Archived), room))
 		}
 		about := strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), " · ")
 		paragraphs = append(paragraphs, shortID(s)+gap+titleOf(s, room)+below(about+marksOf(s), columns))
@@ -77,6 +78,22 @@ func below(words string, columns int) string {
 }
 
 func shortID(s transcript.Session) string { return text.Printable(text.ShortID(s.ID)) }
+
+// statusOf says who has pushed a session of the archive, which knows no status.
+func statusOf(s transcript.Session) string {
+	if s.Archived != nil {
+		return s.Archived.String()
+	}
+	return term.Status(s)
+}
+
+// placeOf prefers a project's remote to another machine's folder.
+func placeOf(cwd string, archived *transcript.Archived) string {
+	if archived != nil {
+		return archived.Project
+	}
+	return cwd
+}
 
 func agentOf(s transcript.Session) string { return text.Line(s.Agent, 20) }
 

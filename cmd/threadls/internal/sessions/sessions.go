@@ -44,6 +44,8 @@ func ListCommand() *cobra.Command {
 				return cli.PrintJSON(list)
 			case len(list.Sessions) == 0 && args.ParentID != "":
 				cli.Say("That session has no delegates, steps or subagents with files of their own.")
+			case len(list.Sessions) == 0 && args.Archive:
+				cli.Say("The archive has no such session%s.", map[bool]string{false: " of this project; --all lists those of every project"}[args.All])
 			case len(list.Sessions) == 0 && args.Agent != "":
 				cli.Say("There are no sessions of an agent named %q here.", args.Agent)
 			case len(list.Sessions) == 0 && args.All:
@@ -67,6 +69,7 @@ func ListCommand() *cobra.Command {
 	cmd.Flags().StringVar(&args.ParentID, "parent", "", "list the subagents, delegates or steps of the session with this id")
 	cli.CompleteSessionFlag(cmd, "parent")
 	cmd.Flags().IntVar(&args.Limit, "limit", 0, "list at most this many (default 100)")
+	archiveFlags(cmd, &args.InArchive)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the list command's result")
 	return cmd
 }

@@ -23,7 +23,7 @@ import (
 func UsageCommand() *cobra.Command {
 	var query wire.UsageQuery
 	var asJSON bool
-	groupings := text.List(wire.UsageGroupings())
+	groupings := text.List(wire.UsageGroupings(false)) + "; with --archive also machine, user"
 	cmd := &cobra.Command{
 		Use:   "usage",
 		Short: "Show the tokens of all history, and what they would cost",
@@ -32,7 +32,7 @@ func UsageCommand() *cobra.Command {
 		Example: "  threadls usage --since today\n  threadls usage --since 30d --by model\n  threadls usage --by project --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !slices.Contains(wire.UsageGroupings(), query.By) {
+			if !slices.Contains(wire.UsageGroupings(query.Archive), query.By) {
 				return cli.Usagef("--by takes one of: %s", groupings)
 			}
 			for flag, typed := range map[string]string{"since": query.Since, "until": query.Until} {
@@ -51,7 +51,7 @@ func UsageCommand() *cobra.Command {
 				return cli.PrintJSON(report)
 			case len(report.Rows) > 0:
 				fmt.Print(usageTable(report, term.StyleFor(os.Stdout), term.Columns(os.Stdout)))
-			case query.Since+query.Until+query.Agent != "":
+			case query.Since+query.Until+query.Agent != "" || query.Archive:
 				cli.Say("No model call matches.")
 			default:
 				cli.Say("No session has called a model yet.")
@@ -61,10 +61,11 @@ func UsageCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&query.By), "by", string(wire.ByDay), "what a row is: "+groupings)
-	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(strings.Split(groupings, ", "), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(strings.Split(text.List(wire.UsageGroupings(true)), ", "), cobra.ShellCompDirectiveNoFileComp))
 	flags.StringVar(&query.Since, "since", "", "only from this day or time on, as in 2026-03-01, today, 7d or 12h")
 	flags.StringVar(&query.Until, "until", "", "only up to this day or time")
 	flags.StringVar(&query.Agent, "agent", "", "only this agent's calls")
+	archiveFlags(cmd, &query.InArchive)
 	flags.BoolVar(&asJSON, "json", false, "print the usage command's result")
 	return cmd
 }

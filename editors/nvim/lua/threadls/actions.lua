@@ -273,6 +273,7 @@ M.mode = setting('Choose what the agent may do unasked', 'mode')
 
 M.sessions = { desc = 'Open an earlier session', run = history.sessions }
 M.search = { desc = 'Search all sessions', run = history.search }
+M.archive = { desc = 'Search the archive', run = history.archive }
 
 --- @param desc string
 --- @param run async fun(chat: threadls.Chat, request: threadls.Request)

@@ -123,18 +123,37 @@ function M.sessions(request)
   end
 end
 
+--- A hit in the archive is pulled before it is shown.
 --- @async
 --- @param request threadls.Request
-function M.search(request)
-  local query = request.text or ui.input('Search sessions: ')
-  local hit = pick('search', scoped(request.bang, { query = query, limit = 50 }), function(each)
-    local facts = text.facts(each.rewound and 'rewound', each.kind, text.ago(each.at), each.agent)
+--- @param archive? boolean
+local function search(request, archive)
+  local query = request.text or ui.input(archive and 'Search the archive: ' or 'Search sessions: ')
+  local hit = pick('search', scoped(request.bang, { query = query, limit = 50, archive = archive }), function(each)
+    local from = each.archived and each.archived.user .. '@' .. each.archived.machine
+    local facts = text.facts(each.rewound and 'rewound', each.kind, text.ago(each.at), each.agent, from)
     return text.fit(facts), ('%s  (%s)'):format(text.fit(each.excerpt, 100), each.title)
   end)
-  local chat = chats.show(chats.get(hit.sessionId), 'chat')
+  local pulled = hit.archived and client.call('pullArchive', { key = hit.archived.key })
+  if pulled and not pulled.wasHere then
+    ui.info(pulled.summary)
+  end
+  local chat = chats.show(chats.get(pulled and pulled.session.id or hit.sessionId), 'chat')
   if chat.session and chat.session.epoch == hit.epoch then
     chat:reveal(hit.seq, query)
   end
+end
+
+--- @async
+--- @param request threadls.Request
+function M.search(request)
+  search(request)
+end
+
+--- @async
+--- @param request threadls.Request
+function M.archive(request)
+  search(request, true)
 end
 
 --- @async

@@ -139,3 +139,8 @@ export const modes: Partial<Record<Mode, { label: string; icon: string; summary:
   full: { label: 'Full access', icon: 'unlock', summary: 'Never asks' },
   native: { label: 'Native', icon: 'settings', summary: 'Follows the agent’s own settings' },
 };
+
+/** Who has pushed something to the archive, as in "ann@laptop". */
+export function pusher({ archived }: { archived?: { user: string; machine: string } }): string | undefined {
+  return archived && `${clip(archived.user, 40)}@${clip(archived.machine, 40)}`;
+}

@@ -1,11 +1,12 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Hit } from '../../protocol.ts';
-import { age, facts } from '../../shared/format.ts';
+import { age, facts, pusher } from '../../shared/format.ts';
 import { asYouType } from '../../shared/query.ts';
 import { baseName, visible } from '../../view/text/plain.ts';
-import { Empty, More } from '../parts/controls.tsx';
+import { Empty, More, Select } from '../parts/controls.tsx';
 import { Body, Header } from '../parts/Screen.tsx';
 import { Problem } from '../parts/sheet.tsx';
+import { complain } from '../parts/toast.tsx';
 import { useAnswer } from '../parts/useAnswer.ts';
 import { route, to, toChat } from '../route.ts';
 import { link } from '../services.ts';
@@ -13,29 +14,32 @@ import { link } from '../services.ts';
 const pageSize = 30;
 /** Safari allows only a few changes of the address in a second. */
 const settleMs = 400;
+const places = { here: 'This machine', archive: 'Archive' };
 
 export function Search() {
   const [typed, setTyped] = useState(route.get('for') ?? '');
+  const [place, setPlace] = useState(route.get('in') ?? 'here');
+  const archive = place === 'archive';
   const [limit, setLimit] = useState(pageSize);
   const [indexed, setIndexed] = useState(0);
   const box = useRef<HTMLInputElement>(null);
   const query = asYouType(typed);
-  const remember = (words: string) => route.replace(to(['search'], { for: words }));
+  const remember = (words: string) => route.replace(to(['search'], { for: words, in: archive ? place : undefined }));
   useEffect(() => box.current?.focus(), []);
   useEffect(() => {
     const timer = setTimeout(() => route.path[0] === 'search' && remember(typed), settleMs);
     return () => clearTimeout(timer);
-  }, [typed]);
+  }, [typed, place]);
   const { value: found, problem } = useAnswer(
-    async () => (query ? { ...(await link.run('search', { query, all: true, limit })), query } : undefined),
-    [query, limit, indexed],
+    async () => (query ? { ...(await link.run('search', { query, all: true, archive, limit })), query } : undefined),
+    [query, archive, limit, indexed],
   );
   const incomplete = found?.incomplete;
   useEffect(
     () => (incomplete ? link.on('threadls/indexing', ({ done }) => setIndexed(done)) : undefined),
     [incomplete],
   );
-  const sessions = [...Map.groupBy(found?.hits ?? [], (hit) => hit.sessionId)];
+  const sessions = [...Map.groupBy(found?.hits ?? [], (hit) => hit.archived?.key ?? hit.sessionId)];
   return (
     <>
       <Header title="Search" />
@@ -45,8 +49,8 @@ export function Search() {
         {!query && <Empty icon="search">Find anything that was said or done, by any agent, in any project.</Empty>}
         {found?.hits.length === 0 && <Empty icon="search">Nothing was found.</Empty>}
         <div onClick={() => remember(typed)}>
-          {sessions.map(([sessionId, hits]) => (
-            <Hits key={sessionId} hits={hits} query={found?.query} />
+          {sessions.map(([session, hits]) => (
+            <Hits key={session} hits={hits} query={found?.query} />
           ))}
         </div>
         {found?.nextCursor && <More onClick={() => setLimit(limit + pageSize)}>Show more hits</More>}
@@ -64,6 +68,7 @@ export function Search() {
             setLimit(pageSize);
           }}
         />
+        <Select label="Where" value={place} options={places} onChange={setPlace} />
       </search>
     </>
   );
@@ -74,17 +79,43 @@ function Hits({ hits, query }: { hits: Hit[]; query: string | undefined }) {
     <div class="group hits">
       <h2 class="title">{hits[0]?.title}</h2>
       <ul>
-        {hits.map(({ sessionId, seq, kind, excerpt, at, rewound, cwd, agent }) => (
-          <li key={seq}>
-            <a class="row" href={toChat(sessionId, { at: seq, query })}>
-              <span>
-                {visible(excerpt)}
-                <small class="facts">{facts(kind, rewound && 'rewound', baseName(cwd), agent, age(at))}</small>
-              </span>
-            </a>
-          </li>
-        ))}
+        {hits.map((hit) => {
+          const { sessionId, seq, kind, excerpt, at, rewound, cwd, agent, archived } = hit;
+          const about = facts(
+            kind,
+            rewound && 'rewound',
+            baseName(archived?.project ?? cwd),
+            agent,
+            pusher(hit),
+            age(at),
+          );
+          const content = (
+            <span>
+              {visible(excerpt)}
+              <small class="facts">{visible(about)}</small>
+            </span>
+          );
+          return (
+            <li key={seq}>
+              {archived ? (
+                <button type="button" class="row" onClick={() => pull(archived.key, seq, query).catch(complain)}>
+                  {content}
+                </button>
+              ) : (
+                <a class="row" href={toChat(sessionId, { at: seq, query })}>
+                  {content}
+                </a>
+              )}
+            </li>
+          );
+        })}
       </ul>
     </div>
   );
+}
+
+/** Brings a session of the archive here, and opens it at a hit. */
+async function pull(key: number, at: number, query: string | undefined): Promise<void> {
+  const { session } = await link.run('pullArchive', { key });
+  route.go(toChat(session.id, { at, query }));
 }

@@ -1,0 +1,194 @@
+//go:build linux && agents
+
+package integration
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	h "github.com/threadls/threadls/internal/harness"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/session/wire"
+)
+
+// everyHit returns all pages of a search, a line for each hit.
+func everyHit(ed *h.Editor, search wire.Search) (lines []string) {
+	for search.Limit = max(search.Limit, 7); ; {
+		page := h.Do(ed, command.Search, search)
+		for _, hit := range page.Hits {
+			lines = append(lines, fmt.Sprint(hit.SessionID, " ", hit.Seq, " ", hit.Label(), " ", hit.At, " ", hit.Title))
+		}
+		if search.Cursor = page.NextCursor; search.Cursor == "" {
+			return lines
+		}
+	}
+}
+
+func tokensOf(ed *h.Editor, in wire.InArchive) wire.Spent {
+	return h.Do(ed, command.Usage, wire.UsageQuery{InArchive: in}).Total
+}
+
+func TestAPushGoesOnAfterEitherSideIsKilled(t *testing.T) {
+	pg := teamArchive(t)
+	w := pg.Join("ann", "laptop")
+	w.Configure(pushGarden)
+	history := w.NewHistory("claude", w.Workspace, day(1))
+	for i := range 300 {
+		history.Prompt(fmt.Sprint("Plant bed", i)).Run("water", "wet").Answer("Planted.")
+	}
+	history.Save()
+	// A push waits at a later batch for as long as the test holds a lock.
+	pg.As("admin").Do(`CREATE FUNCTION wait() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(NEW.seq); RETURN NEW; END';
+		CREATE TRIGGER wait BEFORE INSERT ON threadls.events FOR EACH ROW WHEN (NEW.seq IN (700, 1200)) EXECUTE FUNCTION wait()`)
+	cutOff := func(seq int, kill func()) string {
+		sql, ended := pg.As("admin"), make(chan h.Result)
+		sql.Do(fmt.Sprintf("SELECT pg_advisory_lock(%d)", seq))
+		go func() { ended <- w.CLI("archive", "push") }()
+		w.Eventually("the push is half-way", func() bool { return sql.Do("SELECT FROM pg_locks WHERE NOT granted") > 0 })
+		kill()
+		_, _ = sql.Try("SELECT pg_advisory_unlock_all()") // The server may be gone.
+		return (<-ended).Stderr
+	}
+	cutOff(700, w.KillDaemon)
+	contains(t, "a push whose server is killed", cutOff(1200, pg.Kill), "the archive")
+	pg.Start()
+	sql := pg.As("admin")
+	equal(t, "the events of the whole batches", sql.Do("SELECT FROM threadls.events"), 1000)
+	contains(t, "a pull of what is there", pg.Join("bob", "box").CLI("archive", "pull", history.ID).Stdout, "Pulled")
+
+	rest := pushed(w)
+	contains(t, "the last push", rest, fmt.Sprint("Pushed ", sql.Do("SELECT FROM threadls.events")-1000, " events"))
+	ed := w.Editor()
+	search := wire.Search{Query: "planted", SessionID: history.ID, Filter: wire.Filter{Limit: 100}}
+	here := everyHit(ed, search)
+	search.Archive = true
+	equal(t, "the hits", everyHit(ed, search), here)
+	equal(t, "their number", len(here), 300)
+	equal(t, "the tokens", tokensOf(ed, inArchive.InArchive), tokensOf(ed, wire.InArchive{}))
+}
+
+// A machine is one whose agents' files change at random.
+type machine struct {
+	*h.World
+	name      string
+	ed        *h.Editor
+	histories []*h.History
+	removed   []string
+}
+
+var gardenWords = []string{"basil", "Straße", "c++", "foo_bar", "接続", "mint", "minted", "bar", "foo"}
+
+func sentence(random *rand.Rand) string {
+	var words []string
+	for range 1 + random.IntN(4) {
+		words = append(words, gardenWords[random.IntN(len(gardenWords))])
+	}
+	return strings.Join(words, " ")
+}
+
+func (g *machine) change(random *rand.Rand) {
+	if len(g.histories) == 0 || random.IntN(3) > 0 {
+		started := day(1).AddDate(0, 0, -len(g.histories))
+		g.histories = append(g.histories, g.NewHistory([]string{"claude", "codex"}[random.IntN(2)], g.Workspace, started).Prompt(sentence(random)).Answer("Yes").Save())
+		return
+	}
+	one := g.histories[random.IntN(len(g.histories))]
+	switch random.IntN(8) {
+	case 0: // The file loses its end, and then goes on.
+		content := g.Read(one.Path)
+		g.Write(one.Path, content[:strings.LastIndexByte(content[:len(content)-1], '\n')+1])
+		one.Prompt(sentence(random)).Answer("Anew").Save()
+	case 1:
+		h.Do(g.ed, command.RemoveFromArchive, command.DeleteArgs{SessionID: one.ID})
+		g.removed = append(g.removed, one.ID)
+	case 2: // A turn that has no end yet.
+		one.Prompt(sentence(random)).Save()
+	case 3:
+		one.Prompt(sentence(random)).Create("beds/"+gardenWords[random.IntN(2)]+".txt", "soil").Answer("Made").Save()
+	default:
+		one.Prompt(sentence(random)).Run(sentence(random), sentence(random)).Answer(sentence(random)).Save()
+	}
+}
+
+// The model is each machine's own search and usage.
+func TestTheArchiveAgreesWithItsModel(t *testing.T) {
+	pg := teamArchive(t)
+	random := rand.New(rand.NewPCG(*seed, 0))
+	var machines []*machine
+	for i, role := range []string{"ann", "ann", "bob"} {
+		g := &machine{name: fmt.Sprint("machine", i)}
+		g.World = pg.Join(role, g.name)
+		g.Configure(pushGarden + "\n" + keepNoCopies)
+		g.ed = g.Editor()
+		machines = append(machines, g)
+	}
+	// PostgreSQL keeps the places of only so many words, and no more than a megabyte of them.
+	var many strings.Builder
+	for i := range 150_000 {
+		fmt.Fprint(&many, " bar w", i)
+	}
+	machines[0].NewHistory("claude", machines[0].Workspace, day(9)).Prompt("Count\x00").Run("count", "basil"+many.String()+" foo bar").Run("repeat", strings.Repeat("mint ", 20_000)+"foo").Save()
+
+	for round := range 4 {
+		var pushing sync.WaitGroup
+		for _, g := range machines {
+			for range 12 {
+				g.change(random)
+			}
+			if random.IntN(4) == 0 {
+				g.StopDaemon()
+			}
+			pushing.Go(func() { equal(t, "the errors of a push", g.CLI("archive", "push").Stderr, "") })
+		}
+		pushing.Wait()
+		for _, g := range machines {
+			for _, query := range []string{sentence(random), `"` + sentence(random) + `"`, "mint*", "strasse", `"foo bar" basil`, `"mint foo"`, "w149999", `"bar fo*"`} {
+				search := wire.Search{Query: query, PerSession: random.IntN(4), File: []string{"", "", "", "beds/basil.txt"}[random.IntN(4)]}
+				if random.IntN(4) == 0 {
+					search.Since, search.Agent = day(1).AddDate(0, 0, -10), "codex"
+				}
+				want := slices.DeleteFunc(everyHit(g.ed, search), func(line string) bool { return slices.Contains(g.removed, strings.Fields(line)[0]) })
+				search.InArchive = wire.InArchive{Archive: true, Machine: g.name}
+				equal(t, fmt.Sprintf("in round %d, the hits of %+v", round, search), everyHit(machines[2].ed, search), want)
+			}
+		}
+	}
+	for _, g := range machines {
+		for _, one := range g.histories {
+			if slices.Contains(g.removed, one.ID) {
+				check(t, os.Remove(one.Path))
+			}
+		}
+		synced(g.ed)
+		equal(t, "the tokens of "+g.name, tokensOf(g.ed, wire.InArchive{Archive: true, Machine: g.name}), tokensOf(g.ed, wire.InArchive{}))
+	}
+}
+
+func TestTurningRedactionOnReplacesWhatWasPushedWithout(t *testing.T) {
+	pg := teamArchive(t)
+	w, sql := pg.Join("ann", "laptop"), pg.As("ann")
+	w.Configure(pushGarden)
+	redacting := w.Read("~/.config/threadls/config.toml")
+	w.Configure("archive.redact = false")
+	parent := w.NewHistory("claude", w.Workspace, day(1)).Prompt("Log in").Run("login", "password=Zk9QxT2mVb7LwR4n").Answer("In.").Save()
+	parent.Subagent("scout").Prompt("Scout").Answer("Seen.").Save()
+	const withSecret = "SELECT FROM threadls.events e WHERE e::text ILIKE '%Zk9QxT2mVb7%'"
+	pushed(w)
+	equal(t, "the events with the secret", sql.Do(withSecret), 1)
+	w.Write("~/.config/threadls/config.toml", redacting)
+	pushed(w)
+	equal(t, "the events with the secret", sql.Do(withSecret), 0)
+
+	t.Log("A subagent sits under its parent, and goes with it.")
+	contains(t, "the list", w.CLI("list", "--archive").Stdout, "Log in (1 subagent)")
+	contains(t, "the list of subagents", w.CLI("list", "--archive", "--parent", parent.ID).Stdout, "Scout")
+	w.CLI("archive", "remove", parent.ID)
+	parent.Subagent("second").Prompt("Scout again").Answer("Seen.").Save()
+	pushed(w)
+	equal(t, "the sessions and events", sql.Do("SELECT FROM threadls.sessions")+sql.Do("SELECT FROM threadls.events"), 0)
+}
