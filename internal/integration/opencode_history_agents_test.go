@@ -38,11 +38,12 @@ func TestASessionGoesBackAndForthBetweenOpenCodesOwnProgramAndThreadls(t *testin
 			id := h.Do(ed, command.List, command.ListArgs{}).Sessions[0].ID
 			contains(t, "the export", w.CLI("export", id).Stdout, "first-prompt", "echo watered", "first-answer")
 			spent := func() int64 { return h.Do(ed, command.Usage, wire.UsageQuery{Agent: "opencode"}).Total.InputTokens }
-			perCall := spent() / 2
+			equal(t, "the tokens of two calls", spent(), 200)
 
 			ed.Join(id)
 			ed.AwaitEnd(transcript.TurnDone)
-			w.Model.Script(model.Reply{model.Say("second-answer")})
+			w.Write("bed.txt", "weeds\n")
+			w.Model.Script(model.Reply{model.Read(w.Path("bed.txt"))}, model.Reply{model.Say("second-answer")})
 			ed.Turn("second-prompt")
 			onceEach(t, w, "first-prompt", "first-answer", "second-prompt")
 
@@ -50,7 +51,7 @@ func TestASessionGoesBackAndForthBetweenOpenCodesOwnProgramAndThreadls(t *testin
 			byHand("--session", id, "third-prompt")
 			equal(t, "the sessions", synced(ed).Sessions, 1)
 			equal(t, "the hits in a turn that OpenCode has added", excerpts(ed, wire.Search{Query: "third-answer"}), []string{"third-answer"})
-			equal(t, "whether each of the four calls is counted once", perCall > 0 && spent() == 4*perCall, true)
+			equal(t, "the tokens of five calls", spent(), 500)
 
 			ed.AwaitEnd(transcript.TurnDone)
 			h.Do(ed, command.SwitchAgent, command.SwitchAgentArgs{Agent: "builtin"})

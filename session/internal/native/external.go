@@ -36,7 +36,8 @@ func (f *Files) takeIn(must bool) (all bool, failure error) {
 		}
 		r, err := f.readAfterMark(b, false)
 		all, failure = all && (must || !r.midTurn), cmp.Or(failure, err)
-		if r.end == b.Mark.Offset || !must && (r.midTurn || len(r.entries) == 0) {
+		owed := r.unreported.Usage != (transcript.Usage{})
+		if r.end == b.Mark.Offset || !must && (r.midTurn || len(r.entries) == 0 && !owed) {
 			continue
 		}
 		for i, e := range r.entries {
@@ -52,6 +53,9 @@ func (f *Files) takeIn(must bool) (all bool, failure error) {
 			records = append(records, fold.Event(time.Now(), fold.Scope{}, transcript.AgentUnbound{Reason: transcript.UnboundOvertaken}))
 		default:
 			f.OnOvertaken()
+		}
+		if owed { // It has the time of the turn's end, which is when the session was last active.
+			records = slices.Insert(records, 0, fold.Event(f.Journal.State.Info.UpdatedAt, fold.Scope{}, r.unreported))
 		}
 		// In one append, so that a crash cannot have them copied twice.
 		f.Journal.Append(append(records, store.Record{Mark: &store.Mark{NativeID: b.NativeID, Seq: f.Journal.Log().LastSeq() + int64(len(records)), Offset: r.end}})...)

@@ -37,9 +37,11 @@ type Files struct {
 
 // A reading is what follows the mark of a binding.
 type reading struct {
-	entries []rollout.Entry
-	end     int64 // Where the file ends.
-	midTurn bool  // Its writer may have more to add to the last turn.
+	entries    []rollout.Entry
+	end        int64                   // Where the file ends.
+	midTurn    bool                    // Its writer may have more to add to the last turn.
+	agent      string                  // Whose format the file has.
+	unreported transcript.UsageUpdated // What our own turns have used beyond what the agent told us.
 }
 
 // readAfterMark returns the entries that are ours, or those that are not. A file that is missing,
@@ -48,40 +50,7 @@ func (f *Files) readAfterMark(b fold.Binding, ours bool) (reading, error) {
 	if b.Path != "" || ours {
 		return f.readFile(b, ours, func(entries []rollout.Entry) []rollout.Entry { return entries })
 	}
-	// An ACP agent names no file, and marks none of its turns as ours. A change of its format must not stop the session.
-	b.Path = f.Catalog.FileOf(b.NativeID)
-	r, _ := f.readFile(b, false, func(entries []rollout.Entry) []rollout.Entry { return f.begunAtRest(entries, b.Mark.Seq) })
-	return r, nil
-}
-
-// begunAtRest returns the turns that a person began while the session, from a seq on, had none open.
-func (f *Files) begunAtRest(entries []rollout.Entry, seq int64) (kept []rollout.Entry) {
-	if len(entries) == 0 {
-		return nil
-	}
-	var bounds []time.Time // When a rest began and when it ended, in turn.
-	for e, err := range f.Journal.Log().View().Whole(seq - 1) {
-		if err != nil {
-			return nil
-		}
-		resting := len(bounds)%2 == 1
-		if resting && e.Type == (transcript.TurnStarted{}).EventType() ||
-			!resting && (e.Type == (transcript.TurnCompleted{}).EventType() || e.Seq == seq && e.TurnID == "") {
-			bounds = append(bounds, e.At.Truncate(time.Millisecond))
-		}
-	}
-	var turnID string
-	for _, e := range entries {
-		if _, begins := e.Payload.(transcript.TurnStarted); begins {
-			if passed, onBound := slices.BinarySearchFunc(bounds, e.At, time.Time.Compare); passed%2 == 1 && !onBound {
-				turnID = e.TurnID
-			}
-		}
-		if e.TurnID == turnID && turnID != "" {
-			kept = append(kept, e)
-		}
-	}
-	return kept
+	return f.readUnmarked(b), nil
 }
 
 func (f *Files) readFile(b fold.Binding, ours bool, choose func([]rollout.Entry) []rollout.Entry) (reading, error) {
@@ -132,7 +101,7 @@ func (f *Files) readFile(b fold.Binding, ours bool, choose func([]rollout.Entry)
 	if !ours {
 		r.entries = f.withoutLoggedTurns(r.entries, b.Mark.Seq)
 	}
-	if r.entries, r.end = withoutIdleCommands(r.entries), c.Offset; len(closing) > 0 && len(r.entries) > 0 {
+	if r.entries, r.end, r.agent = withoutIdleCommands(r.entries), c.Offset, c.Header.Agent; len(closing) > 0 && len(r.entries) > 0 {
 		// Not every agent records the end of a turn. One that does may have more after an answer, such as what that used.
 		r.midTurn = !endsInAnswer(r.entries) || c.Working() && !catalog.Abandoned(c.Header)
 	}

@@ -1,0 +1,90 @@
+package native
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/rollout"
+	"github.com/threadls/threadls/session/internal/fold"
+	"github.com/threadls/threadls/transcript"
+)
+
+// readUnmarked is [Files.readAfterMark] for an ACP agent, which names no file and marks none of its turns as ours.
+// They are told apart by when they began. A file that cannot be read has nothing new, since an upgrade of the agent must not stop the session.
+func (f *Files) readUnmarked(b fold.Binding) reading {
+	var logged logSince
+	var ours []rollout.Entry
+	b.Path = f.Catalog.FileOf(b.NativeID)
+	r, _ := f.readFile(b, false, func(entries []rollout.Entry) (others []rollout.Entry) {
+		if len(entries) == 0 || !logged.read(f, b.Mark.Seq) {
+			return nil
+		}
+		var turnID string
+		var list *[]rollout.Entry
+		for _, e := range entries {
+			if _, begins := e.Payload.(transcript.TurnStarted); begins {
+				if turnID, list = e.TurnID, &ours; logged.wasAtRest(e.At) {
+					list = &others
+				}
+			}
+			if list != nil && e.TurnID == turnID {
+				*list = append(*list, e)
+			}
+		}
+		return others
+	})
+	if r.agent == "opencode" && b.NativeID == f.Journal.State.Info.NativeID { // Version 1 reports only the last call of a turn.
+		r.unreported = beyond(ours, logged.used)
+		r.unreported.Model = cmp.Or(logged.model, f.Journal.State.Info.ModelInUse)
+	}
+	return r
+}
+
+// A logSince is what a log says from some event on.
+type logSince struct {
+	rests []time.Time // When the session came to have no turn open, and when that ended, in turn.
+	used  transcript.Usage
+	model string // Of the first call.
+}
+
+func (l *logSince) read(f *Files, seq int64) (ok bool) {
+	for e, err := range f.Journal.Log().View().Whole(seq - 1) {
+		if err != nil {
+			return false
+		}
+		is, resting := func(p transcript.Payload) bool { return e.Type == p.EventType() }, len(l.rests)%2 == 1
+		if resting && is(transcript.TurnStarted{}) || !resting && (is(transcript.TurnCompleted{}) || e.Seq == seq && e.TurnID == "") {
+			l.rests = append(l.rests, e.At.Truncate(time.Millisecond))
+		}
+		if is(transcript.UsageUpdated{}) && e.Seq > seq {
+			if p := jsonx.Peek[transcript.UsageUpdated](e.Data); !p.Relayed {
+				l.used, l.model = l.used.Add(p.Usage), cmp.Or(l.model, p.Model)
+			}
+		}
+	}
+	return true
+}
+
+func (l *logSince) wasAtRest(at time.Time) bool {
+	passed, onBound := slices.BinarySearchFunc(l.rests, at, time.Time.Compare)
+	return passed%2 == 1 && !onBound
+}
+
+// beyond returns what some entries have used beyond an amount, as if in calls of the size of the largest.
+func beyond(entries []rollout.Entry, known transcript.Usage) (rest transcript.UsageUpdated) {
+	var all transcript.Usage
+	for _, e := range entries {
+		if p, ok := e.Payload.(transcript.UsageUpdated); ok && p.Usage != (transcript.Usage{}) {
+			all, rest.CallInput = all.Add(p.Usage), max(rest.CallInput, p.CallInput)
+		}
+	}
+	if all.InputTokens > known.InputTokens {
+		rest.Usage = transcript.Usage{
+			InputTokens: all.InputTokens - known.InputTokens, OutputTokens: max(0, all.OutputTokens-known.OutputTokens), CostUSD: max(0, all.CostUSD-known.CostUSD),
+			CachedInputTokens: max(0, all.CachedInputTokens-known.CachedInputTokens), CacheWriteTokens: max(0, all.CacheWriteTokens-known.CacheWriteTokens),
+		}
+	}
+	return rest
+}
