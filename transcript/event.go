@@ -67,7 +67,7 @@ var payloads = []Payload{
 	register[SessionCreated](), register[SessionConfigured](), register[SessionRenamed](), register[SessionRewound](),
 	register[SessionForked](), register[SessionImported](),
 	register[PromptQueued](), register[PromptWithdrawn](), register[QueueHeld](), register[QueueResumed](),
-	register[TurnStarted](), register[MessageCompleted](), register[ThinkingCompleted](), register[PlanUpdated](),
+	register[TurnStarted](), register[MessageCompleted](), register[ThinkingCompleted](), register[AnswerSigned](), register[PlanUpdated](),
 	register[ToolStarted](), register[ToolBackgrounded](), register[ToolCompleted](),
 	register[ApprovalRequested](), register[ApprovalResolved](), register[PolicyDecided](), register[RuleWithdrawn](),
 	register[UsageUpdated](), register[ContextCompacted](), register[TurnCompleted](),

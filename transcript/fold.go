@@ -31,6 +31,8 @@ type Item struct {
 	Status       ToolStatus   `json:"status,omitempty"`
 	ExitCode     *int         `json:"exitCode,omitempty"`
 	Diff         string       `json:"diff,omitempty"`
+
+	Signed *AnswerSigned `json:"-"` // In a hand-over, set on the first item of a signed answer.
 }
 
 // ItemType is the kind of an [Item].

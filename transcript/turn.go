@@ -179,6 +179,14 @@ type ThinkingCompleted struct {
 	Overflow
 }
 
+// AnswerSigned precedes an answer of the built-in agent's model, and holds the reasoning that its service wants back.
+type AnswerSigned struct {
+	Service string   `json:"service"` // The API, the host and the model. No other is given it.
+	Parts   string   `json:"parts"`   // As the service has sent them, in part encrypted.
+	CallIDs []string `json:"callIds"` // The calls of the answer.
+	Overflow
+}
+
 // PlanUpdated replaces the agent's to-do list.
 type PlanUpdated struct {
 	Steps []Step `json:"steps"` // The whole list.
@@ -298,6 +306,8 @@ func (TurnStarted) EventType() string { return "turn.started" }
 func (MessageCompleted) EventType() string { return "message.completed" }
 
 func (ThinkingCompleted) EventType() string { return "thinking.completed" }
+
+func (AnswerSigned) EventType() string { return "answer.signed" }
 
 func (PlanUpdated) EventType() string { return "plan.updated" }
 

@@ -55,6 +55,7 @@ type Agent struct {
 	HistoryTokens *int64          `toml:"history_tokens"`
 	HistoryAsText *bool           `toml:"history_as_text"`
 	BaseURL       string          `toml:"base_url"`    // Of a built-in agent's model endpoint.
+	API           API             `toml:"api"`         // The one that it speaks. By default that follows from its host.
 	APIKeyEnv     string          `toml:"api_key_env"` // The variable that holds its key.
 	MaxSteps      int             `toml:"max_steps"`   // The most model calls in one of its turns.
 	Log           string          `toml:"log"`         // What a replay agent plays.
@@ -148,6 +149,7 @@ func (c Config) overlay(top Config) Config {
 			Log:      cmp.Or(a.Log, base.Log),
 
 			BaseURL:   cmp.Or(a.BaseURL, base.BaseURL),
+			API:       cmp.Or(a.API, base.API),
 			APIKeyEnv: cmp.Or(a.APIKeyEnv, base.APIKeyEnv),
 			MaxSteps:  cmp.Or(a.MaxSteps, base.MaxSteps),
 

@@ -9,6 +9,16 @@ import (
 	"strings"
 )
 
+// An API is one that a model's endpoint speaks.
+type API string
+
+// The APIs of the built-in agent.
+const (
+	APIChat      API = "chat"
+	APIResponses API = "responses"
+	APIMessages  API = "messages"
+)
+
 // checkEndpoints checks the agents that a file mentions, once what it says, top, is part of c.
 func (c Config) checkEndpoints(f File, top Config) error {
 	for _, name := range slices.Sorted(maps.Keys(top.Agents)) {
@@ -30,6 +40,8 @@ func (a Agent) checkEndpoint() error {
 		switch {
 		case a.BaseURL != "":
 			return errors.New("base_url" + misplaced)
+		case a.API != "":
+			return errors.New("api" + misplaced)
 		case a.APIKeyEnv != "":
 			return errors.New("api_key_env" + misplaced)
 		case a.MaxSteps != 0:
@@ -42,11 +54,13 @@ func (a Agent) checkEndpoint() error {
 	case len(a.Command) > 0:
 		return errors.New("command does not count, since the built-in agent is no program")
 	case err != nil, address.Scheme != "http" && address.Scheme != "https", address.Host == "":
-		return errors.New(`base_url must be the address of an OpenAI-compatible endpoint, such as "http://localhost:11434/v1"`)
+		return errors.New(`base_url must be the address of a model's endpoint, such as "http://localhost:11434/v1"`)
 	case address.User != nil, address.RawQuery != "", address.Fragment != "":
 		return errors.New("base_url takes no login and no query; put the key in a variable, and name that in api_key_env")
-	case strings.HasSuffix(strings.TrimSuffix(address.Path, "/"), "/chat/completions"):
-		return errors.New("base_url must end before /chat/completions, which is added to it")
+	case regexp.MustCompile(`/(chat/completions|responses|messages)/?$`).MatchString(address.Path):
+		return errors.New("base_url must end before /chat/completions, /responses or /messages, which is added to it")
+	case !slices.Contains([]API{"", APIChat, APIResponses, APIMessages}, a.API):
+		return errors.New(`api must be "chat", "responses" or "messages"`)
 	case !regexp.MustCompile(`^([A-Za-z_]\w*)?$`).MatchString(a.APIKeyEnv):
 		return errors.New(`api_key_env must be the name of the variable that holds the key, such as "OPENAI_API_KEY"`)
 	case len(a.Args) > 0:

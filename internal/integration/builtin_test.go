@@ -39,7 +39,7 @@ func TestBuiltinReusesAFinishedCallAfterACrash(t *testing.T) {
 	w.KillDaemon()
 	ed.AwaitEnd(transcript.TurnFailed)
 	ed.Turn("Go on")
-	contains(t, "the request after the crash", w.Model.Last().Body, `"role":"tool","content":"result-42\n"`)
+	contains(t, "the request after the crash", w.Model.Last().Body, `"content":"result-42\n","role":"tool"`)
 	equal(t, "what the command did", w.Read("ran"), "result-42\n")
 }
 

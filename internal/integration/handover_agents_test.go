@@ -21,16 +21,6 @@ import (
 
 var other = map[string]string{"codex": "claude", "claude": "codex"}
 
-// onceEach checks that the model's last request has the words in order, and each only once.
-func onceEach(t testing.TB, w *h.World, words ...string) {
-	t.Helper()
-	body := w.Model.Last().Body
-	contains(t, "the request", body, words...)
-	for _, word := range words {
-		equal(t, "how often the request has "+word, strings.Count(body, word), 1)
-	}
-}
-
 // step scripts a turn whose command, output and answer are all different words.
 func step(w *h.World, n int) (prompt string, words []string) {
 	w.Model.Script(model.Reply{model.Think("Hm."), model.Run(fmt.Sprintf("echo result-$((%d00+1))", n))}, model.Reply{model.Say(fmt.Sprint("answer-", n))})

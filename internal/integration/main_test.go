@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/threadls/threadls/internal/harness"
+	h "github.com/threadls/threadls/internal/harness"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/transcript"
 )
@@ -84,4 +85,14 @@ func prompts(ed *harness.Editor) (list []string) {
 		list = append(list, started.Prompt)
 	}
 	return list
+}
+
+// onceEach checks that the model's last request has the words in order, and each only once.
+func onceEach(t testing.TB, w *h.World, words ...string) {
+	t.Helper()
+	body := w.Model.Last().Body
+	contains(t, "the request", body, words...)
+	for _, word := range words {
+		equal(t, "how often the request has "+word, strings.Count(body, word), 1)
+	}
 }

@@ -44,6 +44,7 @@ type walker struct {
 	protocol string                                  // Of the agent that has the conversation, or "" if that is not known.
 	clearing *transcript.Entry                       // A turn of /clear, until it shows what the agent made of that.
 	skipping bool                                    // The turn is a command to the agent's program.
+	signed   *transcript.AnswerSigned                // That of the answer that begins next.
 	calls    map[string]*piece                       // Those that have not ended.
 	requests map[string]transcript.ApprovalRequested // Plans and questions that wait for an answer.
 }
@@ -64,6 +65,7 @@ func (w *walker) entry(e transcript.Entry) {
 		w.protocol = ""
 	case transcript.TurnStarted:
 		w.settleClear()
+		w.signed = nil
 		w.turn(e, p)
 	case transcript.TurnCompleted:
 		if w.clearing != nil && p.Status == transcript.TurnFailed { // It was refused, or never arrived.
@@ -141,18 +143,21 @@ func (w *walker) content(e transcript.Entry) {
 			w.say(e, notePiece(classNote, "Note: "+text.Ends(p.Text, maxNote)))
 		default:
 			answer := &piece{class: classAnswer, item: transcript.NewMessage(transcript.RoleAssistant, p.Text)}
-			answer.item.Partial = p.Partial
+			answer.item.Partial, answer.item.Signed, w.signed = p.Partial, w.signed, nil
 			w.say(e, answer)
 		}
 	case transcript.ThinkingCompleted:
 		if p.Shown() {
 			w.report.DroppedThinking++
 		}
+	case transcript.AnswerSigned:
+		w.signed = &p
 	case transcript.ToolStarted:
 		if earlier, ok := w.calls[p.CallID]; ok {
 			w.abandon(earlier)
 		}
 		w.calls[p.CallID] = w.placed(e, callPiece(p, w.asText))
+		w.calls[p.CallID].item.Signed, w.signed = w.signed, nil
 	case transcript.ApprovalRequested:
 		if p.Kind == transcript.ApprovalPlan || p.Kind == transcript.ApprovalQuestion {
 			w.requests[p.ApprovalID] = p

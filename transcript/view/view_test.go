@@ -61,6 +61,7 @@ var unseen = map[string]string{
 	"workflow.started":   "its steps are a plan",
 	"step.started":       "likewise, and each is a call",
 	"step.completed":     "likewise",
+	"answer.signed":      "it is for the model's service; thinking.completed has what can be read of it",
 	"agent.raw":          "nobody knows what it means; the JSON export has it",
 	"session.renamed":    "the session has the title",
 }

@@ -215,6 +215,8 @@ export interface Payloads {
   'message.completed': MessageCompleted;
   /** `thinking.completed` is the model's reasoning, or its summary. */
   'thinking.completed': ThinkingCompleted;
+  /** `answer.signed` precedes an answer of the built-in agent's model, and holds the reasoning that its service wants back. */
+  'answer.signed': AnswerSigned;
   /** `plan.updated` replaces the agent's to-do list. */
   'plan.updated': PlanUpdated;
   /** `tool.started` claims a call. Where the agent waits for threadls, it is logged before the call runs. */
@@ -423,6 +425,20 @@ export interface AnswerArgs {
   approvalId: string;
   /** For each question's id, labels or free text. */
   answers: Record<string, string[]>;
+}
+
+/** AnswerSigned precedes an answer of the built-in agent's model, and holds the reasoning that its service wants back. */
+export interface AnswerSigned {
+  /** The API, the host and the model. No other is given it. */
+  service: string;
+  /** As the service has sent them, in part encrypted. */
+  parts: string;
+  /** The calls of the answer. */
+  callIds: string[];
+  /** The whole of a field that was cut. */
+  blob?: Blob;
+  /** The same for any further cut fields. */
+  moreBlobs?: Blob[];
 }
 
 /** ApplyWorktreeArgs are the arguments of ApplyWorktree. */

@@ -76,17 +76,21 @@ func (s *Server) chat(x exchange, agent string) {
 			if !isText {
 				arguments = string(jsonx.MustMarshal(tool.Args))
 			}
-			delta(object{"tool_calls": []object{{"index": calls, "id": newID("call"), "type": "function", "function": object{"name": tool.Name, "arguments": ""}}}}, nil)
+			call := object{"index": calls, "id": newID("call"), "type": "function", "function": object{"name": tool.Name, "arguments": ""}}
+			if x.service() == "gemini" && calls == 0 {
+				call["extra_content"] = object{"google": object{"thought_signature": signature}}
+			}
+			delta(object{"tool_calls": []object{call}}, nil)
 			delta(object{"tool_calls": []object{{"index": calls, "function": object{"arguments": arguments}}}}, nil)
 			finish, calls = "tool_calls", calls+1
 			continue
 		}
-		field := "content"
-		if step.thinking != "" {
-			field = "reasoning_content"
-		}
 		for word := range step.words() {
-			delta(object{field: word}, nil)
+			if step.thinking == "" {
+				delta(object{"content": word}, nil)
+			} else {
+				delta(x.thinkingDelta(word, !strings.HasSuffix(word, " ")), nil)
+			}
 		}
 		x.pause(step)
 	}

@@ -121,7 +121,7 @@ func (s *Server) messages(x exchange) {
 	case prompts[len(prompts)-1].Content.mention("summary of the conversation"):
 		reply = s.unlessAtLimit(Say("<summary>The summary.</summary>"))
 	default:
-		reply = s.next(x.request, prompts[0].Content.mention(subagentTask))
+		reply = x.inTermsOfBuiltin(s.next(x.request, prompts[0].Content.mention(subagentTask)))
 	}
 	if s.refused(x, checkMessages(body.Messages), reply) {
 		return

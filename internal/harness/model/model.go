@@ -159,6 +159,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	x := exchange{w, r, Request{string(body), r.Header}}
 	switch {
+	case r.Method == http.MethodPost && x.refusedByService():
 	case strings.HasSuffix(r.URL.Path, "/responses"):
 		s.responses(x)
 	case strings.HasSuffix(r.URL.Path, "/count_tokens"):

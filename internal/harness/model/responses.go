@@ -51,7 +51,7 @@ func (s *Server) responses(x exchange) {
 	}]([]byte(x.request.Body))
 	reply := Reply{Say(`{"title":"A title"}`)} // Codex's terminal UI asks for one beside the first turn.
 	if !strings.Contains(x.r.Header.Get("X-Codex-Turn-Metadata"), `"thread_title"`) {
-		reply = s.next(x.request, x.r.Header.Get("X-Openai-Subagent") != "")
+		reply = x.inTermsOfBuiltin(s.next(x.request, x.r.Header.Get("X-Openai-Subagent") != ""))
 	}
 	if s.refused(x, checkResponses(body.Input), reply) {
 		return

@@ -125,7 +125,7 @@ func (s Setup) Fingerprint(launch agent.Launch, traits agent.Traits) [sha256.Siz
 	s.files = slices.DeleteFunc(slices.Clone(s.files), func(f project.File) bool { return isOurs(f.Path) })
 	c := launch.Config
 	if traits.Forgetful { // It alone reads these after its start.
-		env = append(env, fmt.Sprint(c.BaseURL, " ", c.APIKeyEnv, " ", c.MaxSteps, c.Handover()))
+		env = append(env, fmt.Sprint(c.BaseURL, " ", c.API, " ", c.APIKeyEnv, " ", c.MaxSteps, c.Handover()))
 	}
 	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %q %v %q %q", env, launch.Wrapper, c.Protocol, c.Command, c.Args, c.Log, launch.Trusted, s.files, launch.Servers))
 }

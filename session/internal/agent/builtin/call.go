@@ -7,16 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sashabaranov/go-openai"
-
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/agent/builtin/service"
 	"github.com/threadls/threadls/transcript"
 )
 
 // call makes a call, if the session lets it through. Whatever is wrong with it is in its result.
-func (c *conversation) call(ctx context.Context, wanted openai.FunctionCall) (transcript.ToolStarted, transcript.ToolCompleted) {
+func (c *conversation) call(ctx context.Context, wanted service.Call) (transcript.ToolStarted, transcript.ToolCompleted) {
 	call, act, err := c.parse(wanted)
 	if err == nil {
 		err = act.describe(c.workspace, &call)
@@ -60,9 +59,9 @@ func (c *conversation) gate(ctx context.Context, call transcript.ToolStarted, ac
 }
 
 // parse returns a call that the log and any endpoint accept, however malformed the wanted one is.
-func (c *conversation) parse(wanted openai.FunctionCall) (transcript.ToolStarted, action, error) {
+func (c *conversation) parse(wanted service.Call) (transcript.ToolStarted, action, error) {
 	name := legalName(wanted.Name)
-	call := transcript.ToolStarted{CallID: newID(), Name: name, Kind: transcript.KindOther, Title: "Malformed call of " + name}
+	call := transcript.ToolStarted{CallID: wanted.ID, Name: name, Kind: transcript.KindOther, Title: "Malformed call of " + name}
 	call.Input = []byte(cmp.Or(strings.TrimSpace(wanted.Arguments), "{}"))
 	var given map[string]any
 	syntax := jsonx.Unmarshal(call.Input, &given)
@@ -75,7 +74,7 @@ func (c *conversation) parse(wanted openai.FunctionCall) (transcript.ToolStarted
 	case i < 0 && served < 0:
 		var names []string
 		for _, d := range c.definitions() {
-			names = append(names, d.Function.Name)
+			names = append(names, d.Name)
 		}
 		return call, nil, fmt.Errorf("there is no tool %q; the tools are: %s", text.Line(wanted.Name, 80), text.List(names))
 	case given == nil:

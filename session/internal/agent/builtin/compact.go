@@ -9,16 +9,16 @@ const leastContext = 500
 func tokens(messages ...message) (n int64) {
 	const perMessage, perImage = 8, 1500
 	for _, m := range messages {
-		size := len(m.Content)
-		for _, part := range m.MultiContent {
-			if size += len(part.Text); part.ImageURL != nil {
+		size := len(m.Text)
+		for _, b := range m.Blocks {
+			if size += len(b.Text); b.MimeType != "" {
 				n += perImage
 			}
 		}
-		for _, call := range m.ToolCalls {
-			size += len(call.Function.Name) + len(call.Function.Arguments)
+		for _, call := range m.Calls {
+			size += len(call.Name) + len(call.Arguments) + len(call.Result)
 		}
-		n += int64(2*size/7 + perMessage)
+		n += int64(2*size/7 + perMessage*(1+len(m.Calls)))
 	}
 	return n
 }

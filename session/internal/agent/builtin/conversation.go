@@ -8,6 +8,7 @@ import (
 
 	"github.com/threadls/threadls/internal/version"
 	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/agent/builtin/service"
 	"github.com/threadls/threadls/session/internal/agent/mcpclient"
 	"github.com/threadls/threadls/transcript"
 )
@@ -16,7 +17,7 @@ import (
 type conversation struct {
 	host         agent.Host
 	launch       agent.Launch // Without the key.
-	endpoint     *endpoint
+	endpoint     *service.Endpoint
 	workspace    workspace
 	servers      []*mcpclient.Client
 	serverTools  []serverTool
@@ -137,7 +138,7 @@ func (c *conversation) Close() {
 	c.mu.Unlock()
 	_ = c.Interrupt(context.Background())
 	c.working.Wait()
-	c.endpoint.close()
+	c.endpoint.Close()
 	c.hangUp.Do(func() {
 		for _, server := range c.servers {
 			server.Close()

@@ -1,6 +1,6 @@
 // Package builtin is the agent that needs only a model: it runs the loop of
 // model calls and tool calls itself, in the daemon, against any endpoint that
-// speaks OpenAI's Chat Completions API.
+// package service can speak to.
 //
 // It keeps nothing. The session's log gives it its history at each launch, and
 // again whenever that must be cut to fit.
@@ -14,6 +14,7 @@ import (
 
 	"github.com/threadls/threadls/internal/version"
 	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/agent/builtin/service"
 	"github.com/threadls/threadls/session/internal/agent/mcpclient"
 	"github.com/threadls/threadls/transcript"
 )
@@ -55,18 +56,18 @@ func (Driver) Inspect(ctx context.Context, launch agent.Launch) (agent.Report, e
 			{Name: compactCommand[1:], Description: "Halve the context, keeping prompts, decisions and the latest turns"},
 		},
 	}
-	e := newEndpoint(launch)
-	defer e.close()
-	if e.lacksKey() {
-		report.Login = "without its key: set " + e.keyName
+	e := service.New(launch)
+	defer e.Close()
+	if e.LacksKey() {
+		report.Login = "without its key: set " + e.KeyName
 		return report, nil
 	}
-	ids, failure := e.models(ctx)
+	ids, failure := e.Models(ctx)
 	configured := launch.Config.Model
 	switch {
 	case failure == nil:
 		if configured != "" && !slices.ContainsFunc(ids, func(id string) bool { return id == configured || strings.HasPrefix(id, configured+":") }) {
-			report.Warnings = append(report.Warnings, e.url+" does not list the model "+configured+"; check its name")
+			report.Warnings = append(report.Warnings, e.URL+" does not list the model "+configured+"; check its name")
 		}
 	case failure.Code == transcript.FailUnreachable:
 		return report, failure
@@ -82,23 +83,23 @@ func (Driver) Inspect(ctx context.Context, launch agent.Launch) (agent.Report, e
 	for _, id := range ids {
 		report.Models = append(report.Models, agent.Model{ID: id, Name: id, Default: id == configured})
 	}
-	report.LoggedIn, report.Login = true, "whoever runs "+e.url
-	if e.key != "" {
-		report.Login = "the key in " + e.keyName + ", at " + e.url
+	report.LoggedIn, report.Login = true, "whoever runs "+e.URL
+	if e.Key != "" {
+		report.Login = "the key in " + e.KeyName + ", at " + e.URL
 	}
 	return report, nil
 }
 
 // Open implements [agent.Driver].
 func (Driver) Open(ctx context.Context, launch agent.Launch, options agent.Options, host agent.Host) (agent.Agent, error) {
-	e := newEndpoint(launch)
-	if e.lacksKey() {
-		return nil, &transcript.Failure{Code: transcript.FailLoggedOut, Message: "The key for " + e.url + " is missing. Set " + e.keyName + " where the editor or the shell is started."}
+	e := service.New(launch)
+	if e.LacksKey() {
+		return nil, &transcript.Failure{Code: transcript.FailLoggedOut, Message: "The key for " + e.URL + " is missing. Set " + e.KeyName + " where the editor or the shell is started."}
 	}
 	// From here on only the endpoint has the key, under whatever name it came.
 	launch.Env = slices.DeleteFunc(slices.Clone(launch.Env), func(entry string) bool {
 		_, value, _ := strings.Cut(entry, "=")
-		return e.key != "" && value == e.key
+		return e.Key != "" && value == e.Key
 	})
 	budget := launch.Config.Handover().Budget
 	servers := mcpclient.Connect(ctx, launch, host)

@@ -7,12 +7,11 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/sashabaranov/go-openai"
-
 	"github.com/threadls/threadls/internal/config"
 	"github.com/threadls/threadls/internal/fuzzseed"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/session/internal/agent/agenttest"
+	"github.com/threadls/threadls/session/internal/agent/builtin/service"
 )
 
 // canned is a transport that needs no network.
@@ -23,31 +22,47 @@ func (c canned) RoundTrip(*http.Request) (*http.Response, error) {
 }
 
 func FuzzAnAnswerIsKeptWholeOrTakenBack(f *testing.F) {
-	fuzzseed.Add(f, 200, `: keep alive
-data: {"choices":[{"delta":{"reasoning":"Hm"}}]}
+	fuzzseed.Add(f, 300, `: keep alive
+data: {"choices":[{"delta":{"reasoning":"Hm","reasoning_details":[{"type":"reasoning.text","text":"Hm","index":0},{"type":"reasoning.text","signature":"s","index":0}]}}]}
 data: {"choices":[{"delta":{"content":"Looking 🌱"}}]}
-data: {"choices":[{"delta":{"tool_calls":[{"index":0,"id":"a","function":{"name":"run","arguments":"{\"command\":"}}]}}]}
+data: {"choices":[{"delta":{"tool_calls":[{"index":0,"id":"a","extra_content":{"google":{}},"function":{"name":"run","arguments":"{\"command\":"}}]}}]}
 data: {"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"arguments":"\"ls\"}"}},{"index":0,"id":"b","function":{"name":"read"}}]},"finish_reason":"tool_calls"}]}
 data: {"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":3,"cost":1,"prompt_tokens_details":{"cached_tokens":4}}}
 data: [DONE]
 `, `data: {"choices":[{"delta":{"content":"Half"}}]}
 data: {"error":{"message":"slow down","type":"rate_limit","code":429}}
 `, `data: {"choices":[{"delta":{"refusal":"No"},"finish_reason":"length"}]}
+`, `data: {"type":"response.output_text.delta","delta":"Looking"}
+data: {"type":"response.output_item.done","item":{"type":"reasoning","encrypted_content":"x"}}
+data: {"type":"response.output_item.done","item":{"type":"function_call","call_id":"a","name":"list","arguments":"{}"}}
+data: {"type":"response.completed","response":{"usage":{"input_tokens":9}}}
+`, `data: {"type":"content_block_start","content_block":{"type":"thinking"}}
+data: {"type":"content_block_delta","delta":{"thinking":"Hm","signature":"s"}}
+data: {"type":"content_block_stop"}
+data: {"type":"content_block_start","content_block":{"type":"tool_use","id":"a","name":"list","input":{}}}
+data: {"type":"content_block_stop"}
+data: {"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"output_tokens":3}}
 `)
 	f.Fuzz(func(t *testing.T, stream string) {
-		attempt := func(body io.Reader) answer {
-			host := &agenttest.Host{T: t}
-			c := &conversation{host: host, endpoint: newEndpoint(agent.Launch{Config: config.Agent{BaseURL: "http://127.0.0.1"}})}
-			c.endpoint.http = &http.Client{Transport: canned{body}}
-			a, s := c.attempt(t.Context(), openai.ChatCompletionRequest{Model: "m"})
-			if s == nil {
-				equal(t, "the answers shown", host.Answers, []string{strings.NewReplacer(planStart, "", planEnd, "").Replace(a.text)})
-			} else if s.Code == "" || s.Message == "" || len(host.Answers)+len(a.calls) > 0 {
-				t.Errorf("the failure %+v leaves the answers %q and the calls %q", s, host.Answers, a.calls)
+		for _, api := range []config.API{config.APIChat, config.APIResponses, config.APIMessages} {
+			attempt := func(body io.Reader, earlier ...message) message {
+				host := &agenttest.Host{T: t}
+				c := &conversation{host: host, endpoint: service.New(agent.Launch{Config: config.Agent{BaseURL: "http://127.0.0.1", API: api}})}
+				c.endpoint.HTTP = &http.Client{Transport: canned{body}}
+				a, s := c.attempt(t.Context(), service.Request{Model: "m", Messages: earlier})
+				if s == nil {
+					equal(t, "the answers shown", host.Answers, []string{strings.NewReplacer(planStart, "", planEnd, "").Replace(a.Text)})
+				} else if s.Code == "" || s.Message == "" || len(host.Answers)+len(a.Calls) > 0 {
+					t.Errorf("the failure %+v leaves the answers %q and the calls %+v", s, host.Answers, a.Calls)
+				}
+				for i := range a.Calls {
+					a.Calls[i].Arguments = "{}" // As a call that is made has them.
+				}
+				return a
 			}
-			return a
+			whole := attempt(strings.NewReader(stream))
+			slow := attempt(iotest.OneByteReader(strings.NewReader(stream)), userSays("Look"), whole)
+			equal(t, "the answer that comes by the byte", []any{slow.Text, len(slow.Calls)}, []any{whole.Text, len(whole.Calls)})
 		}
-		whole, slow := attempt(strings.NewReader(stream)), attempt(iotest.OneByteReader(strings.NewReader(stream)))
-		equal(t, "the answer that comes by the byte", []any{slow.text, slow.calls}, []any{whole.text, whole.calls})
 	})
 }

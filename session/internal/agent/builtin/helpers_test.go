@@ -13,7 +13,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/sashabaranov/go-openai"
 
 	"github.com/threadls/threadls/internal/config"
 	"github.com/threadls/threadls/internal/environ"
@@ -41,7 +40,21 @@ type rig struct {
 	events   []transcript.Payload
 	live     []string
 	script   []reply
-	requests []openai.ChatCompletionRequest
+	requests []chatRequest
+}
+
+type chatRequest struct {
+	Messages []chatMessage `json:"messages"`
+}
+
+type chatMessage struct {
+	Content   string `json:"content"`
+	ToolCalls []struct {
+		Function struct {
+			Name      string `json:"name"`
+			Arguments string `json:"arguments"`
+		} `json:"function"`
+	} `json:"tool_calls"`
 }
 
 // A reply is an HTTP response. With no status, the connection fails.
@@ -66,7 +79,7 @@ func newRig(t *testing.T, changes ...func(*agent.Launch)) *rig {
 	r.must(err)
 	t.Cleanup(opened.Close)
 	r.c = opened.(*conversation)
-	r.c.endpoint.http.Transport = r
+	r.c.endpoint.HTTP.Transport = r
 	return r
 }
 
@@ -74,7 +87,7 @@ func (r *rig) RoundTrip(request *http.Request) (*http.Response, error) {
 	body, _ := io.ReadAll(request.Body)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.requests = append(r.requests, jsonx.Peek[openai.ChatCompletionRequest](body))
+	r.requests = append(r.requests, jsonx.Peek[chatRequest](body))
 	next := says("ok")
 	if len(r.script) > 0 {
 		next, r.script = r.script[0], r.script[1:]
@@ -183,7 +196,7 @@ func (r *rig) use(name, arguments string) string {
 }
 
 // sent returns the messages of the latest request.
-func (r *rig) sent() []message { return r.requests[len(r.requests)-1].Messages }
+func (r *rig) sent() []chatMessage { return r.requests[len(r.requests)-1].Messages }
 
 func all[P transcript.Payload](r *rig) (found []P) {
 	for _, e := range r.events {

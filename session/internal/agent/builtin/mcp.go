@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"github.com/sashabaranov/go-openai"
 
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/session/internal/agent/builtin/service"
 	"github.com/threadls/threadls/session/internal/agent/mcpclient"
 	"github.com/threadls/threadls/transcript"
 )
@@ -42,8 +42,8 @@ func alias(name string) string {
 	return fmt.Sprintf("%s_%x", text.Head(legal, 55), sum[:4])
 }
 
-func (t serverTool) definition() openai.Tool {
-	return openai.Tool{Type: openai.ToolTypeFunction, Function: &openai.FunctionDefinition{Name: t.alias, Description: t.tool.Description, Parameters: t.tool.InputSchema}}
+func (t serverTool) definition() service.Tool {
+	return service.Tool{Name: t.alias, Description: t.tool.Description, Schema: t.tool.InputSchema}
 }
 
 func (t serverTool) describe(_ workspace, call *transcript.ToolStarted) error {

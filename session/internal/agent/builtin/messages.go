@@ -1,77 +1,56 @@
 package builtin
 
 import (
-	"encoding/base64"
+	"slices"
 	"strings"
 
-	"github.com/sashabaranov/go-openai"
-
 	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/agent/builtin/service"
 	"github.com/threadls/threadls/transcript"
 )
 
-type message = openai.ChatCompletionMessage
+type message = service.Message
 
-func userSays(text string) message { return message{Role: openai.ChatMessageRoleUser, Content: text} }
+func userSays(text string) message { return userMessage([]agent.Block{{Text: text}}) }
 
-// userMessage has parts only if there is an image, since some endpoints take nothing but a string.
 func userMessage(blocks []agent.Block) message {
-	var texts []string
-	var parts []openai.ChatMessagePart
-	for _, b := range blocks {
-		if b.MimeType == "" {
-			texts = append(texts, b.Text)
-			parts = append(parts, openai.ChatMessagePart{Type: openai.ChatMessagePartTypeText, Text: b.Text})
-			continue
-		}
-		url := "data:" + b.MimeType + ";base64," + base64.StdEncoding.EncodeToString(b.Image)
-		parts = append(parts, openai.ChatMessagePart{Type: openai.ChatMessagePartTypeImageURL, ImageURL: &openai.ChatMessageImageURL{URL: url}})
-	}
-	if len(texts) == len(parts) {
-		return userSays(strings.Join(texts, "\n\n"))
-	}
-	return message{Role: openai.ChatMessageRoleUser, MultiContent: parts}
+	return message{Blocks: append([]agent.Block{}, blocks...)}
 }
 
-func toolCall(id, name, arguments string) openai.ToolCall {
-	return openai.ToolCall{ID: id, Type: openai.ToolTypeFunction, Function: openai.FunctionCall{Name: name, Arguments: arguments}}
-}
-
-func toolResult(id, output string) message {
-	return message{Role: openai.ChatMessageRoleTool, ToolCallID: id, Content: output}
-}
-
-// messagesOf translates what [handover.History] returns.
+// messagesOf translates what [handover.History] returns. That has each call followed by its output, and
+// any decision of the user's after that. The calls of a signed answer go back together, as they came.
 func messagesOf(items []transcript.Item) (messages []message) {
-	// answer returns the message that the model is in the middle of.
-	answer := func() *message {
-		if n := len(messages); n == 0 || messages[n-1].Role != openai.ChatMessageRoleAssistant {
-			messages = append(messages, message{Role: openai.ChatMessageRoleAssistant})
-		}
-		return &messages[len(messages)-1]
-	}
+	current := -1 // The latest answer.
 	for _, item := range items {
-		switch {
-		case item.Type == transcript.ItemCall:
-			m := answer()
-			m.ToolCalls = append(m.ToolCalls, toolCall(item.CallID, alias(item.Name), item.Arguments))
-		case item.Type == transcript.ItemCallOutput:
-			messages = append(messages, toolResult(item.CallID, *item.Output))
-		case item.Role == transcript.RoleAssistant:
-			m := answer()
-			for _, part := range item.Content {
-				m.Content = strings.TrimPrefix(m.Content+"\n\n"+part.Text, "\n\n")
+		isCall := item.Type == transcript.ItemCall
+		if isCall || item.Role == transcript.RoleAssistant {
+			if current < 0 || item.Signed != nil || !continues(messages[current], current == len(messages)-1, item) {
+				messages, current = append(messages, message{Signed: item.Signed}), len(messages)
 			}
+		}
+		switch {
+		case isCall:
+			messages[current].Calls = append(messages[current].Calls, service.Call{ID: item.CallID, Name: alias(item.Name), Arguments: item.Arguments})
+		case item.Type == transcript.ItemCallOutput:
+			call := &messages[current].Calls[len(messages[current].Calls)-1]
+			call.Result, call.Failed = *item.Output, item.Status != transcript.ToolOK
+		case item.Role == transcript.RoleAssistant:
+			messages[current].Text = strings.TrimPrefix(messages[current].Text+"\n\n"+item.Content[0].Text, "\n\n")
 		default:
 			var blocks []agent.Block
 			for _, image := range item.Attachments {
 				blocks = append(blocks, agent.Block{MimeType: image.MimeType, Image: image.Data})
 			}
-			for _, part := range item.Content {
-				blocks = append(blocks, agent.Block{Text: part.Text})
-			}
-			messages = append(messages, userMessage(blocks))
+			messages = append(messages, userMessage(append(blocks, agent.Block{Text: item.Content[0].Text})))
 		}
 	}
 	return messages
+}
+
+// continues reports whether an item is part of an answer.
+func continues(answer message, isLast bool, item transcript.Item) bool {
+	if answer.Signed != nil {
+		return slices.Contains(answer.Signed.CallIDs, item.CallID)
+	}
+	return isLast && len(answer.Calls) == 0
 }

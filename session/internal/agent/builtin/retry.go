@@ -6,50 +6,49 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/sashabaranov/go-openai"
-
 	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/session/internal/agent/builtin/service"
 	"github.com/threadls/threadls/transcript"
 )
 
 // The session may give up sooner, at its retry_timeout.
 const (
-	maxAttempts      = 10
-	maxLocalAttempts = 3
-	firstPause       = time.Second
-	longestPause     = 30 * time.Second
-	longestWait      = 5 * time.Minute // For an endpoint that names its own pause.
+	maxAttempts         = 10
+	maxUnlikelyAttempts = 3
+	firstPause          = time.Second
+	longestPause        = 30 * time.Second
+	longestWait         = 5 * time.Minute // For an endpoint that names its own pause.
 )
 
 // consult gets the model's next answer, through any failures that may pass.
 // After an interrupt, the answer has the text that had come.
-func (c *conversation) consult(ctx context.Context, briefing string) (answer, *transcript.Failure) {
+func (c *conversation) consult(ctx context.Context, briefing string) (message, *transcript.Failure) {
 	pause := firstPause
 	for attempt := 1; ; attempt++ {
 		request := c.request(briefing)
 		if c.host.UseModel(request.Model); request.Model == "" {
-			return answer{}, &transcript.Failure{Code: transcript.FailRejected, Message: "No model is chosen. Set model in the agent's configuration, or in the session."}
+			return message{}, &transcript.Failure{Code: transcript.FailRejected, Message: "No model is chosen. Set model in the agent's configuration, or in the session."}
 		}
 		a, s := c.attempt(ctx, request)
 		switch size := tokens(c.messages...); {
 		case s == nil, ctx.Err() != nil:
 			return a, nil
-		case attempt == maxAttempts, s.local && attempt >= maxLocalAttempts:
+		case attempt == maxAttempts, s.Unlikely && attempt >= maxUnlikelyAttempts:
 			return a, &s.Failure
 		case s.Code == transcript.FailContextFull && size > 2*leastContext: // The budget is more than this model holds.
 			if failure := c.compact(size / 2); failure != nil {
 				return a, failure
 			}
 			continue
-		case !s.passing:
+		case !s.Passing:
 			return a, &s.Failure
-		case s.retryAfter > longestWait:
-			s.Message += " It asks for a pause of " + text.Duration(s.retryAfter) + "."
+		case s.RetryAfter > longestWait:
+			s.Message += " It asks for a pause of " + text.Duration(s.RetryAfter) + "."
 			return a, &s.Failure
 		}
 		c.host.Emit("", transcript.AgentRetrying{Attempt: attempt, Cause: s.Failure})
 		select {
-		case <-time.After(cmp.Or(s.retryAfter, pause+rand.N(pause/4))):
+		case <-time.After(cmp.Or(s.RetryAfter, pause+rand.N(pause/4))):
 		case <-ctx.Done():
 			return a, nil
 		}
@@ -57,12 +56,10 @@ func (c *conversation) consult(ctx context.Context, briefing string) (answer, *t
 	}
 }
 
-func (c *conversation) request(briefing string) openai.ChatCompletionRequest {
+func (c *conversation) request(briefing string) service.Request {
 	settings := c.currentSettings()
-	system := message{Role: openai.ChatMessageRoleSystem, Content: briefing + adviceFor(settings.Mode)}
-	return openai.ChatCompletionRequest{
-		Model: cmp.Or(settings.Model, c.launch.Config.Model), ReasoningEffort: settings.Effort,
-		Messages: append([]message{system}, c.messages...), Tools: c.definitions(),
-		StreamOptions: &openai.StreamOptions{IncludeUsage: true},
+	return service.Request{
+		Model: cmp.Or(settings.Model, c.launch.Config.Model), Effort: settings.Effort,
+		System: briefing + adviceFor(settings.Mode), Messages: c.messages, Tools: c.definitions(),
 	}
 }

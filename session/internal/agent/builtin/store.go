@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/threadls/threadls/session/internal/agent/builtin/service"
 )
 
 // store replaces a file atomically, so that neither a crash nor a full disk
@@ -19,7 +21,7 @@ func store(root *os.Root, name, content string) error {
 	if err != nil {
 		return err
 	}
-	temporary := filepath.Join(filepath.Dir(name), ".threadls-"+newID())
+	temporary := filepath.Join(filepath.Dir(name), ".threadls-"+service.NewID())
 	f, err := root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err

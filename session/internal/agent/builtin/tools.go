@@ -3,8 +3,7 @@ package builtin
 import (
 	"context"
 
-	"github.com/sashabaranov/go-openai"
-
+	"github.com/threadls/threadls/session/internal/agent/builtin/service"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -74,7 +73,7 @@ var tools = []tool{
 }
 
 // definitions describes the tools to the model.
-func (c *conversation) definitions() (all []openai.Tool) {
+func (c *conversation) definitions() (all []service.Tool) {
 	type object = map[string]any
 	for _, t := range tools {
 		properties, required := object{}, []string{}
@@ -84,9 +83,7 @@ func (c *conversation) definitions() (all []openai.Tool) {
 				required = append(required, p.name)
 			}
 		}
-		all = append(all, openai.Tool{Type: openai.ToolTypeFunction, Function: &openai.FunctionDefinition{
-			Name: t.name, Description: t.description, Parameters: object{"type": "object", "properties": properties, "required": required},
-		}})
+		all = append(all, service.Tool{Name: t.name, Description: t.description, Schema: object{"type": "object", "properties": properties, "required": required}})
 	}
 	for _, t := range c.serverTools {
 		all = append(all, t.definition())

@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sashabaranov/go-openai"
-
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/agent"
+	"github.com/threadls/threadls/session/internal/agent/builtin/service"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -35,7 +34,7 @@ func (c *conversation) work(ctx context.Context, p agent.Prompt) *transcript.Fai
 		if c.act(ctx, a); failure != nil || ctx.Err() != nil {
 			return failure
 		}
-		if len(a.calls) == 0 && !c.proposes(ctx, a.text) && c.settle() {
+		if len(a.Calls) == 0 && !c.proposes(ctx, a.Text) && c.settle() {
 			return nil
 		}
 	}
@@ -61,19 +60,19 @@ func (c *conversation) command(name, arguments string, attachments []transcript.
 
 // act adds an answer to the messages, and makes its calls in order. Those that
 // an interrupt forestalls are left out, so that every call has its result.
-func (c *conversation) act(ctx context.Context, a answer) {
-	said := message{Role: openai.ChatMessageRoleAssistant, Content: a.text}
-	var results []message
-	for _, wanted := range a.calls {
+func (c *conversation) act(ctx context.Context, a message) {
+	said := message{Text: a.Text, Signed: a.Signed}
+	for _, wanted := range a.Calls {
 		if ctx.Err() != nil {
 			break
 		}
 		call, result := c.call(ctx, wanted)
-		said.ToolCalls = append(said.ToolCalls, toolCall(call.CallID, alias(call.Name), string(call.Input)))
-		results = append(results, toolResult(call.CallID, forModel(result)))
+		said.Calls = append(said.Calls, service.Call{
+			ID: call.CallID, Name: alias(call.Name), Arguments: string(call.Input), Result: forModel(result), Failed: result.Status != transcript.ToolOK,
+		})
 	}
-	if len(results) > 0 || strings.TrimSpace(a.text) != "" {
-		c.messages = append(append(c.messages, said), results...)
+	if len(said.Calls) > 0 || strings.TrimSpace(a.Text) != "" {
+		c.messages = append(c.messages, said)
 	}
 }
 

@@ -1,0 +1,58 @@
+//go:build unix
+
+package integration
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	h "github.com/threadls/threadls/internal/harness"
+	"github.com/threadls/threadls/internal/harness/model"
+	"github.com/threadls/threadls/lspserver/command"
+	"github.com/threadls/threadls/session/wire"
+	"github.com/threadls/threadls/transcript"
+)
+
+func TestBuiltinGivesEachServiceItsReasoningBackEvenAfterARestart(t *testing.T) {
+	t.Parallel()
+	const signed = "signed-by-the-scripted-model"
+	proofs := map[string]string{"openai": `"encrypted_content":"b3BhcXVl"`, "anthropic": signed, "gemini": signed, "openrouter": signed, "deepseek": "Look at both"}
+	for service, api := range model.Services {
+		t.Run(service, func(t *testing.T) {
+			t.Parallel()
+			w := h.NewWorld(t)
+			w.Install("builtin")
+			w.Configure(fmt.Sprintf(`agent = "builtin"
+				agents.hosted = {protocol = "builtin", api = %q, base_url = "%s/builtin/%s/v1", api_key_env = "SCRIPTED_API_KEY", model = "m", effort = "high"}`, api, w.Model.URL, service))
+			w.Write("bed.txt", "weeds\n")
+			ed := w.Editor()
+			proofsSent := func() int { return strings.Count(w.Model.Last().Body, proofs[service]) }
+
+			t.Log("The session begins with another model, whose calls nobody has signed.")
+			w.Model.Script(model.Reply{model.Run("echo dug")}, model.Reply{model.Say("Dug.")})
+			ed.Start(transcript.ModeFull, "Dig")
+			ed.AwaitEnd(transcript.TurnDone)
+			h.Do(ed, command.SwitchAgent, command.SwitchAgentArgs{Agent: "hosted"})
+
+			w.Model.Script(model.Reply{model.Think("Look at both"), model.Say("Looking."), model.Read("bed.txt"), model.Run("exit 3")}, model.Reply{model.Say("Only weeds.")})
+			h.Do(ed, command.Prompt, command.PromptArgs{Text: "Look", Attachments: []wire.Attachment{{Type: transcript.AttachImage, Data: h.Image()}}})
+			ed.AwaitEnd(transcript.TurnDone)
+			contains(t, "the request after the calls", w.Model.Last().Body, "dug", "iVBOR", "Looking.", "weeds", "exit code 3")
+			equal(t, "how often it has the reasoning", proofsSent(), 1)
+
+			w.KillDaemon()
+			ed.AwaitDaemon()
+			w.Model.Script(model.Reply{model.Say("Planted.")})
+			equal(t, "the turn after a restart", ed.Turn("Plant").Status, transcript.TurnDone)
+			onceEach(t, w, "Looking.", "Only weeds.", "Plant\"")
+			equal(t, "how often its request has the reasoning", proofsSent(), 1)
+			equal(t, "the tokens", ed.Get().Totals.Usage, transcript.Usage{InputTokens: 500, CachedInputTokens: 200, OutputTokens: 100})
+			equal(t, "the retries", len(h.All[transcript.AgentRetrying](ed)), 0)
+
+			h.Do(ed, command.SwitchAgent, command.SwitchAgentArgs{Agent: "builtin"})
+			ed.Turn("Go on")
+			equal(t, "how often another model gets it", proofsSent(), 0)
+		})
+	}
+}

@@ -1,0 +1,104 @@
+package service
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/threadls/threadls/internal/config"
+	"github.com/threadls/threadls/transcript"
+)
+
+// No list of models stays current, so a request asks for all that helps, and gives up what the service refuses.
+
+// An extra is something that a request can do without. It is named by words that a refusal of it has.
+type extra string
+
+const (
+	withUsage     extra = "stream options"
+	withCacheKey  extra = "prompt cache key"
+	withCacheMark extra = "cache control"
+	withSummaries extra = "summar"
+	withEncrypted extra = "encrypted content is not supported"
+	withAdaptive  extra = "adaptive|effort parameter"
+	withLongLimit extra = "max tokens"
+)
+
+// These are the words with which services ask for reasoning that an answer lacks, and refuse some that it has.
+const (
+	asksForReasoning = "must be passed back|reasoning content is missing|missing `reasoning content`"
+	asksForSignature = "missing a thought signature"
+	refusesSigned    = "signature|encrypted content|prefix mismatch|thinking block|reasoning content|reasoning details|type 'reasoning'|'reasoning' item"
+	asksForResponses = "/v1/responses|responses api"
+)
+
+// habits are what has been learnt of one model.
+type habits struct {
+	model          string
+	refused        []extra
+	needsReasoning bool // Each answer must have its reasoning, if only an empty one.
+	needsSignature bool // Each answer's first call must have a signature, if only the one that stands for none.
+	// unsigned are answers whose signatures it has refused. The newest models do that once anything before them has changed.
+	unsigned map[*transcript.AnswerSigned]bool
+}
+
+// A draft is a request on its way to one service.
+type draft struct {
+	Request
+	*habits
+	service  string // Whose signatures count.
+	host     string
+	cacheKey string
+	replays  []replay
+	extras   []extra // Those that it has.
+}
+
+func (e *Endpoint) draft(r Request) *draft {
+	if e.habits.model != r.Model || e.habits.unsigned == nil {
+		e.habits = habits{
+			model: r.Model, needsReasoning: strings.Contains(e.host(), "deepseek"), needsSignature: strings.HasSuffix(e.host(), ".googleapis.com"),
+			unsigned: map[*transcript.AnswerSigned]bool{},
+		}
+	}
+	d := &draft{Request: r, habits: &e.habits, service: fmt.Sprint(e.api, " ", e.host(), " ", r.Model), host: e.host(), cacheKey: e.cacheKey}
+	inUse := map[string]bool{"": true}
+	for _, m := range r.Messages {
+		if d.unsigned[m.Signed] {
+			m.Signed = nil
+		}
+		d.replays = append(d.replays, replayOf(m, d.service, apis[e.api].callID, inUse))
+	}
+	return d
+}
+
+// has reports whether the request is to have an extra.
+func (d *draft) has(x extra) bool {
+	if slices.Contains(d.refused, x) {
+		return false
+	}
+	d.extras = append(d.extras, x)
+	return true
+}
+
+// adapt learns from a refusal, and reports whether the next draft will differ. Each lesson is learnt once.
+func (e *Endpoint) adapt(d *draft, refusal *complaint) bool {
+	isChat := e.api == config.APIChat
+	refused := slices.IndexFunc(d.extras, func(x extra) bool { return refusal.mentions(string(x)) })
+	switch {
+	case isChat && !e.isChosen && refusal.mentions(asksForResponses):
+		e.api = config.APIResponses
+	case isChat && !d.needsReasoning && refusal.mentions(asksForReasoning):
+		d.needsReasoning = true
+	case isChat && !d.needsSignature && refusal.mentions(asksForSignature):
+		d.needsSignature = true
+	case refused >= 0:
+		d.refused = append(d.refused, d.extras[refused])
+	case refusal.mentions(refusesSigned) && slices.ContainsFunc(d.replays, func(r replay) bool { return r.parts != nil }):
+		for _, r := range d.replays {
+			d.unsigned[r.Signed] = true
+		}
+	default:
+		return false
+	}
+	return true
+}
