@@ -138,6 +138,11 @@ func (h *History) Create(path, line string) *History {
 	return h.call("apply_patch", patch, "Write", object{"file_path": path, "content": line})("Done")
 }
 
+// Delegate adds the call with which an agent starts a subagent, and returns what adds its result.
+func (h *History) Delegate(task string) (end func(output string) *History) {
+	return h.call("spawn_agent", object{"task_name": "helper", "message": task}, "Agent", object{"description": "helper", "prompt": task})
+}
+
 func (h *History) call(codexName string, codexInput object, claudeName string, claudeInput object) func(string) *History {
 	id := "call_" + uuid.NewString()[:23]
 	if h.CallID = id; h.agent == "claude" {

@@ -3,7 +3,6 @@ package attached
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/threadls/threadls/session/internal/agent"
@@ -199,7 +198,7 @@ func (r *Runner) complete(c *call, result transcript.ToolCompleted) {
 	case result.Status == transcript.ToolOK || result.ExitCode != nil, q != nil && !q.closedAt.IsZero():
 		r.hasRun(c)
 	}
-	if strings.HasSuffix(c.Name, "spawn_agent") && result.Status == transcript.ToolOK { // A hook puts its namespace before that.
+	if c.Kind == transcript.KindAgent && c.task == "" && result.Status == transcript.ToolOK { // It has started a subagent, and does not stand for one.
 		r.current.unborn++
 	}
 	r.log(c)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -94,6 +95,8 @@ func (t *thread) hook(ctx context.Context, in hookInput) (object, error) {
 	threadID := t.threadOf(in.CallID)
 	if in.ReviewOnly {
 		return nil, nil
+	} else if in.isInternal() {
+		return nil, t.screen(threadID, in.internalCall())
 	}
 	c := t.describe(ctx, in, threadID)
 	replies := make(chan agent.Reply, 1)
@@ -123,6 +126,20 @@ func (t *thread) hook(ctx context.Context, in hookInput) (object, error) {
 	}}, nil
 }
 
+// screen applies the deny rules to a call that needs no approval. One that they let pass is recorded from Codex's items, if at all.
+func (t *thread) screen(threadID string, call transcript.ToolStarted) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.host.Forbidden()(call) {
+		return nil
+	}
+	parent := t.parentOf(threadID)
+	_, err := t.host.Claim(parent, call)
+	err = cmp.Or(err, errors.New("denied by a rule")) // The rule may have gone meanwhile, but the call is in the log now.
+	t.host.Emit(parent, transcript.ToolCompleted{CallID: call.CallID, Status: transcript.ToolDenied, Output: err.Error()})
+	return fmt.Errorf("this call was %w", err)
+}
+
 // showsFile matches the commands with which Codex reads a file, having no tool for that.
 var showsFile = lazy.Regexp(`^(?:cat|nl -ba|(?:head|tail)(?: -n)? -?\d+|sed -n '?[\d,]+p'?) ([\w./][\w./-]*)(?: \||$)`)
 
@@ -134,7 +151,7 @@ func (t *thread) describe(ctx context.Context, in hookInput, threadID string) *o
 	return c
 }
 
-// call returns the call that a hook is about, and the diff of an edit. name returns that by which rules know any other tool.
+// call returns the call that a hook is about, and the diff of an edit. name returns that by which rules know an MCP tool.
 func (in hookInput) call(workspace string, name func(given string) string) (call transcript.ToolStarted, diff string) {
 	args := jsonx.Peek[struct {
 		Command string `json:"command"`
@@ -156,6 +173,8 @@ func (in hookInput) call(workspace string, name func(given string) string) (call
 		return call, ""
 	case in.Tool == "view_image":
 		return viewImage(in.CallID, within(in.Cwd, args.Path), workspace), ""
+	case in.isInternal():
+		return in.internalCall(), ""
 	}
 	return codex.Other(in.CallID, name(in.Tool), in.Input), ""
 }

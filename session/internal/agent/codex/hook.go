@@ -101,7 +101,7 @@ func (h *hookServer) install(launch agent.Launch) agent.Launch {
 	command := jsonx.MustMarshal(h.command)
 	launch.Env = launch.Env.With(environ.HookURL, h.url)
 	launch.Config.Args = append(slices.Clip(launch.Config.Args),
-		"-c", fmt.Sprintf(`hooks.PreToolUse=[{matcher="^(Bash|apply_patch|view_image|mcp__.*)$",hooks=[{type="command",command=%s,timeout=%d,onFailure="block"}]}]`, command, week),
+		"-c", fmt.Sprintf(`hooks.PreToolUse=[{hooks=[{type="command",command=%s,timeout=%d,onFailure="block"}]}]`, command, week),
 		"-c", fmt.Sprintf(`hooks.PostToolUse=[{matcher="^Bash$",hooks=[{type="command",command=%s}]}]`, command))
 	return launch
 }

@@ -2,13 +2,17 @@ package codex
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/jsonx/tape"
+	"github.com/threadls/threadls/internal/lazy"
 	"github.com/threadls/threadls/internal/process"
 	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/internal/vendors"
+	"github.com/threadls/threadls/internal/vendors/codex"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/transcript"
 )
@@ -50,7 +54,7 @@ func (Driver) Hear(input []byte, _ environ.Env) agent.Signal {
 	case s.Kind == agent.Calling, s.Kind == agent.Asking:
 		s.Request.Kind, s.Dialog = transcript.ApprovalTool, agent.DialogAfter
 		s.Request.Call, s.Request.Diff = in.call(in.Cwd, func(given string) string { return given })
-		s.Inert = s.Request.Call.Kind == transcript.KindOther && !strings.HasPrefix(in.Tool, "mcp__")
+		s.Inert = in.isInternal()
 		if s.Kind == agent.Asking && in.Tool == "Bash" { // Codex does not say whether it asks to leave the sandbox.
 			s.Request.Call.Sandbox, s.Request.Reason = transcript.SandboxLeft, tape.Parse(in.Input).Get("description").Str()
 		}
@@ -64,6 +68,28 @@ func (Driver) Hear(input []byte, _ environ.Env) agent.Signal {
 		s.Kind, s.Result.Status = agent.SubagentEnded, transcript.ToolInterrupted
 	}
 	return s
+}
+
+// isInternal reports whether a call is of a tool with which Codex manages its own work, such as its plan or its subagents.
+func (in hookInput) isInternal() bool {
+	return !slices.Contains([]string{"Bash", "apply_patch", "view_image"}, in.Tool) && !strings.HasPrefix(in.Tool, "mcp__")
+}
+
+// namespaced finds a tool's name in what a hook is given, which has the tool's namespace in front with nothing between.
+// The user can rename the namespace of the tools for subagents, so those are known by their own names.
+var namespaced = lazy.Regexp(`^(?:clock|message_user)(.+)$|((?:spawn|wait|interrupt|resume|close)_agent|list_agents|followup_task|send_message|send_input)$`)
+
+// internalCall gives a call the name that it has in Codex's file, and by which rules know it.
+func (in hookInput) internalCall() transcript.ToolStarted {
+	name := in.Tool
+	if m := namespaced().FindStringSubmatch(name); m != nil {
+		name = cmp.Or(m[1], m[2])
+	}
+	call := codex.Other(in.CallID, name, in.Input)
+	if args := tape.Parse(in.Input); name == "spawn_agent" {
+		call.Kind, call.Title = transcript.KindAgent, vendors.Title("Agent", args.Get("task_name").Or(args.Get("message")).Str())
+	}
+	return call
 }
 
 // Word implements [agent.Reporter].
