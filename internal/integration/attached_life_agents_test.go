@@ -142,7 +142,7 @@ func TestASubagentInAnAgentsOwnUIWorksWithinTheTurn(t *testing.T) {
 		ed, ui := w.Editor(), ownUI(w, agent)
 		ui.Prompt("Delegate")
 		follow(ed, w)
-		ui.Expect("Delegated.")
+		w.Eventually("the main agent's answer is in the log", func() bool { return strings.Contains(fmt.Sprint(story(ed)), "Delegated.") }) // The screen has it sooner.
 		equal(t, "the session while only its subagent works", ed.Get().Status, transcript.StatusRunning)
 		hold.Release()
 		w.Eventually("the subagent's work can be reviewed", func() bool { return ed.Get().Status == transcript.StatusIdle && w.Exists("helped") })
