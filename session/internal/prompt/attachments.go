@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/picture"
 	"github.com/threadls/threadls/internal/vendors"
 	"github.com/threadls/threadls/session/internal/editors"
 	"github.com/threadls/threadls/session/internal/policy"
@@ -89,7 +90,7 @@ func (r Reader) read(a wire.Attachment) (read transcript.Attachment, err error) 
 	case len(read.Data) > editors.MaxFileBytes:
 		return read, editors.TooLarge(name)
 	case a.Text == nil && mimeType != "":
-		read.Type, read.MimeType = transcript.AttachImage, mimeType
+		read.Type, read.MimeType, read.Data = transcript.AttachImage, mimeType, picture.Bare(mimeType, read.Data)
 	case a.Type == transcript.AttachImage, slices.Contains(read.Data, 0):
 		return read, fault.New(fault.InvalidInput, "%s is neither text nor a PNG, JPEG, GIF or WebP image", name)
 	case a.Type == transcript.AttachSelection, a.StartLine > 0:
