@@ -43,6 +43,7 @@ type conversation struct {
 	denials   []string         // The protocol has no place for a reason, so these go with the next prompt.
 	cost      *float64         // Of the session so far. Nil until a resumed one has told.
 	used      transcript.Usage // By this process so far, if the program sums that up.
+	record    record           // The program's own, from the first prompt of this process on.
 	context   transcript.Context
 	turn      *turn // Nil between turns.
 	prompted  bool  // Until then, what it sends may be a replay of its history.
@@ -108,6 +109,9 @@ func (c *conversation) Prompt(_ context.Context, p agent.Prompt) error {
 		} else {
 			content = append(content, object{"type": "text", "text": b.Text})
 		}
+	}
+	if !c.prompted && c.program.record != nil {
+		c.record = recordFromNow(c.program.record(c.launch.Env, c.id))
 	}
 	c.turn, c.prompted, c.strayed = t, true, false
 	// With a string for its id, the answer is handled in order with the updates.

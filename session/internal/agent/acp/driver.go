@@ -293,4 +293,5 @@ func (c *conversation) resume(ctx context.Context, id string) error {
 type nobody struct{ agent.Host }
 
 func (nobody) Emit(string, transcript.Payload) {}
+func (nobody) UseModel(string)                 {}
 func (nobody) Exited(error)                    {}

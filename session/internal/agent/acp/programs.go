@@ -5,6 +5,7 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/session/internal/proc"
 	"github.com/threadls/threadls/transcript"
@@ -43,6 +44,10 @@ type program struct {
 	streamsInput bool
 	// sumsUsage is set if the reply to a prompt has the tokens of all the prompts of its process.
 	sumsUsage bool
+	// record returns its own file of a session, if only that says which models it has called.
+	record func(env environ.Env, sessionID string) string
+	// modelName returns the name by which the vendor knows one of its choices of model, if that is not the id.
+	modelName func(choice) string
 	// usageInChunks is set if it tells each call's tokens in an empty chunk, and none in the reply.
 	usageInChunks bool
 	// failsInWords is set if a failed prompt ends like any other, after one chunk that begins with "Error: ".
@@ -116,7 +121,7 @@ func programs() []program {
 		{
 			name: "copilot", title: "Copilot CLI", command: []string{"copilot", "--acp", "--stdio"},
 			install: "npm install -g @github/copilot", login: "copilot login",
-			loginEnv: []string{"COPILOT_", "GH_TOKEN", "GITHUB_TOKEN"}, sumsUsage: true, failsInWords: true,
+			loginEnv: []string{"COPILOT_", "GH_TOKEN", "GITHUB_TOKEN"}, sumsUsage: true, record: copilotRecord, failsInWords: true,
 			settings: append([]string{".mcp.json", ".github/mcp.json", ".github/lsp.json", ".github/hooks", ".github/extensions", ".github/copilot"}, claudeHooks...),
 		},
 		{
@@ -128,7 +133,7 @@ func programs() []program {
 		{
 			name: "qwen", title: "Qwen Code", command: []string{"qwen", "--acp"},
 			install: "npm install -g @qwen-code/qwen-code", login: "qwen",
-			loginEnv: []string{"QWEN_", "OPENAI_"}, settings: []string{".qwen", ".mcp.json"}, prepare: prepareQwen, usageInChunks: true,
+			loginEnv: []string{"QWEN_", "OPENAI_"}, settings: []string{".qwen", ".mcp.json"}, prepare: prepareQwen, usageInChunks: true, modelName: qwenModel,
 		},
 		{
 			name: "kimi", title: "Kimi Code", command: []string{"kimi", "acp"},

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/threadls/threadls/session/internal/proc"
 )
@@ -29,6 +30,19 @@ func prepareQwen(spec *proc.Spec, why *purpose) error {
 	}
 	spec.Env = spec.Env.With(variable, extended)
 	return os.WriteFile(extended, []byte(defaults), 0o600)
+}
+
+// qwenModel takes the way of logging in off an id such as "gpt-5(openai)" or "$runtime|openai|gpt-5(openai)".
+// A model that is offered through several endpoints has a hash for its id, and only its label names it.
+func qwenModel(c choice) string {
+	if strings.HasPrefix(c.id, "qwen-route:") {
+		return cmp.Or(c.name, c.id)
+	}
+	name := c.id[strings.LastIndexByte(c.id, '|')+1:]
+	if i := strings.LastIndexByte(name, '('); i > 0 && strings.HasSuffix(name, ")") {
+		return name[:i]
+	}
+	return name
 }
 
 // systemFolder returns where an administrator configures Gemini CLI, or Qwen Code, which descends from it.

@@ -142,12 +142,25 @@ func (c *conversation) Configure(ctx context.Context, settings transcript.Settin
 		return err
 	}
 	c.mu.Lock()
-	c.host.UseModel(c.offer.model.current)
+	c.useModel()
 	c.mu.Unlock()
 	if err := c.set(ctx, &c.offer.effort, "effort", settings.Effort); err != nil { // After the model, which decides the efforts.
 		return err
 	}
 	return c.set(ctx, &c.offer.mode, "mode", mode)
+}
+
+// useModel tells the session which model is chosen. c.mu is held.
+func (c *conversation) useModel() {
+	s := c.offer.model
+	chosen := choice{id: s.current}
+	if i := slices.IndexFunc(s.choices, func(c choice) bool { return c.id == s.current }); i >= 0 {
+		chosen = s.choices[i]
+	}
+	if c.program.modelName != nil {
+		chosen.id = c.program.modelName(chosen)
+	}
+	c.host.UseModel(chosen.id)
 }
 
 // set gives a selector a value, unless that is empty.

@@ -100,6 +100,7 @@ func (c *conversation) update(u tape.Value) {
 		c.offer.mode.current = u.Get("currentModeId").Str()
 	case "config_option_update":
 		c.offer.update(decode[sdk.SessionConfigOptionUpdate](u).ConfigOptions)
+		c.useModel()
 	case "user_message_chunk", "session_info_update", "compaction_summary_chunk", "prompt_suggestions_update":
 	default:
 		c.host.Emit("", agent.Raw(string(kind), u.Raw()))

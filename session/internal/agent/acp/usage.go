@@ -32,7 +32,17 @@ func (c *conversation) countPrompt(u sdk.Usage, reply []byte) {
 	if c.program.sumsUsage {
 		used, c.used = used.Beyond(c.used), used
 	}
-	c.host.Emit("", transcript.UsageUpdated{Usage: used, Context: c.context, Model: routedModel(reply)})
+	calls, model := c.record.readOn()
+	c.host.UseModel(model)
+	for _, call := range calls { // The reply has the sum that counts, and the calls say which model has had what part of it.
+		if call.Context = c.context; call.Usage.Beyond(used) == (transcript.Usage{}) {
+			used = used.Beyond(call.Usage)
+			c.host.Emit("", call)
+		}
+	}
+	if len(calls) == 0 || used != (transcript.Usage{}) {
+		c.host.Emit("", transcript.UsageUpdated{Usage: used, Context: c.context, Model: routedModel(reply)})
+	}
 }
 
 // countCall counts the tokens that Qwen Code attaches to an empty chunk. Those of a subagent are in its own session too.
