@@ -75,6 +75,8 @@ func (d *decoder) Record(event tape.Value) {
 		d.Began = data.Get("startTime").Time()
 		b.Header.ID, b.Header.Model = cmp.Or(b.Header.ID, data.Get("sessionId").Str()), data.Get("selectedModel").Str()
 		b.Header.Cwd = cmp.Or(b.Header.Cwd, data.Get("context").Get("cwd").Str())
+	case "session.info":
+		d.info(data)
 	case "session.resume":
 		d.Spent.Answered = 0
 	case "session.binary_asset":
@@ -105,6 +107,9 @@ func (d *decoder) Record(event tape.Value) {
 			}
 		}
 	case "session.usage_record":
+		if b.Inherited {
+			b.Original = data.Get("usage").Get("accounting").Get("sourceSessionId").Str()
+		}
 		d.Spent.Itemized = true
 		spend(b, event.Get("id").Str(), data.Get("usage"))
 	case "session.shutdown":
@@ -114,6 +119,18 @@ func (d *decoder) Record(event tape.Value) {
 		b.End(transcript.TurnInterrupted)
 	case "session.error":
 		b.Fail(data.Get("message").Str())
+	}
+}
+
+// forkedFrom finds the original in a message such as: Forked from "TITLE" (ID) as "TITLE (fork)" (ID).
+var forkedFrom = regexp.MustCompile(`(?s)^Forked from .*?\(([0-9a-f-]{36})\) as `)
+
+// info marks the end of a fork's copy, and so all that precedes it, as the original's. Within the copy, only a record of usage names that.
+func (d *decoder) info(data tape.Value) {
+	if m := forkedFrom.FindStringSubmatch(data.Get("message").Str()); m != nil && data.Get("infoType").Is("fork") {
+		d.b.Inherited, d.b.Original = true, m[1]
+		d.b.Notice("Forked from the session " + m[1] + ".")
+		d.b.Original = ""
 	}
 }
 
@@ -183,8 +200,8 @@ func (d *decoder) result(data tape.Value) {
 	if !data.Get("success").Bool() || r.ExitCode != nil && *r.ExitCode != 0 { // A command succeeds by running at all.
 		r.Status = transcript.ToolError
 	}
-	if details := result.Get("detailedContent").Str(); call.Kind == transcript.KindEdit && strings.Contains(details, "\n--- ") {
-		r.Diff = strings.TrimPrefix(details, "\n")
+	if call.Kind == transcript.KindEdit {
+		r.Diff = unified(result.Get("detailedContent").Str())
 	}
 	d.b.Complete(r)
 }
