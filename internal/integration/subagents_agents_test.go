@@ -33,6 +33,12 @@ func TestDenyRulesHoldForCodexsSubagentTools(t *testing.T) {
 		"by name":           {tools: append(second("collaboration"), model.Tool{Namespace: "clock", Name: "sleep", Args: args{"duration_ms": 1}})},
 		"by kind":           {tools: second("collaboration")[:1], byKind: true},
 		"another namespace": {config: `features.multi_agent_v2 = {enabled = true, tool_namespace = "crew"}`, tools: second("crew")},
+		"the first version": {config: `model = "gpt-5.5"`, tools: []model.Tool{
+			{Namespace: "multi_agent_v1", Name: "spawn_agent", Args: args{"message": "Help."}},
+			{Namespace: "multi_agent_v1", Name: "send_input", Args: args{"target": "helper", "message": "More."}},
+			{Namespace: "multi_agent_v1", Name: "resume_agent", Args: args{"id": "helper"}},
+			{Namespace: "multi_agent_v1", Name: "close_agent", Args: args{"target": "helper"}},
+		}},
 	} {
 		for _, where := range []string{"launched", "in its own UI"} {
 			t.Run(name+"/"+where, func(t *testing.T) {
