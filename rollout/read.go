@@ -34,7 +34,7 @@ func From(offset int64) *Checkpoint { return &Checkpoint{Offset: offset} }
 
 // stateVersion must change when a file would give other entries than before,
 // so that those who hold a checkpoint read it again.
-const stateVersion = 10
+const stateVersion = 11
 
 type state struct {
 	Version int

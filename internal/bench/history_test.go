@@ -144,7 +144,7 @@ func BenchmarkHistory(b *testing.B) {
 		searchable = median(all)
 		b.ReportMetric(median(jq), "baseline-s")
 		atMost(b, median(listed)/median(jq), 0.5, "listed-ratio")
-		atMost(b, searchable/median(jq), 2.5, "searchable-ratio")
+		atMost(b, searchable/median(jq), 1.5, "searchable-ratio")
 		atMost(b, s.peakMB, 200, "MB")
 		atMost(b, s.indexBytes/float64(c.bytes), 0.3, "size-ratio")
 	})
@@ -152,7 +152,7 @@ func BenchmarkHistory(b *testing.B) {
 		return process(w, h.Need(b, "rg"), "-i", word, w.Path("~/.codex"), w.Path("~/.claude"))
 	}
 	b.Run("SearchRare", func(b *testing.B) { compare(b, 0.25, search(w, rareWord), rg(rareWord)) })
-	b.Run("SearchCommon", func(b *testing.B) { compare(b, 0.5, search(w, commonWord), rg(commonWord)) })
+	b.Run("SearchCommon", func(b *testing.B) { compare(b, 0.3, search(w, commonWord), rg(commonWord)) })
 	b.Run("ListBesideSearch", func(b *testing.B) { compare(b, 1, process(w, h.Binary(), "list", "--all"), search(w, rareWord)) })
 
 	b.Run("Usage", func(b *testing.B) {

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// writers is how many shards are written at once. Writing takes most of the time of indexing.
+	// writers is how many shards are written at once.
 	writers = 2
 	// shardSize is the bytes of history from which a shard takes no new session. It
 	// bounds the work of a delete, but each shard adds a little to every search.

@@ -4,6 +4,9 @@
 // the event can be read again. A session is known by a number, its key, and an
 // event's row id is that key followed by the event's seq. The key also says which
 // shard has all that is known of the session.
+//
+// SQLite gives the transactions and the lookups. The lists of where each word occurs are
+// made here rather than by FTS5: see "Code that is there for speed" in docs/performance.md.
 package index
 
 import (
@@ -25,7 +28,7 @@ import (
 
 // version changes with the schema, the splitting of words, or the way in which
 // files are read as events. An index of another version is built anew.
-const version = 11
+const version = 12
 
 const schema = `
 PRAGMA page_size = 16384;
@@ -35,26 +38,14 @@ CREATE TABLE sessions (key INTEGER PRIMARY KEY, record BLOB NOT NULL, checkpoint
 CREATE TABLE places (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, offset INTEGER NOT NULL, path TEXT NOT NULL, kind INTEGER NOT NULL, digest INTEGER NOT NULL);
 CREATE TABLE touched (key INTEGER, path TEXT, PRIMARY KEY (key, path)) WITHOUT ROWID;
 CREATE TABLE spending (id INTEGER PRIMARY KEY, entries BLOB NOT NULL);
-CREATE TABLE removed (key INTEGER PRIMARY KEY);
-CREATE VIRTUAL TABLE events USING fts5(words, content='', contentless_delete=1, tokenize="ascii tokenchars '+#'");
-INSERT INTO events(events, rank) VALUES ('hashsize', 10485760), ('automerge', 0), ('usermerge', 4), ('crisismerge', 256), ('pgsz', 16300);
-CREATE VIRTUAL TABLE parts USING fts5(words, content='', contentless_delete=1, tokenize="ascii tokenchars '+#'");
-INSERT INTO parts(parts, rank) VALUES ('hashsize', 1), ('automerge', 0), ('usermerge', 4), ('crisismerge', 256), ('pgsz', 16300);
+CREATE TABLE segments (id INTEGER PRIMARY KEY, size INTEGER NOT NULL DEFAULT 0, target INTEGER);
+CREATE TABLE blocks (id INTEGER PRIMARY KEY, segment INTEGER NOT NULL, last TEXT NOT NULL, entries BLOB NOT NULL, UNIQUE (segment, last));
+CREATE TABLE removed (key INTEGER PRIMARY KEY, through INTEGER NOT NULL);
 `
 
 const (
 	seqBits = 24
 	maxSeq  = 1<<seqBits - 1 // Later events of a session are not indexed.
-)
-
-// FTS5 takes 256 bytes for each different word until it writes them out, which
-// it does only between rows. So the words of a long event are not a row of events
-// but several of parts, each written out at once. A part's row id is the event's,
-// followed by its number.
-const (
-	partSize = 64 << 10
-	partBits = 14               // Enough for the words of the longest line.
-	overlap  = 3 * longestQuery // A part repeats this much of the one before, so that some part has all of any phrase.
 )
 
 // ShardKeys is the number of keys in a shard, which is one file. An index has many
@@ -74,8 +65,8 @@ type Index struct {
 }
 
 type shard struct {
-	db                                          *sql.DB
-	matching, matchingParts, placing, digesting *sql.Stmt
+	db                                   *sql.DB
+	blocks, removals, placing, digesting *sql.Stmt
 
 	// Only its writer uses these.
 	untidy bool // It may have segments to merge.
@@ -100,7 +91,6 @@ func Reset(dir string) (*Index, error) {
 }
 
 func open(dir string) (*Index, error) {
-	staggerBlocks()
 	if err := safefile.Mkdir(dir); err != nil {
 		return nil, err
 	}
@@ -167,16 +157,14 @@ func openShard(path string) (*shard, error) {
 	}
 	s := &shard{db: db, untidy: true}
 	if err == nil {
-		s.matching, err = db.Prepare("SELECT json_group_array(rowid) FROM (SELECT rowid FROM events WHERE events MATCH ? AND rowid BETWEEN ? AND ? LIMIT ?)")
+		s.blocks, err = db.Prepare(selectBlocks)
 	}
 	if err == nil {
 		s.digesting, err = db.Prepare(`SELECT json_group_array(digest * (?4 + 1) | (places.id & ?4))
 			FROM json_each(?1) AS hit CROSS JOIN places ON places.id = hit.value WHERE at >= ?2 AND at < ?3`)
 	}
 	if err == nil {
-		s.matchingParts, err = db.Prepare(`SELECT json_group_array(event) FROM (
-			SELECT parts.rowid >> ?2 AS event FROM json_each(?1) AS term CROSS JOIN parts WHERE parts MATCH term.value
-			GROUP BY event HAVING count(DISTINCT term.key) = json_array_length(?1))`)
+		s.removals, err = db.Prepare(selectRemovals)
 	}
 	if err == nil {
 		s.placing, err = db.Prepare("SELECT at, offset, path, kind FROM places WHERE id = ?")
@@ -213,7 +201,7 @@ func (x *Index) RestShard(n int) {
 	}
 }
 
-// disconnect closes the idle connection, since FTS5 keeps the buffers that it wrote with until then.
+// disconnect closes the idle connection, which frees the pages and buffers that it wrote with.
 func (s *shard) disconnect() {
 	s.db.SetMaxIdleConns(0)
 	s.db.SetMaxIdleConns(1)
@@ -223,7 +211,7 @@ func (s *shard) disconnect() {
 func Damaged(err error) bool {
 	e, ok := errors.AsType[*sqlite.Error](err)
 	if !ok {
-		return false
+		return errors.Is(err, errMalformed)
 	}
 	code := e.Code() & 0xff
 	return code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB || code == sqlite3.SQLITE_CANTOPEN || code == sqlite3.SQLITE_ERROR
@@ -244,6 +232,11 @@ func (s *shard) each(ctx context.Context, query string, args []any, scan func(*s
 	if err != nil {
 		return err
 	}
+	return eachRow(rows, scan)
+}
+
+// eachRow calls scan for every row, and closes them.
+func eachRow(rows *sql.Rows, scan func(*sql.Rows) error) error {
 	defer rows.Close()
 	for rows.Next() {
 		if err := scan(rows); err != nil {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -76,10 +75,10 @@ func TestQueriesAsProgrammersTypeThem(t *testing.T) {
 }
 
 func TestALongEventIsFoundLikeAShortOne(t *testing.T) {
-	const wordSize = len("w00000 ")
-	words := make([]string, 3*partSize/wordSize)
+	const wordSize = len("w000000 ")
+	words := make([]string, mostUnique+3*runSize/wordSize) // More than one batch takes.
 	for i := range words {
-		words[i] = fmt.Sprintf("w%05d", i)
+		words[i] = fmt.Sprintf("w%06d", i)
 	}
 	long := strings.Join(words, " ")
 	x := filled(t, t.TempDir(), "short", "first "+long+" last", "short first", long+" short")
@@ -99,9 +98,11 @@ func TestALongEventIsFoundLikeAShortOne(t *testing.T) {
 	finds("w0000* las*", 2)
 	finds("last short")
 	finds(`"first last"`)
-	const longestPhrase, firstCut = longestQuery / wordSize, partSize / wordSize
-	for i := firstCut - longestPhrase; i < firstCut+longestPhrase/4; i += longestPhrase / 8 {
-		finds(strings.Join(words[i:i+longestPhrase], "_"), 4, 2)
+	const longestPhrase, perRun = longestQuery / wordSize, runSize / wordSize
+	for _, cut := range []int{perRun, (mostUnique/perRun + 1) * perRun} { // Where a run ends, and where a batch does.
+		for i := cut - longestPhrase; i < cut+longestPhrase/4; i += longestPhrase / 8 {
+			finds(strings.Join(words[i:i+longestPhrase], "_"), 4, 2)
+		}
 	}
 
 	q, _ := ParseQuery("last")
@@ -115,11 +116,11 @@ func TestALongEventIsFoundLikeAShortOne(t *testing.T) {
 
 	w := x.Begin(ShardOf(1))
 	w.Remove(1)
-	w.Add(1, transcript.Entry{Seq: 2, At: time.Unix(2, 0), Payload: transcript.ToolCompleted{Output: "rewritten " + long[:partSize]}}, Place{}, "")
+	w.Add(1, transcript.Entry{Seq: 2, At: time.Unix(2, 0), Payload: transcript.ToolCompleted{Output: "rewritten " + long[:2*runSize]}}, Place{}, "")
 	if err := w.Commit(); err != nil {
 		t.Fatal(err)
 	}
-	finds("rewritten w00001", 2)
+	finds("rewritten w000001", 2)
 	finds("first")
 	finds("last")
 }
@@ -182,11 +183,11 @@ func TestAWordIsRareUnlessMostSessionsHaveIt(t *testing.T) {
 }
 
 func TestTidyingMergesSegmentsAndEnds(t *testing.T) {
-	t.Run("short events", func(t *testing.T) { testTidying(t, "events", "word") })
-	t.Run("long events", func(t *testing.T) { testTidying(t, "parts", strings.Repeat("word ", partSize/4)) })
+	t.Run("short events", func(t *testing.T) { testTidying(t, "word") })
+	t.Run("long events", func(t *testing.T) { testTidying(t, strings.Repeat("word ", 64*blockSize/5)) })
 }
 
-func testTidying(t *testing.T, table, text string) {
+func testTidying(t *testing.T, text string) {
 	const commits = 20
 	x := filled(t, t.TempDir())
 	for seq := range int64(commits) {
@@ -202,7 +203,7 @@ func testTidying(t *testing.T, table, text string) {
 		}
 	}
 	var segments int
-	if err := x.shards[ShardOf(1)].db.QueryRow("SELECT count(DISTINCT segid) FROM " + table + "_idx").Scan(&segments); err != nil || segments != 1 {
+	if err := x.shards[ShardOf(1)].db.QueryRow("SELECT count(*) FROM segments").Scan(&segments); err != nil || segments != 1 {
 		t.Errorf("%d segments are left (%v)", segments, err)
 	}
 	q, _ := ParseQuery("word")
@@ -250,7 +251,7 @@ func FuzzATextIsFoundByItself(f *testing.F) {
 	fuzzseed.Add(f, 20, `a "b`, "c++*", "é\xff日本", "\x1b[", strings.Repeat("я", 70), `x" OR "y`) // Few, since each makes an index.
 	f.Fuzz(func(t *testing.T, text string) {
 		if q, err := ParseQuery(text); err == nil && len(seqs(t, filled(t, t.TempDir(), text), q, time.Time{}, 0, 1)) != 1 {
-			t.Errorf("%q, as %s, does not find itself", text, q.match())
+			t.Errorf("%q, as %v, does not find itself", text, q)
 		}
 	})
 }
@@ -275,9 +276,8 @@ func FuzzSkippingAheadFindsWhatSplittingDoes(f *testing.F) {
 	})
 }
 
-func FuzzAQueryIsOnlyWordsToSQLite(f *testing.F) {
+func FuzzAQueryIsOnlyWords(f *testing.F) {
 	fuzzseed.Add(f, 500, `rain "late frost" seed*`, `"c++ c#"* NEAR(a b) -x ^y col:z`, `x" OR "y`, "é\xff日本語 \x1b[31mred", strings.Repeat("я", 70))
-	phrases := regexp.MustCompile(`^("[^"\x00 ]+( [^"\x00 ]+)*"\*?( |$))+$`)
 	f.Fuzz(func(t *testing.T, typed string) {
 		q, err := ParseQuery(typed)
 		if err != nil {
@@ -286,8 +286,12 @@ func FuzzAQueryIsOnlyWordsToSQLite(f *testing.F) {
 			}
 			return
 		}
-		if !phrases.MatchString(q.match()) {
-			t.Errorf("%q becomes %q", typed, q.match())
+		for _, term := range q {
+			if len(term.words) == 0 || slices.ContainsFunc(term.words, func(word string) bool {
+				return word == "" || !utf8.ValidString(word) || strings.ContainsAny(word, "\"\x00 ")
+			}) {
+				t.Errorf("%q becomes %v", typed, q)
+			}
 		}
 		excerpt := q.Excerpt([]string{"unrelated", typed})
 		if excerpt == "" || text.Printable(excerpt) != excerpt || strings.Contains(excerpt, "\n") || utf8.RuneCountInString(excerpt) > excerptLength {

@@ -44,24 +44,6 @@ func ParseQuery(typed string) (q Query, err error) {
 	return q, nil
 }
 
-// phrases returns the terms in the syntax of FTS5. Words hold no quotes.
-func (q Query) phrases() []string {
-	phrases := make([]string, len(q))
-	for i, t := range q {
-		if phrases[i] = `"` + strings.Join(t.words, " ") + `"`; t.prefix {
-			phrases[i] += "*"
-		}
-	}
-	return phrases
-}
-
-// match returns the query in the syntax of FTS5.
-func (q Query) match() string { return strings.Join(q.phrases(), " ") }
-
-func (q Query) hasPrefix() bool {
-	return slices.ContainsFunc(q, func(t term) bool { return t.prefix })
-}
-
 // An excerpt has this many characters, some of which come before its first term.
 const excerptLength, excerptLead = 160, 50
 

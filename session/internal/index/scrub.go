@@ -1,6 +1,9 @@
 package index
 
-import "errors"
+import (
+	"database/sql"
+	"errors"
+)
 
 // Scrub rids one shard of all that is left of removed sessions, and reports whether
 // any needed that. If it is cut off, the shard still does. No writer may be open.
@@ -15,13 +18,14 @@ func (x *Index) Scrub() (scrubbed bool, err error) {
 	return false, nil
 }
 
-// scrub does not rely on SQLite's secure_delete, which misses the cells that a page
-// has handed to its neighbours, or on that of FTS5, which needs the removed text.
-func (s *shard) scrub() error {
-	// FTS5 only marks a row as deleted, and a merge drops its words. The first
-	// command may do no more than finish a merge that had already copied them.
-	const merge = "INSERT INTO events (events) VALUES ('optimize'); INSERT INTO parts (parts) VALUES ('optimize');"
-	if _, err := s.db.Exec(merge + merge + "VACUUM"); err != nil {
+// scrub does not rely on SQLite's secure_delete, which misses the cells that a page has handed to its neighbours.
+func (s *shard) scrub() (err error) {
+	for more := true; more; {
+		if more, err = s.merge((*Writer).soiledSegment); err != nil {
+			return err
+		}
+	}
+	if _, err := s.db.Exec("VACUUM"); err != nil {
 		return err
 	}
 	var busy bool
@@ -30,7 +34,16 @@ func (s *shard) scrub() error {
 	} else if busy {
 		return errors.New("another program is reading the index")
 	}
-	_, err := s.db.Exec("DELETE FROM removed")
+	_, err = s.db.Exec("DELETE FROM removed")
 	s.disconnect()
 	return err
+}
+
+// soiledSegment returns one segment that may have words of a removed session, if there is any.
+func (w *Writer) soiledSegment() []int64 {
+	var segment sql.NullInt64
+	if w.scan("SELECT min(id) FROM segments WHERE id <= (SELECT max(through) FROM removed)", nil, &segment); !segment.Valid {
+		return nil
+	}
+	return []int64{segment.Int64}
 }

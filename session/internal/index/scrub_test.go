@@ -14,8 +14,7 @@ import (
 	"github.com/threadls/threadls/transcript"
 )
 
-// FTS5 stores of a word only what differs from the one before it, so the
-// words that must go are known by how they end.
+// The words that must go are known by how they end.
 func TestScrubbingLeavesNoByteOfARemovedSession(t *testing.T) {
 	testsuite.FullOnly(t)
 	const doomed, sessions = 3, 6

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -25,72 +26,79 @@ type Match struct {
 // A Search finds the matches of one query, a session at a time.
 type Search struct {
 	shards       []*shard
-	match        string
+	matcher      matcher
 	since, until int64
-	// found has the sessions that are known to match, with all their row ids or with none.
-	found  map[int64][]int64
-	common bool              // Others may match too.
-	long   map[int64][]int64 // The row ids of the events in parts that match, by session.
+	common       bool // So many sessions may match that the other shards are surveyed only when asked.
+
+	surveyed   []bool              // By shard.
+	candidates map[int64]candidate // By key. Each moves to found when its matches are asked for.
+	held       int                 // At most how many bytes those have.
+	found      map[int64][]int64   // The row ids of each session's matches, in order.
 }
 
 // Search begins a search among the events from since to until. Either may be zero.
 func (x *Index) Search(ctx context.Context, q Query, since, until time.Time) (*Search, error) {
-	s := &Search{shards: x.all(), match: q.match(), since: since.Unix(), until: math.MaxInt64, found: map[int64][]int64{}, long: map[int64][]int64{}}
+	shards := x.all()
+	s := &Search{
+		shards: shards, matcher: newMatcher(q), since: since.Unix(), until: math.MaxInt64,
+		surveyed: make([]bool, len(shards)), candidates: map[int64]candidate{}, found: map[int64][]int64{},
+	}
 	if !until.IsZero() {
 		s.until = until.Unix()
 	}
-	batch := 500
-	if q.hasPrefix() { // Expanding a prefix costs so much that it is done only once.
-		batch = math.MaxInt32
-	}
-	for _, shard := range s.shards {
-		if err := s.surveyParts(ctx, shard, q); err != nil {
+	for n := 0; n < len(shards) && !s.common; n++ {
+		var err error
+		if s.common, err = s.survey(ctx, n); err != nil {
 			return nil, err
-		}
-	}
-	for n := range s.shards {
-		if err := s.survey(ctx, n, batch); err != nil || s.common {
-			return s, err
 		}
 	}
 	return s, nil
 }
 
-// survey finds the sessions of a shard that match. It gives up only if most do,
-// for then asking them one by one soon fills a page. The number of matches does
-// not tell that: it grows with the history, and one session may have them all.
-func (s *Search) survey(ctx context.Context, shard, batch int) error {
-	const sample = 24
-	before := len(s.found)
-	for key := int64(shard) * ShardKeys; !s.common; key++ {
-		ids, err := s.ids(ctx, s.shards[shard], key<<seqBits, math.MaxInt64, batch)
-		for _, id := range ids {
-			key = id >> seqBits
-			s.found[key] = append(s.found[key], id)
+// survey finds the candidates in a shard, and reports whether most of its sessions are. Asking
+// all sessions one by one then soon fills a page. The number of matches does not
+// tell that: it grows with the history, and one session may have them all.
+func (s *Search) survey(ctx context.Context, shard int) (most bool, err error) {
+	const sample, mostHeld = 24, 16 << 20
+	if s.held > mostHeld { // Matches take less memory than the lists that they come from.
+		for key := range s.candidates {
+			if err := s.resolve(key); err != nil {
+				return false, err
+			}
 		}
-		if len(ids) < batch {
-			return err
-		}
-		s.found[key] = nil // The rest of its matches are skipped.
-		matching, passed := int64(len(s.found)-before), key%ShardKeys
-		s.common = matching >= sample && 2*matching > passed
+		s.held = 0
 	}
+	candidates, err := s.matcher.candidates(ctx, s.shards[shard])
+	if err != nil {
+		return false, cmp.Or(ctx.Err(), err)
+	}
+	s.surveyed[shard] = true
+	var last int64
+	for session, c := range candidates {
+		s.candidates[int64(shard)*ShardKeys+session], last = c, max(last, session)
+		for _, l := range c {
+			s.held += len(l)
+		}
+	}
+	return len(candidates) >= sample && 2*int64(len(candidates)) > last, nil
+}
+
+// resolve finds the matches of a session, if it is a candidate.
+func (s *Search) resolve(key int64) error {
+	c, ok := s.candidates[key]
+	if !ok {
+		return nil
+	}
+	ids, err := s.matcher.match(c)
+	if err != nil {
+		return err
+	}
+	for i := range ids {
+		ids[i] |= key << seqBits
+	}
+	delete(s.candidates, key)
+	s.found[key] = ids
 	return nil
-}
-
-// surveyParts finds the long events of a shard that match. Each term may be in another part.
-func (s *Search) surveyParts(ctx context.Context, shard *shard, q Query) error {
-	ids, err := queryIDs(ctx, shard.matchingParts, string(jsonx.MustMarshal(q.phrases())), partBits)
-	for _, id := range ids {
-		s.long[id>>seqBits] = append(s.long[id>>seqBits], id)
-	}
-	return err
-}
-
-// ids returns the first row ids in a range that match. It asks for them in
-// ascending order and as one value, since either other way is several times slower.
-func (s *Search) ids(ctx context.Context, shard *shard, first, last int64, limit int) ([]int64, error) {
-	return queryIDs(ctx, shard.matching, s.match, first, last, limit)
 }
 
 // queryIDs runs a query whose result is one JSON array.
@@ -105,20 +113,13 @@ func queryIDs(ctx context.Context, query *sql.Stmt, args ...any) (ids []int64, e
 
 // matching returns the row ids of a session's matches, in order and at any time.
 func (s *Search) matching(ctx context.Context, key int64) (ids []int64, err error) {
-	if ShardOf(key) >= len(s.shards) { // It was made after the search began.
-		return nil, nil
+	if n := ShardOf(key); n < len(s.shards) && !s.surveyed[n] { // A later shard was made after the search began.
+		_, err = s.survey(ctx, n)
 	}
-	ids, found := s.found[key]
-	if ids == nil && (found || s.common) {
-		if ids, err = s.ids(ctx, s.shards[ShardOf(key)], key<<seqBits, key<<seqBits|maxSeq, -1); err != nil {
-			return nil, err
-		}
+	if err = cmp.Or(err, ctx.Err(), s.resolve(key)); err != nil {
+		return nil, err
 	}
-	if long := s.long[key]; long != nil {
-		ids = slices.Concat(ids, long)
-		slices.Sort(ids)
-	}
-	return ids, nil
+	return s.found[key], nil
 }
 
 // Digests returns a sum of the words of each match in a session, by seq. A copy of an event has the same.
@@ -163,11 +164,9 @@ func (s *Search) In(ctx context.Context, key int64, limit int, wanted func(seq i
 	return matches, nil
 }
 
-// Keys returns the sessions that match, or false if they are too many to be worth knowing.
+// Keys returns the sessions that may match, or false if they are too many to be worth knowing.
 func (s *Search) Keys() (iter.Seq[int64], bool) {
-	keys := maps.Clone(s.found)
-	maps.Copy(keys, s.long)
-	return maps.Keys(keys), !s.common
+	return slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(s.candidates)), maps.Keys(s.found))), !s.common
 }
 
 // Touching returns the keys of the sessions that read or changed a file whose

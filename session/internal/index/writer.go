@@ -1,9 +1,7 @@
 package index
 
 import (
-	"bytes"
 	"database/sql"
-	"hash/crc32"
 	"path/filepath"
 	"slices"
 
@@ -33,7 +31,7 @@ type Writer struct {
 	shard      *shard
 	tx         *sql.Tx
 	statements map[string]*sql.Stmt
-	words      []byte
+	batch      batch // The words that have yet to be written.
 	size       int
 	err        error
 }
@@ -45,6 +43,10 @@ func (x *Index) Begin(shard int) *Writer {
 		return &Writer{err: err}
 	}
 	s.untidy = true
+	return s.begin()
+}
+
+func (s *shard) begin() *Writer {
 	tx, err := s.db.Begin()
 	return &Writer{shard: s, tx: tx, statements: map[string]*sql.Stmt{}, err: err}
 }
@@ -55,12 +57,37 @@ func (w *Writer) Size() int { return w.size }
 // Err returns the error with which Commit will fail, if there has been one.
 func (w *Writer) Err() error { return w.err }
 
-func (w *Writer) exec(query string, args ...any) {
+// prepare returns nil once there has been an error.
+func (w *Writer) prepare(query string) *sql.Stmt {
 	if w.err == nil && w.statements[query] == nil {
 		w.statements[query], w.err = w.tx.Prepare(query)
 	}
-	if w.err == nil {
-		_, w.err = w.statements[query].Exec(args...)
+	if w.err != nil {
+		return nil
+	}
+	return w.statements[query]
+}
+
+func (w *Writer) exec(query string, args ...any) {
+	if statement := w.prepare(query); statement != nil {
+		_, w.err = statement.Exec(args...)
+	}
+}
+
+// scan runs a query that gives one row.
+func (w *Writer) scan(query string, args []any, into ...any) {
+	if statement := w.prepare(query); statement != nil {
+		w.err = statement.QueryRow(args...).Scan(into...)
+	}
+}
+
+// each calls scan for every row that a query gives.
+func (w *Writer) each(query string, args []any, scan func(*sql.Rows) error) {
+	if statement := w.prepare(query); statement != nil {
+		var rows *sql.Rows
+		if rows, w.err = statement.Query(args...); w.err == nil {
+			w.err = eachRow(rows, scan)
+		}
 	}
 }
 
@@ -71,39 +98,29 @@ func (w *Writer) Add(key int64, e transcript.Entry, place Place, kind wire.HitKi
 			w.exec("INSERT OR IGNORE INTO touched VALUES (?, ?)", key, filepath.ToSlash(filepath.Clean(l.Path)))
 		}
 	}
-	if id := key<<seqBits | e.Seq; e.Seq <= maxSeq && w.addWords(id, Texts(e.Payload)) {
-		w.exec("INSERT OR REPLACE INTO places VALUES (?, ?, ?, ?, ?, ?)", id, e.At.Unix(), place.Offset, place.Path, numberOf(kind), int32(crc32.ChecksumIEEE(w.words)))
+	if e.Seq > maxSeq {
+		return
 	}
-}
-
-// addWords indexes the texts of an event, and reports whether they have any word.
-func (w *Writer) addWords(id int64, texts []string) bool {
-	words := w.words[:0]
-	var parts int64
-	addPart := func(words []byte) {
-		w.exec("INSERT INTO parts (rowid, words) VALUES (?, ?)", id<<partBits|parts, words)
-		parts++
-	}
-	for _, text := range texts {
-		for i := 0; i < len(text); {
-			if words, _, i = appendWord(words, text, i); len(words) >= partSize {
-				addPart(words)
-				repeated := bytes.LastIndexByte(words[:len(words)-overlap], ' ') + 1
-				w.size += repeated
-				words = append(words[:0], words[repeated:]...)
+	var sum tally
+	for _, text := range Texts(e.Payload) {
+		for i := 0; i < len(text) && w.err == nil; {
+			if i = w.batch.add(key, e.Seq, &sum, text, i); w.batch.isFull() {
+				w.flush()
 			}
 		}
 	}
-	switch w.words = words; {
-	case len(words) == 0:
-		return false
-	case parts > 0:
-		addPart(words)
-	default:
-		w.exec("INSERT INTO events (rowid, words) VALUES (?, ?)", id, words)
+	if sum.count > 0 {
+		w.exec("INSERT OR REPLACE INTO places VALUES (?, ?, ?, ?, ?, ?)", key<<seqBits|e.Seq, e.At.Unix(), place.Offset, place.Path, numberOf(kind), int32(sum.digest))
+		w.size += sum.size + 64
 	}
-	w.size += len(words) + 64
-	return true
+}
+
+// flush writes the batch as a new segment.
+func (w *Writer) flush() {
+	if len(w.batch.runs) > 0 && w.err == nil {
+		w.writeLists(w.newSegment(), w.batch.lists())
+	}
+	w.batch.reset()
 }
 
 // Save stores what the caller needs to know of a session, and to read on in it.
@@ -113,12 +130,13 @@ func (w *Writer) Save(key int64, record, checkpoint []byte) {
 
 // Remove forgets a session. Its words stay in the file until [Index.Scrub].
 func (w *Writer) Remove(key int64) {
-	if w.exec("INSERT OR IGNORE INTO removed VALUES (?)", key); w.err == nil {
+	if w.batch.has(key) { // Only a segment's number tells these words from those that are added later.
+		w.flush()
+	}
+	if w.exec("INSERT OR REPLACE INTO removed SELECT ?, coalesce(max(id), 0) FROM segments", key); w.err == nil {
 		w.shard.soiled = true
 	}
 	first, last := key<<seqBits, key<<seqBits|maxSeq
-	w.exec("DELETE FROM events WHERE rowid IN (SELECT id FROM places WHERE id BETWEEN ? AND ?)", first, last)
-	w.exec("DELETE FROM parts WHERE rowid >= ? AND rowid < ?", first<<partBits, (last+1)<<partBits)
 	w.exec("DELETE FROM places WHERE id BETWEEN ? AND ?", first, last)
 	w.exec("DELETE FROM touched WHERE key = ?", key)
 	w.exec("DELETE FROM spending WHERE id >= ? AND id < ?", key<<spendingBits, (key+1)<<spendingBits)
@@ -127,7 +145,7 @@ func (w *Writer) Remove(key int64) {
 
 // Commit makes all of the writes count, or none.
 func (w *Writer) Commit() error {
-	if w.err == nil {
+	if w.flush(); w.err == nil {
 		return w.tx.Commit()
 	}
 	w.Abandon()
@@ -139,39 +157,4 @@ func (w *Writer) Abandon() {
 	if w.tx != nil {
 		_ = w.tx.Rollback()
 	}
-}
-
-// Tidy merges some of the segments that commits leave behind, each of which slows
-// a search a little, and reports whether it found any. Writers leave this for later so
-// that their time grows only in proportion to the text. None may be open.
-func (x *Index) Tidy() (merged bool, err error) {
-	for _, s := range x.all() {
-		if s.untidy {
-			if s.untidy, err = s.merge(); s.untidy || err != nil {
-				return s.untidy, err
-			}
-		}
-	}
-	return false, nil
-}
-
-func (s *shard) merge() (merged bool, err error) {
-	const pages = 32 // A few milliseconds of work.
-	tx, err := s.db.Begin()
-	if err != nil {
-		return false, err
-	}
-	var before, after int64
-	err = tx.QueryRow("SELECT total_changes()").Scan(&before)
-	if err == nil {
-		_, err = tx.Exec("INSERT INTO events (events, rank) VALUES ('merge', ?1); INSERT INTO parts (parts, rank) VALUES ('merge', ?1)", pages)
-	}
-	if err == nil {
-		err = tx.QueryRow("SELECT total_changes()").Scan(&after)
-	}
-	if err != nil {
-		_ = tx.Rollback()
-		return false, err
-	}
-	return after-before > 2, tx.Commit() // Each command itself counts as one change.
 }
