@@ -147,3 +147,6 @@ func End(path string) (int64, error) {
 	}
 	return stamp.Size, err
 }
+
+// ChangesInPlace reports whether a session's last records can be replaced by others, as by an undo, so that an offset does not mark what has been read.
+func ChangesInPlace(path string) bool { return isInDatabase(path) }

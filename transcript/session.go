@@ -245,7 +245,7 @@ type Archived struct {
 	Project string `json:"project"` // Its repository's remote, as in github.com/acme/shop.
 }
 
-// String names who has pushed it, as in "ann@laptop".
+// String names who has pushed it, as in "dev@laptop".
 func (a Archived) String() string { return text.Line(a.User, 40) + "@" + text.Line(a.Machine, 40) }
 
 // AgentBound records an id under which an agent keeps the conversation.

@@ -117,7 +117,7 @@ func TestWorkMovesBetweenMachinesAndPeopleThroughTheArchive(t *testing.T) {
 	laptop.Model.Script(model.Reply{model.Say("More basil.")})
 	ann.Turn("More")
 	contains(t, "the next push", pushed(laptop), "up to date")
-	contains(t, "a second removal", laptop.CLI("archive", "remove", id).Stderr, "pushed by bob@box")
+	contains(t, "a second removal", laptop.CLI("archive", "remove", id).Stdout, "pushed by bob@box stays")
 	equal(t, "the hits, which are now his", len(excerpts(ann, wire.Search{Query: "is planted", Filter: inArchive})), 2)
 	for _, w := range []*h.World{laptop, box} {
 		equal(t, "the store's files with a login", w.Run(w.Command("grep", "-rlE", h.ArchivePassword+"|login-for-git", w.Store())).Stdout, "")

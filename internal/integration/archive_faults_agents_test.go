@@ -10,10 +10,13 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	h "github.com/threadls/threadls/internal/harness"
+	"github.com/threadls/threadls/internal/harness/model"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/session/wire"
+	"github.com/threadls/threadls/transcript"
 )
 
 // everyHit returns all pages of a search, a line for each hit.
@@ -191,4 +194,91 @@ func TestTurningRedactionOnReplacesWhatWasPushedWithout(t *testing.T) {
 	parent.Subagent("second").Prompt("Scout again").Answer("Seen.").Save()
 	pushed(w)
 	equal(t, "the sessions and events", sql.Do("SELECT FROM threadls.sessions")+sql.Do("SELECT FROM threadls.events"), 0)
+}
+
+func TestAConversationStaysWithItsProject(t *testing.T) {
+	pg := teamArchive(t)
+	w, bob := usingBuiltin(pg.Join("ann", "laptop"), `archive.projects = ["example.com/acme/garden"]
+		archive.private = ["example.com/acme/diary"]`), pg.Join("bob", "box").Editor()
+	w.Model.Always(model.Say("Noted."))
+	diary := w.Path("~/diary")
+	w.Git("init", "--quiet", diary)
+	w.Git("-C", diary, "remote", "add", "origin", "https://example.com/acme/diary")
+	ed := w.Editor()
+	id := h.Do(ed, command.Start, command.StartArgs{Cwd: diary}).Session.ID
+	ed.Turn("nightshade")
+	pushed(w)
+
+	t.Log("A fork in a shared project would bring the private conversation with it.")
+	equal(t, "the status of the fork", w.CLI("fork", id, "--cwd", w.Workspace).Code, 0)
+	contains(t, "the push", w.CLI("archive", "push").Stdout, "begins with a conversation from example.com/acme/diary")
+
+	t.Log("The private folder becomes a clone of the shared project.")
+	w.Git("-C", diary, "remote", "set-url", "origin", "https://example.com/acme/garden")
+	ed.Turn("more nightshade")
+	w.CLI("archive", "remove", h.Do(ed, command.List, command.ListArgs{}).Sessions[0].ID)
+	pushed(w)
+	equal(t, "what another person finds", excerpts(bob, wire.Search{Query: "nightshade", Filter: inArchive}), nil)
+	equal(t, "what she finds", excerpts(ed, wire.Search{Query: "nightshade", Filter: inArchive}), []string{"more nightshade", "nightshade"})
+}
+
+func TestARenamedMachineKeepsWhatItHasPushed(t *testing.T) {
+	pg := teamArchive(t)
+	w, bob := pg.Join("ann", "laptop"), pg.Join("bob", "box").Editor()
+	w.Configure(`archive.private = ["~/project"]`)
+	w.NewHistory("codex", w.Workspace, day(1)).Prompt("Plant the mint").Answer("Planted.").Save()
+	pushed(w)
+	const file = "~/.config/threadls/config.toml"
+	w.Write(file, strings.NewReplacer("laptop", "desktop", "archive.private", "archive.projects").Replace(w.Read(file)))
+	contains(t, "the push", pushed(w), "up to date")
+	sessions := h.Do(bob, command.List, command.ListArgs{Filter: inArchive}).Sessions
+	if len(sessions) != 1 || sessions[0].Archived.Machine != "desktop" {
+		t.Errorf("another person sees %+v", sessions)
+	}
+}
+
+func TestARemovedSessionDoesNotComeBackFromTheAgentsOwnFile(t *testing.T) {
+	pg := teamArchive(t)
+	w := pg.Join("ann", "laptop")
+	w.Install("claude")
+	w.Configure("agent = \"claude\"\n" + pushGarden)
+	w.Model.Script(model.Reply{model.Say("Planted.")})
+	ed := w.Editor()
+	ed.Start(transcript.ModeFull, "Plant the nightshade")
+	ed.AwaitEnd(transcript.TurnDone)
+	pushed(w)
+	contains(t, "the removal", w.CLI("archive", "remove", ed.Get().ID).Stdout, "Removed")
+
+	w.Env = w.Env.With("THREADLS_HOME", w.Path("~/s2"))
+	contains(t, "the list of a new store", w.CLI("list").Stdout, "nightshade")
+	contains(t, "its push", pushed(w), "up to date")
+	w.CLI("daemon", "stop")
+}
+
+func TestOneUsersRowsCannotBreakTheArchiveForAnother(t *testing.T) {
+	pg := teamArchive(t)
+	sql, box := pg.As("ann"), pg.Join("bob", "box")
+	sql.Do(`INSERT INTO threadls.sessions (machine, id, pulled_at, project, private) VALUES ('laptop', 'by-hand', 0, 'example.com/acme/garden', false);
+		INSERT INTO threadls.events SELECT 1, n * 90000, now(), 'note', '{}' FROM generate_series(1, 200) n`)
+	if _, err := sql.Try("UPDATE threadls.sessions SET updated_at = 'infinity'"); err == nil {
+		t.Error("a session can have a time that no client reads")
+	}
+	contains(t, "a pull of what is mostly gaps", box.CLI("archive", "pull", "by-hand").Stderr, "event 180000 follows event 90000")
+}
+
+func TestALongCommandDoesNotMakeAPushStartOver(t *testing.T) {
+	pg := teamArchive(t)
+	w := pg.Join("ann", "laptop")
+	w.Configure(pushGarden)
+	history := w.NewHistory("claude", w.Workspace, time.Now().Add(-10*time.Minute)).Prompt("Build it").Run("make", "built").Answer("Built.")
+	path := history.Save()
+	whole := w.Read(path)
+	w.Write(path, whole[:strings.LastIndex(whole[:strings.Index(whole, `"tool_result"`)], "\n")+1])
+	pushed(w)
+	sql := pg.As("ann")
+	equal(t, "the calls that are pushed", sql.Do("SELECT FROM threadls.events WHERE event LIKE '%tool.started%'"), 1)
+	equal(t, "the results that are made up for them", sql.Do("SELECT FROM threadls.events WHERE event LIKE '%tool.completed%'"), 0)
+	w.Write(path, whole)
+	contains(t, "the push after the command", pushed(w), "Pushed")
+	equal(t, "the transactions that have written the events", sql.Do("SELECT DISTINCT xmin::text FROM threadls.events"), 2)
 }

@@ -54,10 +54,21 @@ func TestASessionGoesBackAndForthBetweenOpenCodesOwnProgramAndThreadls(t *testin
 			equal(t, "the tokens of five calls", spent(), 500)
 
 			ed.AwaitEnd(transcript.TurnDone)
+			if agent == "opencode" {
+				t.Log("After an undo, a new turn takes the place of the last, so the session is no longer than it was.")
+				undo := w.Run(w.Command(w.Path("~/bin/"+agent), "db", "DELETE FROM message WHERE id IN (SELECT id FROM message ORDER BY time_created DESC, id DESC LIMIT 2)"))
+				equal(t, "the status of the undo", undo.Code, 0)
+			}
+			w.Model.Script(model.Reply{model.Say("other-answer")})
+			byHand("--session", id, "other-prompt")
+			synced(ed)
+			ed.AwaitEnd(transcript.TurnDone)
+			equal(t, "the tokens of six calls", spent(), 600)
+
 			h.Do(ed, command.SwitchAgent, command.SwitchAgentArgs{Agent: "builtin"})
 			w.Model.Script(model.Reply{model.Say("fourth-answer")})
 			equal(t, "the next agent's turn", ed.Turn("fourth-prompt").Status, transcript.TurnDone)
-			onceEach(t, w, "first-prompt", "first-answer", "second-prompt", "second-answer", "third-prompt", "third-answer", "fourth-prompt")
+			onceEach(t, w, "first-prompt", "first-answer", "second-prompt", "second-answer", "third-prompt", "third-answer", "other-prompt", "other-answer", "fourth-prompt")
 		})
 	}
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/threadls/threadls/session"
 	"github.com/threadls/threadls/session/archive/internal/postgres"
 	"github.com/threadls/threadls/session/internal/project"
+	"github.com/threadls/threadls/session/internal/roster"
 	"github.com/threadls/threadls/session/library"
 	"github.com/threadls/threadls/session/wire"
 )
@@ -97,6 +98,29 @@ func (s *Service) machine(settings config.Archive) (string, error) {
 	return text.Line(string(name), 80), fault.OfStore(err)
 }
 
+// carryOver gives this machine's name to what it has pushed under another. The caller is pushing.
+func (s *Service) carryOver(ctx context.Context, l link) error {
+	path := filepath.Join(s.library.Dir, "pushed-as")
+	former, err := safefile.Read(path)
+	switch {
+	case err != nil && !errors.Is(err, fs.ErrNotExist) || string(former) == l.machine:
+		return fault.OfStore(err)
+	case err == nil:
+		var ids []string
+		_, err := s.library.Entries(nil, 0, func(here *roster.Summary) bool {
+			ids = append(ids, here.ID)
+			return false
+		})
+		if err == nil {
+			err = l.Rename(ctx, string(former), l.machine, ids)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return fault.OfStore(safefile.Write(path, []byte(l.machine)))
+}
+
 // projectNamed returns the remote that the user has written, or that of a folder.
 func projectNamed(name, dir string, env environ.Env) (string, error) {
 	path := env.Expand(dir, name)
@@ -129,8 +153,8 @@ func namedProjects(settings config.Archive, env environ.Env) (map[string]bool, e
 	return private, nil
 }
 
-// declare tells the archive which projects are private, and returns all that are to be pushed.
-func (l link) declare(ctx context.Context) ([]string, error) {
+// declare tells the archive which projects are private, and returns all that are to be pushed, as [namedProjects] does.
+func (l link) declare(ctx context.Context) (map[string]bool, error) {
 	projects, err := namedProjects(l.settings, l.env)
 	if err != nil {
 		return nil, err
@@ -138,7 +162,7 @@ func (l link) declare(ctx context.Context) ([]string, error) {
 	names := slices.Sorted(maps.Keys(projects))
 	private := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !projects[name] })
 	shared := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return projects[name] })
-	return names, l.SetPrivacy(ctx, l.machine, private, shared)
+	return projects, l.SetPrivacy(ctx, l.machine, private, shared)
 }
 
 // Status sets the archive up if need be, and says how this machine stands with it. It pushes no session.
@@ -148,13 +172,13 @@ func (s *Service) Status(ctx context.Context, caller session.Caller) (status wir
 		return status, err
 	}
 	defer l.Close()
-	names, err := l.declare(ctx)
+	projects, err := l.declare(ctx)
 	if err != nil {
 		return status, err
 	}
 	status = wire.ArchiveStatus{User: l.User, Machine: l.machine, AutoPush: l.settings.AutoPush, Redact: l.settings.Redacts()}
 	status.Failure, status.FailedAt = s.auto.lastFailure()
-	status.Projects, err = l.Projects(ctx, l.machine, names)
+	status.Projects, err = l.Projects(ctx, l.machine, slices.Collect(maps.Keys(projects)))
 	status.Lines = describe(status)
 	return status, err
 }
@@ -166,6 +190,9 @@ func describe(status wire.ArchiveStatus) []string {
 	}
 	for _, p := range status.Projects {
 		lines = append(lines, fmt.Sprintf("  %s: %s pushed, %s", p.Project, text.Count(p.Sessions, "session"), map[bool]string{true: "private", false: "shared"}[p.Private]))
+		if status.Redact && p.Unredacted > 0 {
+			lines = append(lines, fmt.Sprintf("    Not redacted: %d. A push replaces those that are still on this machine; `threadls archive remove` deletes any other.", p.Unredacted))
+		}
 	}
 	lines = append(lines, map[bool]string{true: "The daemon pushes after each turn", false: "`threadls archive push` sends what is new"}[status.AutoPush]+
 		map[bool]string{true: ", with secrets redacted.", false: ", with secrets NOT redacted."}[status.Redact])

@@ -10,9 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/rollout"
 	"github.com/threadls/threadls/session/archive/internal/postgres"
 	"github.com/threadls/threadls/session/internal/catalog"
@@ -27,6 +29,7 @@ type local struct {
 	info    transcript.Session
 	batch   postgres.Batch // With no event yet.
 	isQuiet bool           // It is in an agent's file, whose open turn counts as over.
+	isLeft  bool           // Likewise, and nobody will go on with that turn.
 	edition string         // It changes whenever there is something to push.
 }
 
@@ -58,12 +61,12 @@ func (r remotes) of(s *roster.Summary) (root, name string) {
 }
 
 // locals returns the sessions of some projects that have the given ids, or with nil all, the most recently active first.
-func (s *Service) locals(l link, projects, ids []string) (locals []local, err error) {
+func (s *Service) locals(l link, projects map[string]bool, ids []string) (locals []local, err error) {
 	entries, err := s.library.Entries(ids, 0, func(s *roster.Summary) bool { return s.Agent != "" })
 	remotes := newRemotes(l.env)
 	for _, e := range entries {
 		root, remote := remotes.of(&e.Summary)
-		if !slices.Contains(projects, remote) {
+		if _, isNamed := projects[remote]; !isNamed {
 			continue
 		}
 		info := s.library.Info(e)
@@ -91,8 +94,50 @@ func (s *Service) local(l link, info transcript.Session, root, remote string) lo
 		b.About = redact.Copy(b.About)
 	}
 	isQuiet := info.File != "" && catalog.Abandoned(rollout.Header{UpdatedAt: info.UpdatedAt})
-	edition := sha256.Sum256(jsonx.MustMarshal([]any{b, info.LastSeq, isQuiet, l.settings.Redacts()}))
-	return local{info, b, isQuiet, fmt.Sprintf("%.12x", edition)}
+	isLeft := isQuiet && time.Since(info.UpdatedAt) > time.Hour
+	edition := sha256.Sum256(jsonx.MustMarshal([]any{b, info.LastSeq, isQuiet, isLeft, l.settings.Redacts()}))
+	return local{info, b, isQuiet, isLeft, fmt.Sprintf("%.12x", edition)}
+}
+
+// checkCopied refuses to begin a session that has the conversation of a project which is neither its own nor shared.
+func (s *Service) checkCopied(l link, private map[string]bool, one local, have postgres.Progress) error {
+	if info := one.info; have.LastSeq > 0 || info.File != "" || info.ForkedFrom == "" && info.Pulled == nil {
+		return nil
+	}
+	var sources []string // Remotes, or the folders that have none to push.
+	remotes := newRemotes(l.env)
+	add := func(cwd, project string) {
+		root, remote := remotes.of(&roster.Summary{Cwd: cwd, Project: project})
+		if remote == "" || s.library.Catalog.Excludes(cwd, "", root) {
+			remote = cwd
+		}
+		sources = append(sources, remote)
+	}
+	for e, err := range s.entries(one, 0) {
+		switch p := e.Payload.(type) {
+		case transcript.SessionCreated:
+			add(p.Cwd, p.Project)
+		case transcript.SessionForked:
+			add(p.Cwd, p.Project)
+		case transcript.SessionImported:
+			if p.Pulled != nil { // The folders so far are another machine's.
+				sources = []string{p.Pulled.Project}
+				if p.Pulled.Cwd != "" {
+					add(p.Pulled.Cwd, p.Project)
+				}
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, source := range sources {
+		if isPrivate, isNamed := private[source]; source != one.batch.Project && (isPrivate || !isNamed) {
+			return fmt.Errorf("it begins with a conversation from %s, which is not among your shared projects. `threadls archive remove %s` stops this message",
+				text.Line(source, 200), text.ShortID(one.info.ID))
+		}
+	}
+	return nil
 }
 
 func nameOf(info transcript.Session) postgres.Name {
@@ -179,7 +224,9 @@ func (known *checkpoints) read(l local, from int64) iter.Seq2[rollout.Entry, err
 		}
 		*known = append((*known)[max(0, len(*known)-most+1):], c)
 		closing := c.at.Closing()
-		if !l.isQuiet { // The turn may go on. But if its end has been pushed, the file must be compared with that.
+		// The turn may go on, as after a long command, and then all of the session would have to be replaced.
+		// But if its end has been pushed, the file must be compared with that.
+		if !l.isLeft && (!l.isQuiet || c.at.Working() || !endsWell(closing)) {
 			closing = slices.DeleteFunc(closing, func(e rollout.Entry) bool { return e.Seq > from })
 		}
 		for _, e := range append([]rollout.Entry{{}}, closing...) {
@@ -188,4 +235,12 @@ func (known *checkpoints) read(l local, from int64) iter.Seq2[rollout.Entry, err
 			}
 		}
 	}
+}
+
+// endsWell reports whether the entries that close a file leave no turn cut off.
+func endsWell(closing []rollout.Entry) bool {
+	return !slices.ContainsFunc(closing, func(e rollout.Entry) bool {
+		end, ended := e.Payload.(transcript.TurnCompleted)
+		return ended && end.Status == transcript.TurnInterrupted
+	})
 }

@@ -132,12 +132,12 @@ func (s *Service) copy(caller session.Caller, id string, a postgres.Session, cwd
 
 // received yields the events of a session with no gap, and counts its turns.
 func received(a postgres.Session, events iter.Seq2[transcript.Event, error], turns *int) iter.Seq2[transcript.Entry, error] {
-	const widestGap = 1 << 20
 	return func(yield func(transcript.Entry, error) bool) {
 		var last transcript.Entry
+		farthest := int64(100_000) // Gaps are filled, so a few rows must not be able to fill the disk.
 		for event, err := range events {
 			e := event.Entry()
-			if err == nil && e.Seq-last.Seq > widestGap {
+			if farthest += 100; err == nil && e.Seq > farthest {
 				err = fmt.Errorf("event %d follows event %d", e.Seq, last.Seq)
 			}
 			if err != nil {
@@ -203,9 +203,13 @@ func (s *Service) Remove(ctx context.Context, caller session.Caller, part string
 	if removed.SessionID, err = s.ownID(ctx, l, part); err != nil {
 		return removed, err
 	}
-	removed.Sessions, err = l.Archive.Remove(ctx, removed.SessionID)
+	here, _ := s.info(removed.SessionID)
+	removed.Sessions, err = l.Archive.Remove(ctx, removed.SessionID, cmp.Or(here.NativeID, removed.SessionID))
 	if removed.Summary = fmt.Sprintf("Removed %s from the archive. It will not be pushed again.", text.ShortID(removed.SessionID)); removed.Sessions == 0 {
-		removed.Summary = fmt.Sprintf("The archive does not have %s, which will not be pushed.", text.ShortID(removed.SessionID))
+		removed.Summary = fmt.Sprintf("You have not pushed %s, and it will not be pushed.", text.ShortID(removed.SessionID))
+		if others, _ := l.Find(ctx, postgres.Filter{Part: removed.SessionID}, 1); len(others) > 0 {
+			removed.Summary += fmt.Sprintf(" The session of that id pushed by %s stays, since you can remove only your own.", others[0].Archived)
+		}
 	}
 	return removed, err
 }
@@ -216,11 +220,11 @@ func (s *Service) ownID(ctx context.Context, l link, part string) (string, error
 	if fault.CodeOf(missing) != fault.NotFound {
 		return append(own, postgres.Session{})[0].ID, missing
 	}
-	if others, _ := l.named(ctx, postgres.Filter{Part: part}); len(others) > 0 {
-		return "", fault.New(fault.Denied, "session %s was pushed by %s, and you can remove only your own", text.ShortID(others[0].ID), others[0].Archived)
-	}
 	if id, err := s.library.Resolve(part); err == nil {
 		return id, nil
+	}
+	if others, _ := l.named(ctx, postgres.Filter{Part: part}); len(others) > 0 {
+		return "", fault.New(fault.Denied, "session %s was pushed by %s, and you can remove only your own", text.ShortID(others[0].ID), others[0].Archived)
 	}
 	return "", missing
 }

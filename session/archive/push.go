@@ -53,12 +53,18 @@ func (s *Service) push(ctx context.Context, caller session.Caller, ids []string)
 		return result, err
 	}
 	defer l.Close()
-	projects, err := l.declare(ctx)
-	if err == nil && ids == nil {
+	if ids == nil {
 		_, err = s.library.Sync(ctx, caller)
-	} else if err == nil {
+	} else {
 		err = s.library.Include(caller) // For what it excludes.
 	}
+	if err == nil {
+		err = s.carryOver(ctx, l)
+	}
+	if err != nil {
+		return result, err
+	}
+	projects, err := l.declare(ctx)
 	if err != nil {
 		return result, err
 	}
@@ -77,6 +83,10 @@ func (s *Service) push(ctx context.Context, caller session.Caller, ids []string)
 	for _, one := range locals {
 		have := pushed[one.batch.Name]
 		if have.Edition == one.edition || removed[one.info.ID] || slices.ContainsFunc(one.batch.Ancestors, func(id string) bool { return removed[id] }) {
+			continue
+		}
+		if err := s.checkCopied(l, projects, one, have); err != nil {
+			result.Skipped = append(result.Skipped, wire.Skipped{Path: one.info.ID, Reason: err.Error()})
 			continue
 		}
 		sent, err := s.send(ctx, l, one, have)
@@ -184,7 +194,10 @@ func (w *sender) add(e rollout.Entry) {
 	b.Reaches.Unredacted = b.Reaches.Unredacted || w.redactor == nil
 	w.spent.Add(e.Entry, e.Ours)
 	if origin := originOf(e); origin != "" {
-		b.Origin, b.Copied = origin, e.Seq
+		b.Origin, b.Copied, b.Natives = origin, e.Seq, nil
+	}
+	if bound, ok := e.Payload.(transcript.AgentBound); ok && w.session.info.File == "" {
+		b.Natives = append(b.Natives, bound.NativeID)
 	}
 	if e.Payload = shared(e.Payload); e.Payload == nil {
 		return

@@ -190,7 +190,18 @@ type books struct {
 // openBooks counts a call that several sessions have in the first of them.
 func openBooks(spenders []postgres.Spender) books {
 	b, seen := books{spenders: spenders, titles: map[string]string{}, parents: map[string]string{}}, map[uint64]bool{}
+	type identity struct {
+		user string
+		postgres.Name
+	}
+	latest := map[identity]int{} // Machines that share a home folder push the same sessions.
 	for i, s := range spenders {
+		latest[identity{s.User, s.Name}] = i
+	}
+	for i, s := range spenders {
+		if latest[identity{s.User, s.Name}] != i {
+			continue
+		}
 		b.titles[s.ID], b.parents[s.ID] = s.Title, s.Parent
 		modelOf := func(agent string) string { return map[string]string{s.Agent: s.Model}[agent] }
 		if l, err := ledger.Read(s.Calls, ledger.Options{SkipDriven: s.Covered, Model: modelOf, Seen: seen}); err != nil {

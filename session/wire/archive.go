@@ -59,7 +59,8 @@ type ArchiveStatus struct {
 
 // An ArchivedProject is one whose sessions are pushed.
 type ArchivedProject struct {
-	Project  string `json:"project"`  // Its remote.
-	Private  bool   `json:"private"`  // Only you can read your sessions of it, since this machine or another of yours says so.
-	Sessions int    `json:"sessions"` // How many this machine has pushed.
+	Project    string `json:"project"`             // Its remote.
+	Private    bool   `json:"private"`             // Only you can read your sessions of it, since this machine or another of yours says so.
+	Sessions   int    `json:"sessions"`            // How many this machine has pushed.
+	Unredacted int    `json:"unredacted,omitzero"` // How many of those went with redaction off, and have not been replaced.
 }

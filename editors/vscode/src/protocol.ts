@@ -574,6 +574,8 @@ export interface ArchivedProject {
   private: boolean;
   /** How many this machine has pushed. */
   sessions: number;
+  /** How many of those went with redaction off, and have not been replaced. */
+  unredacted?: number;
 }
 
 /** Attached is an attachment with its name. */

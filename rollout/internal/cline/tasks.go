@@ -90,6 +90,9 @@ func loadTask(path string) (s history.Stored, err error) {
 	}
 	requests := requestsOf(messages, shown)
 	s.Len, s.Settled = int64(len(messages)), int64(len(messages))
+	if n := len(messages); n > 0 && messages[n-1].Get("role").Is("user") && !messages[n-1].Get("ts").Exists() {
+		s.Settled-- // It gets its time from its answer.
+	}
 	s.Load = func(i int64) ([]byte, error) {
 		record := history.Members(messages[i], "role", "type", "ts", "content", "text", "summary", "reasoning_content", "isSummary", "isTruncationMarker", "modelInfo")
 		if len(requests[i]) > 0 {

@@ -42,6 +42,7 @@ func (s *spending) sum(b *history.Builder, eventID string, models tape.Value) {
 		now += usageOf(metrics.Get("usage")).OutputTokens
 	}
 	coversSession := now >= before+s.Answered
+	lacksBaseline := b.Midway && s.Counted == nil && now > s.Answered // The sums have calls from before the reading began.
 	if s.Counted == nil {
 		s.Counted = map[string]transcript.Usage{}
 	}
@@ -52,6 +53,9 @@ func (s *spending) sum(b *history.Builder, eventID string, models tape.Value) {
 			used = used.Beyond(s.Counted[model])
 		}
 		s.Counted[model] = s.Counted[model].Add(used)
+		if lacksBaseline {
+			used = transcript.Usage{OutputTokens: used.OutputTokens * s.Answered / now}
+		}
 		b.Spend(transcript.UsageUpdated{Usage: used, Model: model, MessageID: eventID + model, CallInput: meanInput})
 	}
 }

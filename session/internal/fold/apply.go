@@ -69,7 +69,7 @@ func (st *State) event(e transcript.Event, p transcript.Payload) {
 		st.sever()
 		info.ParentID, st.Project, st.Pinned = p.ParentID, p.Project, nil
 		if info.Pulled = p.Pulled; p.Pulled != nil {
-			info.Cwd = p.Pulled.Cwd
+			info.Cwd, st.Verified = p.Pulled.Cwd, nil
 		}
 	case transcript.AgentBound:
 		st.bind(e.Seq, p)
@@ -158,7 +158,7 @@ func (st *State) sever() {
 	st.detach()
 	st.Info.Worktree, st.Notes, st.Comments, st.Restoring = nil, nil, nil, ""
 	st.Info.Workflow, st.Run, st.PresetRules, st.Depth = nil, Run{}, Denials(st.PresetRules), 0
-	st.Task.Chained, st.Task.Behind = false, nil
+	st.Task.Chained, st.Task.Behind, st.ConfirmedAt = false, nil, time.Time{}
 	st.Bindings, st.Rules, st.Declined, st.Unbound, st.AsText = nil, nil, "", true, false
 }
 

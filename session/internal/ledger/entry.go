@@ -146,21 +146,35 @@ func (s *scanner) number() int64 {
 	return int64(value)
 }
 
+// tokens reads a count, of which no [Writer] writes one beyond [mostTokens].
+func (s *scanner) tokens() int64 {
+	n := s.number()
+	if n < 0 || n > mostTokens {
+		s.take(-1)
+		return 0
+	}
+	return n
+}
+
 func (s *scanner) string() string { return string(s.take(int(s.number()))) }
 
 func (s *scanner) call(flags byte) call {
 	s.source.at += s.number()
 	c := s.source
 	u := &c.used
-	u.InputTokens, u.OutputTokens = s.number(), s.number()
+	u.InputTokens, u.OutputTokens = s.tokens(), s.tokens()
 	if flags&flagCache != 0 {
-		u.CachedInputTokens, u.CacheWriteTokens, u.HourCacheWriteTokens = s.number(), s.number(), s.number()
+		u.CachedInputTokens, u.CacheWriteTokens, u.HourCacheWriteTokens = s.tokens(), s.tokens(), s.tokens()
 	}
 	if c.size = u.InputTokens; flags&flagSize != 0 {
-		c.size = s.number()
+		c.size = s.tokens()
 	}
 	if flags&flagCost != 0 {
-		u.CostUSD = math.Float64frombits(uint64(s.number()))
+		if cost := math.Float64frombits(uint64(s.number())); cost > 0 && cost <= mostTokens {
+			u.CostUSD = cost
+		} else {
+			s.take(-1)
+		}
 	}
 	if flags&flagMessage != 0 {
 		if sum := s.take(4); sum != nil { // With the time, since some gateways give every message the same id.

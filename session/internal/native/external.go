@@ -37,7 +37,7 @@ func (f *Files) takeIn(must bool) (all bool, failure error) {
 		r, err := f.readAfterMark(b, false)
 		all, failure = all && (must || !r.midTurn), cmp.Or(failure, err)
 		owed := r.unreported.Usage != (transcript.Usage{})
-		if r.end == b.Mark.Offset || !must && (r.midTurn || len(r.entries) == 0 && !owed) {
+		if isEmpty := len(r.entries) == 0 && !owed; isEmpty && r.end == b.Mark.Offset || !must && (r.midTurn || isEmpty) {
 			continue
 		}
 		for i, e := range r.entries {

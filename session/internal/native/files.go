@@ -47,7 +47,7 @@ type reading struct {
 // readAfterMark returns the entries that are ours, or those that are not. A file that is missing,
 // or that holds no conversation, has nothing new.
 func (f *Files) readAfterMark(b fold.Binding, ours bool) (reading, error) {
-	if b.Path != "" || ours {
+	if ours || b.Path != "" && !rollout.ChangesInPlace(b.Path) {
 		return f.readFile(b, ours, func(entries []rollout.Entry) []rollout.Entry { return entries })
 	}
 	return f.readUnmarked(b), nil

@@ -16,7 +16,9 @@ import (
 func (f *Files) readUnmarked(b fold.Binding) reading {
 	var logged logSince
 	var ours []rollout.Entry
-	b.Path = f.Catalog.FileOf(b.NativeID)
+	if b.Path = cmp.Or(b.Path, f.Catalog.FileOf(b.NativeID)); rollout.ChangesInPlace(b.Path) {
+		b.Mark.Offset = 0
+	}
 	r, _ := f.readFile(b, false, func(entries []rollout.Entry) (others []rollout.Entry) {
 		if len(entries) == 0 || !logged.read(f, b.Mark.Seq) {
 			return nil
@@ -27,6 +29,8 @@ func (f *Files) readUnmarked(b fold.Binding) reading {
 			if _, begins := e.Payload.(transcript.TurnStarted); begins {
 				if turnID, list = e.TurnID, &ours; logged.wasAtRest(e.At) {
 					list = &others
+				} else if e.At.Before(logged.began) {
+					list = nil
 				}
 			}
 			if list != nil && e.TurnID == turnID {
@@ -44,6 +48,7 @@ func (f *Files) readUnmarked(b fold.Binding) reading {
 
 // A logSince is what a log says from some event on.
 type logSince struct {
+	began time.Time
 	rests []time.Time // When the session came to have no turn open, and when that ended, in turn.
 	used  transcript.Usage
 	model string // Of the first call.
@@ -54,6 +59,7 @@ func (l *logSince) read(f *Files, seq int64) (ok bool) {
 		if err != nil {
 			return false
 		}
+		l.began = cmp.Or(l.began, e.At.Truncate(time.Millisecond))
 		is, resting := func(p transcript.Payload) bool { return e.Type == p.EventType() }, len(l.rests)%2 == 1
 		if resting && is(transcript.TurnStarted{}) || !resting && (is(transcript.TurnCompleted{}) || e.Seq == seq && e.TurnID == "") {
 			l.rests = append(l.rests, e.At.Truncate(time.Millisecond))

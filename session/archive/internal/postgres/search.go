@@ -40,22 +40,27 @@ type Hit struct {
 	Event   transcript.Event
 }
 
-// newest is how many sessions are asked one by one. They fill a page for a common word, of which the index
-// would list every match. A word that they lack is rare enough for that.
-const newest = 24
-
 // Search returns hits in the order of their sessions, and in each the latest first.
-func (a *Archive) Search(ctx context.Context, s Search) ([]Hit, error) {
-	var st statement
-	scope := fmt.Sprintf("SELECT s.updated_at, s.key FROM threadls.readable s WHERE %s AND %s %s LIMIT %d", st.where("s", s.Filter), st.beyond("<=", s.After.Position), newestFirst, newest)
-	first, err := collect(ctx, a, scope, st, pgx.RowToStructByPos[Position])
-	if len(first) == 0 {
-		return nil, err
-	}
-	last := first[len(first)-1]
-	hits, err := a.hits(ctx, s, func(st *statement) string { return st.beyond(">=", last) })
-	if s.Limit -= len(hits); err != nil || s.Limit == 0 || len(first) < newest {
-		return hits, err
+//
+// The newest sessions are asked one by one, in growing rounds. They fill a page for a common word, of which the index
+// would list every match. A word that a whole round lacks is rare enough for the index.
+func (a *Archive) Search(ctx context.Context, s Search) (hits []Hit, err error) {
+	var last Position
+	for size, isCommon := 24, true; isCommon; size *= 4 {
+		var st statement
+		scope := fmt.Sprintf("SELECT s.updated_at, s.key FROM threadls.readable s WHERE %s AND %s AND %s %s LIMIT %d",
+			st.where("s", s.Filter), st.beyond("<=", s.After.Position), st.beyond("<", last), newestFirst, size)
+		round, err := collect(ctx, a, scope, st, pgx.RowToStructByPos[Position])
+		if len(round) == 0 {
+			return hits, err
+		}
+		found, err := a.hits(ctx, s, func(st *statement) string {
+			return st.beyond("<", last) + " AND " + st.beyond(">=", round[len(round)-1])
+		})
+		hits, last, isCommon = append(hits, found...), round[len(round)-1], len(found) > 0
+		if s.Limit -= len(found); err != nil || s.Limit == 0 || len(round) < size {
+			return hits, err
+		}
 	}
 	more, err := a.hits(ctx, s, func(st *statement) string {
 		return fmt.Sprintf("%s AND s.key = ANY (ARRAY(SELECT threadls.sessions_with(%s::text::tsquery)))", st.beyond("<", last), st.arg(textQuery(s.Query, true)))

@@ -47,7 +47,8 @@ type Batch struct {
 	Events   []Event
 	Spending []byte
 	Files    []string
-	Origin   string // If set, the session that the events up to Copied are from.
+	Natives  []string // More ids under which an agent keeps the conversation. Removing the session removes those.
+	Origin   string   // If set, the session that the events up to Copied are from.
 	Copied   int64
 }
 
@@ -112,15 +113,17 @@ func (a *Archive) Append(ctx context.Context, b Batch) error {
 		}
 		writes.Queue("INSERT INTO threadls.files SELECT $1, unnest($2::text[]) ON CONFLICT DO NOTHING", key, b.Files)
 		if b.Origin != "" {
-			writes.Queue("UPDATE threadls.sessions SET origin = $2, copied = $3 WHERE key = $1", key, storable(b.Origin), b.Copied)
+			writes.Queue("UPDATE threadls.sessions SET origin = $2, copied = $3, natives = '{}' WHERE key = $1", key, storable(b.Origin), b.Copied)
 		}
-		writes.Queue("UPDATE threadls.sessions SET parent = $2, agent = $3, updated_at = $4, about = $5, last_seq = $6, progress = $7 WHERE key = $1",
-			key, append(b.Ancestors, "")[0], storable(b.Agent), b.UpdatedAt, string(jsonx.MustMarshal(b.About)), b.Reaches.LastSeq, string(jsonx.MustMarshal(b.Reaches)))
+		writes.Queue(`UPDATE threadls.sessions SET parent = $2, agent = $3, updated_at = least(greatest($4, timestamptz 'epoch'), '9999-01-01Z'),
+			about = $5, last_seq = $6, progress = $7, natives = natives || $8::text[] WHERE key = $1`,
+			key, append(b.Ancestors, "")[0], storable(b.Agent), b.UpdatedAt, string(jsonx.MustMarshal(b.About)), b.Reaches.LastSeq, string(jsonx.MustMarshal(b.Reaches)), b.Natives)
 		return tx.SendBatch(ctx, &writes).Close()
 	})
 }
 
 // claim returns the key of the session that a batch continues, which it adds if need be.
+// A private one keeps its project, since its folder may have become a clone of another.
 func claim(ctx context.Context, tx pgx.Tx, b Batch) (key int64, err error) {
 	var isRemoved bool
 	var lastSeq int64
@@ -131,7 +134,8 @@ func claim(ctx context.Context, tx pgx.Tx, b Batch) (key int64, err error) {
 		QueryRow(func(row pgx.Row) error { return row.Scan(&isRemoved) })
 	checks.Queue(`INSERT INTO threadls.sessions (machine, id, pulled_at, project, private)
 		VALUES ($1, $2, $3, $4, EXISTS (SELECT FROM threadls.private_projects WHERE owner = session_user AND project = $4))
-		ON CONFLICT (owner, id, machine, pulled_at) DO UPDATE SET project = $4, private = excluded.private RETURNING key, last_seq, progress`,
+		ON CONFLICT (owner, id, machine, pulled_at) DO UPDATE
+		SET project = CASE WHEN sessions.private THEN sessions.project ELSE $4 END, private = sessions.private OR excluded.private RETURNING key, last_seq, progress`,
 		storable(b.Machine), b.ID, b.PulledAt, storable(b.Project)).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&key, &lastSeq, &encoded) })
 	switch err = tx.SendBatch(ctx, &checks).Close(); {
@@ -163,17 +167,34 @@ func (a *Archive) changeAlone(ctx context.Context, work func(context.Context, pg
 	return a.change(ctx, "user "+a.User, work)
 }
 
-// Remove deletes the user's sessions of an id, from whichever machine, with their subagents. None of them can be pushed again.
-func (a *Archive) Remove(ctx context.Context, id string) (deleted int, err error) {
+// Remove deletes the user's sessions of some ids, from whichever machine, with their subagents. None of them can be pushed again.
+func (a *Archive) Remove(ctx context.Context, ids ...string) (deleted int, err error) {
 	err = a.changeAlone(ctx, func(ctx context.Context, tx pgx.Tx) error {
 		result, err := tx.Exec(ctx, `WITH RECURSIVE family (id) AS (
-				SELECT $1::text UNION SELECT s.id FROM threadls.sessions s JOIN family f ON s.parent = f.id AND s.parent <> '' WHERE s.owner = session_user),
+				SELECT unnest($1::text[])
+				UNION SELECT unnest(s.natives || s.id) FROM threadls.sessions s JOIN family f ON f.id = s.id OR f.id = s.parent AND s.parent <> '' WHERE s.owner = session_user),
 			noted AS (INSERT INTO threadls.removed (id) SELECT id FROM family ON CONFLICT DO NOTHING)
-			DELETE FROM threadls.sessions WHERE owner = session_user AND id IN (SELECT id FROM family)`, id)
+			DELETE FROM threadls.sessions WHERE owner = session_user AND id IN (SELECT id FROM family)`, ids)
 		deleted = int(result.RowsAffected())
 		return err
 	})
 	return deleted, err
+}
+
+// Rename moves the sessions with some ids from a machine's former name to its new one. Another machine may still have
+// the former name, so that name keeps its say about a project for as long as it has sessions there.
+func (a *Archive) Rename(ctx context.Context, former, machine string, ids []string) error {
+	former, machine = storable(former), storable(machine)
+	return a.changeAlone(ctx, func(ctx context.Context, tx pgx.Tx) error {
+		var writes pgx.Batch
+		writes.Queue(`UPDATE threadls.sessions s SET machine = $2 WHERE owner = session_user AND machine = $1 AND id = ANY ($3)
+			AND NOT EXISTS (SELECT FROM threadls.sessions WHERE (owner, id, machine, pulled_at) = (s.owner, s.id, $2, s.pulled_at))`, former, machine, ids)
+		writes.Queue(`WITH moved AS (DELETE FROM threadls.private_projects p WHERE owner = session_user AND machine = $1
+				AND NOT EXISTS (SELECT FROM threadls.sessions WHERE (owner, machine, project) = (p.owner, $1, p.project))
+				AND EXISTS (SELECT FROM threadls.sessions WHERE (owner, machine, project) = (p.owner, $2, p.project)) RETURNING project)
+			INSERT INTO threadls.private_projects (machine, project) SELECT $2, project FROM moved ON CONFLICT DO NOTHING`, former, machine)
+		return tx.SendBatch(ctx, &writes).Close()
+	})
 }
 
 // SetPrivacy records which projects a machine keeps private, and which it shares. It has no say about any other.
@@ -198,7 +219,8 @@ func (a *Archive) SetPrivacy(ctx context.Context, machine string, private, share
 func (a *Archive) Projects(ctx context.Context, machine string, names []string) (projects []wire.ArchivedProject, err error) {
 	err = a.do(ctx, func(ctx context.Context) (err error) {
 		rows, _ := a.conn.Query(ctx, `SELECT name, EXISTS (SELECT FROM threadls.private_projects WHERE owner = session_user AND project = name),
-			(SELECT count(*) FROM threadls.sessions WHERE owner = session_user AND project = name AND machine = $1) FROM unnest($2::text[]) name`, storable(machine), names)
+			count(s.key), count(*) FILTER (WHERE s.progress LIKE '%"unredacted":true%')
+			FROM unnest($2::text[]) name LEFT JOIN threadls.sessions s ON (s.owner, s.project, s.machine) = (session_user, name, $1) GROUP BY name ORDER BY name`, storable(machine), names)
 		projects, err = pgx.CollectRows(rows, pgx.RowToStructByPos[wire.ArchivedProject])
 		return err
 	})

@@ -12,7 +12,8 @@ CREATE TABLE threadls.sessions (
     private    boolean NOT NULL DEFAULT true,
     parent     text NOT NULL DEFAULT '',    -- The id of the session whose subagent this is.
     agent      text NOT NULL DEFAULT '',
-    updated_at timestamptz NOT NULL DEFAULT 'epoch',
+    natives    text[] NOT NULL DEFAULT '{}', -- The ids under which the agents keep the conversation.
+    updated_at timestamptz NOT NULL DEFAULT 'epoch' CHECK (updated_at BETWEEN 'epoch' AND '9999-01-01Z'),
     about      text NOT NULL DEFAULT '{}',  -- JSON: what a list shows.
     origin     text NOT NULL DEFAULT '',    -- The id of the session that the events up to copied are from.
     copied     bigint NOT NULL DEFAULT 0,
@@ -77,7 +78,7 @@ ALTER TABLE threadls.sessions ENABLE ROW LEVEL SECURITY;
 CREATE POLICY own ON threadls.sessions USING (owner = session_user);
 CREATE POLICY shared ON threadls.sessions FOR SELECT USING (NOT private);
 GRANT SELECT, DELETE, INSERT (machine, id, pulled_at, project, private),
-    UPDATE (project, private, parent, agent, updated_at, about, origin, copied, last_seq, progress) ON threadls.sessions TO PUBLIC;
+    UPDATE (machine, project, private, parent, natives, agent, updated_at, about, origin, copied, last_seq, progress) ON threadls.sessions TO PUBLIC;
 
 DO $$
 DECLARE
