@@ -117,7 +117,7 @@ func (s *Server) messages(x exchange) {
 	var reply Reply
 	switch {
 	case len(body.Tools) == 0 || len(prompts) == 0: // A title, or a probe of the model.
-		reply = Reply{Say(`{"title":"A title"}`)}
+		reply = s.titleReply()
 	case prompts[len(prompts)-1].Content.mention("summary of the conversation"):
 		reply = s.unlessAtLimit(Say("<summary>The summary.</summary>"))
 	default:

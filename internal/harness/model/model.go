@@ -62,6 +62,7 @@ type Server struct {
 	main     []Reply
 	subagent []Reply
 	always   Reply
+	title    string
 	rejects  func(Request) bool
 	decides  func(Request) Reply
 	requests []Request
@@ -69,7 +70,7 @@ type Server struct {
 
 // Start serves until the test ends. A request for which nothing is scripted gets "ok".
 func Start(t testing.TB) *Server {
-	s := &Server{t: t, always: Reply{Say("ok")}}
+	s := &Server{t: t, always: Reply{Say("ok")}, title: "A title"}
 	server := httptest.NewServer(http.HandlerFunc(s.serve))
 	t.Cleanup(func() {
 		server.CloseClientConnections()
@@ -91,6 +92,19 @@ func (s *Server) ScriptSubagent(replies ...Reply) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.subagent = append(s.subagent, replies...)
+}
+
+// Entitle sets the title that Claude Code gets for a conversation.
+func (s *Server) Entitle(title string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.title = title
+}
+
+func (s *Server) titleReply() Reply {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return Reply{Say(fmt.Sprintf(`{"title":%q}`, s.title))}
 }
 
 // Always sets the reply for when the script has run out.
