@@ -28,12 +28,23 @@ import (
 	"github.com/threadls/threadls/session/library"
 )
 
+const introduction = `Review, rewind and search what your coding agents do.
+
+Start here:
+  threadls                 Show this project's sessions, of every agent
+  threadls connect claude  Record Claude Code, or codex, as you use it today
+  threadls run PROMPT      Or have threadls run the agent
+  threadls review          Keep or revert each change
+  threadls rewind last     Take the last turn back
+  threadls search WORDS    Find anything that was said or done
+  threadls doctor          Check the agents and their logins`
+
 func main() {
 	parsed := false
 	root := &cobra.Command{
 		Use:              version.Name,
 		Short:            "A language server for coding-agent sessions",
-		Long:             "A language server for coding-agent sessions. With no command, on a terminal, it shows this project's sessions.",
+		Long:             introduction,
 		Version:          version.Current,
 		SilenceErrors:    true,
 		SilenceUsage:     true,

@@ -30,6 +30,7 @@ func (w *World) Screen(columns, rows int, program string, args ...string) *Scree
 // Shell runs a line in a shell, likewise. The shell's prompt is "ready".
 func (w *World) Shell(columns, rows int, line string) *Screen {
 	w.T.Helper()
+	w.skipOffers()
 	s := w.screen(columns, rows, "PS1=ready ", "sh")
 	s.Expect("ready")
 	s.Enter(line)

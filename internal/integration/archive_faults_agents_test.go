@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,7 +17,6 @@ import (
 	"github.com/threadls/threadls/internal/harness/model"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/session/wire"
-	"github.com/threadls/threadls/transcript"
 )
 
 // everyHit returns all pages of a search, a line for each hit.
@@ -243,16 +243,15 @@ func TestARemovedSessionDoesNotComeBackFromTheAgentsOwnFile(t *testing.T) {
 	w.Install("claude")
 	w.Configure("agent = \"claude\"\n" + pushGarden)
 	w.Model.Script(model.Reply{model.Say("Planted.")})
-	ed := w.Editor()
-	ed.Start(transcript.ModeFull, "Plant the nightshade")
-	ed.AwaitEnd(transcript.TurnDone)
+	equal(t, "the status of a turn", w.CLI("run", "Plant the nightshade").Code, 0)
 	pushed(w)
-	contains(t, "the removal", w.CLI("archive", "remove", ed.Get().ID).Stdout, "Removed")
+	id := regexp.MustCompile(`[0-9a-f]{8}`).FindString(w.CLI("list").Stdout)
+	contains(t, "the removal", w.CLI("archive", "remove", id).Stdout, "Removed")
 
-	w.Env = w.Env.With("THREADLS_HOME", w.Path("~/s2"))
+	w.CLI("daemon", "stop")
+	check(t, os.RemoveAll(w.Store()))
 	contains(t, "the list of a new store", w.CLI("list").Stdout, "nightshade")
 	contains(t, "its push", pushed(w), "up to date")
-	w.CLI("daemon", "stop")
 }
 
 func TestOneUsersRowsCannotBreakTheArchiveForAnother(t *testing.T) {
@@ -271,7 +270,7 @@ func TestALongCommandDoesNotMakeAPushStartOver(t *testing.T) {
 	w := pg.Join("ann", "laptop")
 	w.Configure(pushGarden)
 	history := w.NewHistory("claude", w.Workspace, time.Now().Add(-10*time.Minute)).Prompt("Build it").Run("make", "built").Answer("Built.")
-	path := history.Save()
+	path := history.Save().Path
 	whole := w.Read(path)
 	w.Write(path, whole[:strings.LastIndex(whole[:strings.Index(whole, `"tool_result"`)], "\n")+1])
 	pushed(w)

@@ -121,7 +121,7 @@ func findInArgument(separator string) func(*scanner, int) {
 	}
 }
 
-// findSecondArgument finds the password in a call such as login("ann", "…").
+// findSecondArgument finds the password in a call such as login("user", "…").
 func findSecondArgument(sc *scanner, first int) {
 	s := head(sc.s, first+glance)
 	comma := first + len(upTo(s[first:], ",()\n"))

@@ -2,6 +2,7 @@ package native
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -34,7 +35,7 @@ func (f *Files) readUnmarked(b fold.Binding) reading {
 				}
 			}
 			if list != nil && e.TurnID == turnID {
-				*list = append(*list, e)
+				*list = append(*list, dated(e))
 			}
 		}
 		return others
@@ -44,6 +45,19 @@ func (f *Files) readUnmarked(b fold.Binding) reading {
 		r.unreported.Model = cmp.Or(logged.model, f.Journal.State.Info.ModelInUse)
 	}
 	return r
+}
+
+// dated adds its time to an item's id, which comes from a place in the file that another item may have after an undo.
+func dated(e rollout.Entry) rollout.Entry {
+	switch p := e.Payload.(type) {
+	case transcript.MessageCompleted:
+		p.ItemID = fmt.Sprint(p.ItemID, "_", e.At.UnixMilli())
+		e.Payload = p
+	case transcript.ThinkingCompleted:
+		p.ItemID = fmt.Sprint(p.ItemID, "_", e.At.UnixMilli())
+		e.Payload = p
+	}
+	return e
 }
 
 // A logSince is what a log says from some event on.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -80,7 +81,7 @@ func (d *doctor) examine(ctx context.Context) {
 	}
 	d.examineStore(ctx, c, store)
 
-	capabilities, err := client.Do(ctx, c, command.Capabilities, command.CapabilitiesArgs{})
+	capabilities, err := client.Do(ctx, c, command.Capabilities, command.CapabilitiesArgs{Brief: true})
 	if err != nil {
 		d.fail("config", err)
 		return
@@ -101,12 +102,37 @@ func (d *doctor) examine(ctx context.Context) {
 		d.warn("project", "its settings are left out until you run `threadls trust`: %s", text.Line(strings.Join(trust.Untrusted, ", "), 200))
 	}
 	d.examineInventory(capabilities.Inventory)
-	d.examineAgents(capabilities)
-	d.examineConnections(ctx, c)
+	connections := begin(ctx, c, command.Connections, command.Empty{})
+	d.examineAgents(ctx, c, capabilities)
+	d.examineConnections(connections("the hooks"))
 }
 
-func (d *doctor) examineConnections(ctx context.Context, c *client.Client) {
-	result, err := client.Do(ctx, c, command.Connections, command.Empty{})
+// begin sends a command, and returns the function that waits for its result. A wait that would look like a hang says what it is for.
+func begin[A, R any](ctx context.Context, c *client.Client, cmd command.Command[A, R], args A) func(subject string) (R, error) {
+	var result R
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		result, err = client.Do(ctx, c, cmd, args)
+	}()
+	return func(subject string) (R, error) {
+		select {
+		case <-done:
+		case <-time.After(500 * time.Millisecond):
+			if saying := "… waiting for " + text.Line(subject, 30); term.IsScreen() {
+				fmt.Print(saying)
+				defer fmt.Print("\r\x1b[K")
+			} else {
+				fmt.Fprintln(os.Stderr, saying)
+			}
+			<-done
+		}
+		return result, err
+	}
+}
+
+func (d *doctor) examineConnections(result command.ConnectionsResult, err error) {
 	if err != nil {
 		d.warn("connect", "%v", err)
 	}
@@ -136,7 +162,7 @@ func (d *doctor) examineInventory(inv wire.Inventory) {
 }
 
 func (d *doctor) examineStore(ctx context.Context, c *client.Client, store string) {
-	list, err := client.Do(ctx, c, command.List, command.ListArgs{Filter: wire.Filter{All: true, Limit: 1 << 30}})
+	list, err := begin(ctx, c, command.List, command.ListArgs{Filter: wire.Filter{All: true, Limit: 1 << 30}})("the history")
 	if err != nil {
 		d.fail("store", err)
 		return
@@ -149,8 +175,19 @@ func (d *doctor) examineStore(ctx context.Context, c *client.Client, store strin
 	}
 }
 
-func (d *doctor) examineAgents(capabilities wire.Capabilities) {
+// examineAgents starts all the agents at once, and reports each as soon as those before it have answered.
+func (d *doctor) examineAgents(ctx context.Context, c *client.Client, capabilities wire.Capabilities) {
+	var answers []func(string) (wire.Capabilities, error)
 	for _, a := range capabilities.Agents {
+		answers = append(answers, begin(ctx, c, command.Capabilities, command.CapabilitiesArgs{Agent: a.Name}))
+	}
+	for i, a := range capabilities.Agents {
+		if answer, err := answers[i](a.Title); err != nil {
+			a.Available, a.Error = false, err.Error()
+		} else {
+			a = answer.Agents[0]
+		}
+		capabilities.Agents[i] = a
 		product := a.Title
 		if product == a.Name { // threadls knows it only by its name, which begins the line.
 			product = strings.ToUpper(a.Protocol) + " agent"
@@ -182,7 +219,7 @@ func (d *doctor) examineAgents(capabilities wire.Capabilities) {
 }
 
 const builtinHint = `
-The built-in agent needs only a Chat Completions endpoint. Add it to the configuration:
+The built-in agent needs only a model's endpoint. Add it to the configuration:
 
   [agents.local]
   protocol = "builtin"

@@ -152,8 +152,11 @@ func (d Driver) Inspect(ctx context.Context, launch agent.Launch) (agent.Report,
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	report.LoggedIn, report.Login = true, "the login that it is set up with"
+	report.LoggedIn, report.Login = true, "an account that it does not name"
 	report.Models, report.Commands = c.offer.models(), c.commands
+	if d.program.payer != nil {
+		report.Login = d.program.payer(report.Models)
+	}
 	return report, nil
 }
 

@@ -16,6 +16,8 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/session/internal/proc"
 	"github.com/threadls/threadls/transcript"
 )
@@ -108,4 +110,18 @@ func openCodeAsksInVain(_ *conversation, k *call, request sdk.ToolCallUpdate) bo
 
 func openCodeToolName(server, tool string) string {
 	return regexp.MustCompile(`[^\w-]`).ReplaceAllString(server+"_"+tool, "_")
+}
+
+// openCodePayer tells by the providers of the models. OpenCode lists its own service's free ones with no login, and another provider's once that is set up.
+func openCodePayer(models []agent.Model) string {
+	var providers []string
+	for _, m := range models {
+		if provider, _, _ := strings.Cut(m.ID, "/"); provider != "opencode" && !slices.Contains(providers, provider) {
+			providers = append(providers, provider)
+		}
+	}
+	if len(providers) == 0 {
+		return "nobody, unless you have logged in to OpenCode Zen; `opencode auth login` adds a provider"
+	}
+	return "what it has set up for " + text.List(providers)
 }

@@ -48,6 +48,8 @@ type program struct {
 	record func(env environ.Env, sessionID string) string
 	// modelName returns the name by which the vendor knows one of its choices of model, if that is not the id.
 	modelName func(choice) string
+	// payer returns who would pay for its models, if it starts a session with no login too.
+	payer func([]agent.Model) string
 	// usageInChunks is set if it tells each call's tokens in an empty chunk, and none in the reply.
 	usageInChunks bool
 	// failsInWords is set if a failed prompt ends like any other, after one chunk that begins with "Error: ".
@@ -109,7 +111,7 @@ func programs() []program {
 			gated:   "Every call waits for threadls, and OpenCode's own denials hold too. Version 1 has no subagents.",
 			compact: "/compact", announces: true, nativeOnly: []string{"review"}, detachesCommands: func(version string) bool { return strings.HasPrefix(version, "2.") },
 			prepare: prepareOpenCode, shutsOut: true, letsIn: openCodeLetsIn, proof: "threadls", asksEarly: openCodeAsksEarly, asksByForm: true, asksInVain: openCodeAsksInVain,
-			refine: refineOpenCode, toolName: openCodeToolName,
+			refine: refineOpenCode, toolName: openCodeToolName, payer: openCodePayer,
 		},
 		{
 			// Its other name, agent, is also that of unrelated programs.

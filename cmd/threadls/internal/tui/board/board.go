@@ -29,13 +29,17 @@ type Board struct {
 	card     *card.Card
 	offer    *offer
 	sizes    map[string]size // By session id.
+	welcome  welcome
 }
 
 // New returns a board that is not loaded yet.
 func New(d *desk.Desk) *Board { return &Board{desk: d, list: newList(false), sizes: map[string]size{}} }
 
 // Changed takes up the sessions' latest states.
-func (b *Board) Changed() { b.move(0) }
+func (b *Board) Changed() {
+	b.move(0)
+	b.greet()
+}
 
 func (b *Board) move(by int) {
 	entries, at := b.place()
@@ -67,7 +71,7 @@ func (b *Board) Bindings() (keys []window.Binding) {
 		window.Key("w", "worktree", "Start a session in a worktree of its own", func() { d.App.Start(true) }),
 		window.Key("m", "attempts", "Start several attempts at one prompt", d.App.StartAttempts),
 	}
-	if b.chosen == nil {
+	if keys = append(keys, b.welcomeBindings()...); b.chosen == nil {
 		keys = append(keys, starts...)
 	} else {
 		open, others := b.entryBindings(*b.chosen)
@@ -130,9 +134,7 @@ func (b *Board) Draw(width, height int) window.Frame {
 		where = "all projects"
 	}
 	f := window.Frame{Lines: []string{draw.Header("threadls", draw.Facts(desk.Needing(b.desk.Waiting("")), draw.Aside(where)), width), draw.TitledRule(b.meters(), "", width)}}
-	if len(rows) == 0 && b.list.loaded {
-		f.Lines = append(f.Lines, "", "   There is no session here yet. "+draw.Bold.Render("c")+" starts one.")
-	}
+	f.Lines = append(f.Lines, b.drawWelcome(width, len(rows) == 0)...)
 	var below window.Frame
 	if b.card != nil {
 		below = b.card.Draw(width, height*3/5, height-len(f.Lines), nil)
