@@ -108,8 +108,9 @@ func TestWorkMovesBetweenMachinesAndPeopleThroughTheArchive(t *testing.T) {
 	}
 	equal(t, "the tokens", byMachine, map[string]int64{"ann@laptop": anns, "bob@box": bobs})
 	equal(t, "the hits", excerpts(ann, wire.Search{Query: "is planted", Filter: inArchive}), []string{"The sage is planted.", "The basil is planted."})
+	equal(t, "the hits in the prompt, which is the copy's title too", len(excerpts(ann, wire.Search{Query: `"Plant the basil"`, Filter: inArchive})), 1)
 	back := h.Do(ann, command.PullArchive, wire.PullOptions{SessionID: id})
-	contains(t, "her pull", back.Summary, "under a new id", "from bob@box")
+	contains(t, "her pull", back.Summary, "from bob@box", "under a new id")
 	equal(t, "the turns of the copy and of her own", []int{back.Session.Totals.Turns, ann.Get().Totals.Turns}, []int{2, 1})
 
 	t.Log("What she removes is gone, and is not pushed again. His is not hers to remove.")
@@ -127,7 +128,7 @@ func TestWorkMovesBetweenMachinesAndPeopleThroughTheArchive(t *testing.T) {
 
 func TestPostgreSQLKeepsEachUserToTheirOwnRows(t *testing.T) {
 	pg := teamArchive(t)
-	laptop, desktop, box := pg.Join("ann", "laptop"), pg.Join("ann", "desktop"), pg.Join("bob", "box")
+	laptop, desktop, box := pg.Join("ann", "localhost"), pg.Join("ann", "localhost"), pg.Join("bob", "box")
 	for _, w := range []*h.World{laptop, desktop} {
 		w.Configure(pushGarden)
 		w.NewHistory("codex", w.Workspace, day(1)).Prompt("Plant the nightshade").Create("bed.txt", "nightshade").Answer("Planted.").Save()
@@ -155,13 +156,13 @@ func TestPostgreSQLKeepsEachUserToTheirOwnRows(t *testing.T) {
 		}
 	}
 
-	t.Log("One machine of hers makes the project private, and the other does not undo that.")
+	t.Log("One machine of hers makes the project private, and the other does not undo that, though it has the same name.")
 	laptop.Configure(`archive.private = ["example.com/acme/garden"]`)
 	pushed(laptop)
 	desktop.NewHistory("codex", desktop.Workspace, day(2)).Prompt("More nightshade").Answer("Planted.").Save()
 	pushed(desktop)
 	equal(t, "what he sees", seen(), 0)
-	contains(t, "her other machine's status", desktop.CLI("archive", "status").Stdout, "example.com/acme/garden: 2 sessions pushed, private")
+	contains(t, "her other machine's status", desktop.CLI("archive", "status").Stdout, "example.com/acme/garden: 3 sessions pushed, private")
 	equal(t, "what she sees", len(titles(desktop.Editor(), command.ListArgs{Filter: inArchive})), 3)
 	equal(t, "what threadls shows the tables' owner", titles(pg.Join("admin", "server").Editor(), command.ListArgs{Filter: inArchive}), nil)
 	h.Refused(bob, command.PullArchive, wire.PullOptions{Key: 1}, fault.NotFound, "no session")
@@ -245,6 +246,7 @@ func TestAnArchiveThatCannotBeUsedSaysWhy(t *testing.T) {
 	admin := pg.URL("admin")
 	says("", "ARCHIVE_URL is not set", "list", "--archive")
 	says("postgres://ann:"+h.ArchivePassword+"@[::1/db", "ARCHIVE_URL cannot be used", "list", "--archive")
+	says("postgres://ann:a@"+h.ArchivePassword+"@127.0.0.1/db", "%40", "list", "--archive")
 	says(strings.Replace(admin, "@", "-mistyped@", 1), "password authentication failed", "list", "--archive")
 	says(admin, "not set up yet", "usage", "--archive")
 	says(pg.URL("ann"), "The database's owner sets the archive up", "archive", "status")

@@ -211,12 +211,12 @@ func TestAConversationStaysWithItsProject(t *testing.T) {
 
 	t.Log("A fork in a shared project would bring the private conversation with it.")
 	equal(t, "the status of the fork", w.CLI("fork", id, "--cwd", w.Workspace).Code, 0)
-	contains(t, "the push", w.CLI("archive", "push").Stdout, "begins with a conversation from example.com/acme/diary")
+	contains(t, "the push", pushed(w), "begins with a conversation from example.com/acme/diary")
 
 	t.Log("The private folder becomes a clone of the shared project.")
 	w.Git("-C", diary, "remote", "set-url", "origin", "https://example.com/acme/garden")
 	ed.Turn("more nightshade")
-	w.CLI("archive", "remove", h.Do(ed, command.List, command.ListArgs{}).Sessions[0].ID)
+	w.CLI("delete", h.Do(ed, command.List, command.ListArgs{}).Sessions[0].ID)
 	pushed(w)
 	equal(t, "what another person finds", excerpts(bob, wire.Search{Query: "nightshade", Filter: inArchive}), nil)
 	equal(t, "what she finds", excerpts(ed, wire.Search{Query: "nightshade", Filter: inArchive}), []string{"more nightshade", "nightshade"})

@@ -72,3 +72,29 @@ func TestASessionGoesBackAndForthBetweenOpenCodesOwnProgramAndThreadls(t *testin
 		})
 	}
 }
+
+func TestWhatOpenCodeDoesAfterASwitchInMidTurnIsKept(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.Install("opencode")
+	w.Install("builtin")
+	w.Env = w.Env.With("OPENCODE_CONFIG_DIR", w.Path("~/.config/opencode")).With("npm_config_fetch_retries", "0")
+	w.Model.Script(model.Reply{model.Run("touch began; until [ -e switched ]; do sleep 0.1; done; echo water$((1+1))")}, model.Reply{model.Say("first-answer")})
+	done := make(chan h.Result)
+	go func() {
+		done <- w.Run(w.Command(w.Path("~/bin/opencode"), "run", "--title", "Garden work", "first-prompt"))
+	}()
+	w.Eventually("the command runs", func() bool { return w.Exists("began") })
+	ed := w.Editor()
+	synced(ed)
+	ed.Join(h.Do(ed, command.List, command.ListArgs{}).Sessions[0].ID)
+	h.Do(ed, command.SwitchAgent, command.SwitchAgentArgs{Agent: "builtin"})
+	w.Write("switched", "")
+	equal(t, "OpenCode's status", (<-done).Code, 0)
+
+	synced(ed)
+	equal(t, "the hits", excerpts(ed, wire.Search{Query: "water2"}), []string{"water2"})
+	equal(t, "the tokens", h.Do(ed, command.Usage, wire.UsageQuery{Agent: "opencode"}).Total.InputTokens, 200)
+	equal(t, "the status of the next agent's turn", w.CLI("run", "--session", ed.Get().ID, "second-prompt").Code, 0)
+	onceEach(t, w, "first-prompt", "water2", "first-answer", "second-prompt")
+}

@@ -165,3 +165,23 @@ func TestSessionsFollowAProjectThatIsRenamed(t *testing.T) {
 	w.CLI("worktree", "discard", "--yes", inWorktree)
 	equal(t, "the files, and the delete", fmt.Sprint(w.Exists("b"), w.Read("a"), w.CLI("delete", inWorktree).Code), "falsefrom the worktree0")
 }
+
+func TestANewBranchLacksTheUsersUncommittedChanges(t *testing.T) {
+	testsuite.FullOnly(t)
+	w := working(t)
+	w.Git("config", "user.name", "test")
+	w.Git("config", "user.email", "test@example.com")
+	w.Write("apart", "1\n2\n3\n4\n")
+	w.Write("touching", "1\n")
+	w.Git("add", ".")
+	w.Git("commit", "--quiet", "-m", "Begin")
+	w.Write("apart", "mine\n2\n3\n4\n")
+	w.Write("touching", "mine\n")
+	ed := inWorktree(w, "a")
+	w.Write(ed.Get().Cwd+"/apart", "mine\n2\n3\nnew\n")
+	w.Write(ed.Get().Cwd+"/touching", "mine, changed\n")
+	applied := w.CLI("worktree", "apply", "--branch", "beds")
+	contains(t, "the apply", applied.Stdout+applied.Stderr, "the commit has both: touching")
+	equal(t, "the files on the branch", w.Run(w.Command("git", "show", "beds:apart", "beds:touching")).Stdout, "1\n2\n3\nnew\nmine, changed\n")
+	equal(t, "the file in the worktree", w.Read(ed.Get().Cwd+"/apart"), "mine\n2\n3\nnew\n")
+}

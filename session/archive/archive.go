@@ -7,6 +7,7 @@ package archive
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -37,7 +38,7 @@ type Service struct {
 
 	pushing     chan struct{} // Holds a value during a push, and guards checkpoints.
 	checkpoints checkpoints
-	naming      sync.Mutex // Held to give the machine its name.
+	naming      sync.Mutex // Held to give the machine its name and its id.
 }
 
 // New returns the service of a library. It connects to nothing until it is asked to, or [Service.Run] has something to push.
@@ -51,6 +52,7 @@ type link struct {
 	settings config.Archive
 	env      environ.Env
 	machine  string
+	store    string // The id by which the archive knows who keeps a project private.
 }
 
 func (s *Service) settings(env environ.Env) (config.Archive, error) {
@@ -73,6 +75,8 @@ func (s *Service) connect(ctx context.Context, env environ.Env, setUp bool) (l l
 	}
 	if l.machine, err = s.machine(l.settings); err != nil {
 		return l, err
+	} else if l.store, err = s.remembered("archive-id", rand.Text()); err != nil {
+		return l, err
 	}
 	if l.Archive, err = postgres.Connect(ctx, url, setUp); errors.Is(err, postgres.ErrURL) {
 		err = fault.New(fault.InvalidInput, "%s cannot be used: %w", l.settings.URLEnv, err)
@@ -85,17 +89,22 @@ func (s *Service) machine(settings config.Archive) (string, error) {
 	if name := text.Line(settings.Machine, 80); name != "" {
 		return name, nil
 	}
+	host, _ := os.Hostname() // Without one it is unknown.
+	host, _, _ = strings.Cut(host, ".")
+	return s.remembered("machine", cmp.Or(host, "unknown"))
+}
+
+// remembered returns the line in a file of the store, which gets the given one at first.
+func (s *Service) remembered(file, first string) (string, error) {
 	s.naming.Lock()
 	defer s.naming.Unlock()
-	path := filepath.Join(s.library.Dir, "machine")
-	name, err := safefile.Read(path)
+	path := filepath.Join(s.library.Dir, file)
+	line, err := safefile.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		host, _ := os.Hostname() // Without one it is unknown.
-		host, _, _ = strings.Cut(host, ".")
-		name = []byte(cmp.Or(host, "unknown"))
-		err = safefile.Write(path, name)
+		line = []byte(first)
+		err = safefile.Write(path, line)
 	}
-	return text.Line(string(name), 80), fault.OfStore(err)
+	return text.Line(string(line), 80), fault.OfStore(err)
 }
 
 // carryOver gives this machine's name to what it has pushed under another. The caller is pushing.
@@ -140,29 +149,27 @@ func projectNamed(name, dir string, env environ.Env) (string, error) {
 }
 
 // namedProjects returns those that the settings name, with true for a private one. A name that cannot be
-// resolved fails them all, since it may be the one that makes a project private.
-func namedProjects(settings config.Archive, env environ.Env) (map[string]bool, error) {
-	private := map[string]bool{}
+// resolved may be the one that makes a project private, so with that error come only the other private ones.
+func namedProjects(settings config.Archive, env environ.Env) (private map[string]bool, failure error) {
+	private = map[string]bool{}
 	for i, name := range slices.Concat(settings.Projects, settings.Private) {
-		remote, err := projectNamed(name, "", env)
-		if err != nil {
-			return nil, fault.New(fault.InvalidInput, "under [archive] in %s: %w", env.ConfigFile(), err)
+		if remote, err := projectNamed(name, "", env); err == nil {
+			private[remote] = i >= len(settings.Projects)
+		} else if failure == nil {
+			failure = fault.New(fault.InvalidInput, "under [archive] in %s: %w", env.ConfigFile(), err)
 		}
-		private[remote] = i >= len(settings.Projects)
 	}
-	return private, nil
+	maps.DeleteFunc(private, func(_ string, isPrivate bool) bool { return failure != nil && !isPrivate })
+	return private, failure
 }
 
 // declare tells the archive which projects are private, and returns all that are to be pushed, as [namedProjects] does.
 func (l link) declare(ctx context.Context) (map[string]bool, error) {
-	projects, err := namedProjects(l.settings, l.env)
-	if err != nil {
-		return nil, err
-	}
+	projects, unresolved := namedProjects(l.settings, l.env)
 	names := slices.Sorted(maps.Keys(projects))
 	private := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !projects[name] })
 	shared := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return projects[name] })
-	return projects, l.SetPrivacy(ctx, l.machine, private, shared)
+	return projects, cmp.Or(l.SetPrivacy(ctx, l.store, private, shared), unresolved)
 }
 
 // Status sets the archive up if need be, and says how this machine stands with it. It pushes no session.

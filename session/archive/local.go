@@ -14,7 +14,6 @@ import (
 
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/jsonx"
-	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/rollout"
 	"github.com/threadls/threadls/session/archive/internal/postgres"
 	"github.com/threadls/threadls/session/internal/catalog"
@@ -99,17 +98,17 @@ func (s *Service) local(l link, info transcript.Session, root, remote string) lo
 	return local{info, b, isQuiet, isLeft, fmt.Sprintf("%.12x", edition)}
 }
 
-// checkCopied refuses to begin a session that has the conversation of a project which is neither its own nor shared.
-func (s *Service) checkCopied(l link, private map[string]bool, one local, have postgres.Progress) error {
+// foreignSource returns a project, neither its own nor a shared one, whose conversation a session that is yet to be pushed has copied, or "".
+func (s *Service) foreignSource(l link, private map[string]bool, one local, have postgres.Progress) (string, error) {
 	if info := one.info; have.LastSeq > 0 || info.File != "" || info.ForkedFrom == "" && info.Pulled == nil {
-		return nil
+		return "", nil
 	}
 	var sources []string // Remotes, or the folders that have none to push.
 	remotes := newRemotes(l.env)
 	add := func(cwd, project string) {
 		root, remote := remotes.of(&roster.Summary{Cwd: cwd, Project: project})
 		if remote == "" || s.library.Catalog.Excludes(cwd, "", root) {
-			remote = cwd
+			remote = cmp.Or(cwd, "an unknown folder")
 		}
 		sources = append(sources, remote)
 	}
@@ -128,16 +127,15 @@ func (s *Service) checkCopied(l link, private map[string]bool, one local, have p
 			}
 		}
 		if err != nil {
-			return err
+			return "", err
 		}
 	}
 	for _, source := range sources {
 		if isPrivate, isNamed := private[source]; source != one.batch.Project && (isPrivate || !isNamed) {
-			return fmt.Errorf("it begins with a conversation from %s, which is not among your shared projects. `threadls archive remove %s` stops this message",
-				text.Line(source, 200), text.ShortID(one.info.ID))
+			return source, nil
 		}
 	}
-	return nil
+	return "", nil
 }
 
 func nameOf(info transcript.Session) postgres.Name {

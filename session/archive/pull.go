@@ -59,16 +59,18 @@ func (s *Service) Pull(ctx context.Context, caller session.Caller, o wire.PullOp
 func describePull(p wire.Pulled) string {
 	s := p.Session
 	said := fmt.Sprintf("%s (%s)", text.ShortID(s.ID), cmp.Or(text.Line(s.Title, 60), "no prompt"))
-	switch {
-	case p.WasHere || s.Pulled == nil:
+	if p.WasHere || s.Pulled == nil {
 		return "The session is already here, as " + said + "."
-	case s.Pulled.SessionID != s.ID:
-		said += ", under a new id since another session here has its own"
 	}
 	if said = fmt.Sprintf("Pulled %s from %s", said, s.Pulled); s.Cwd == "" {
-		return fmt.Sprintf("%s. No clone of %s is known here, so to go on with it, run `threadls fork %s --cwd FOLDER`.", said, text.Line(s.Pulled.Project, 100), text.ShortID(s.ID))
+		said += fmt.Sprintf(". No clone of %s is known here, so to go on with it, run `threadls fork %s --cwd FOLDER`.", text.Line(s.Pulled.Project, 100), text.ShortID(s.ID))
+	} else {
+		said += " into " + s.Cwd + "."
 	}
-	return fmt.Sprintf("%s into %s.", said, s.Cwd)
+	if s.Pulled.SessionID != s.ID {
+		said += " The copy is under a new id, since another session here has the original's."
+	}
+	return said
 }
 
 // info returns the session that has an id here, or that stands for the agent's session of that id.
@@ -206,7 +208,7 @@ func (s *Service) Remove(ctx context.Context, caller session.Caller, part string
 	here, _ := s.info(removed.SessionID)
 	removed.Sessions, err = l.Archive.Remove(ctx, removed.SessionID, cmp.Or(here.NativeID, removed.SessionID))
 	if removed.Summary = fmt.Sprintf("Removed %s from the archive. It will not be pushed again.", text.ShortID(removed.SessionID)); removed.Sessions == 0 {
-		removed.Summary = fmt.Sprintf("You have not pushed %s, and it will not be pushed.", text.ShortID(removed.SessionID))
+		removed.Summary = fmt.Sprintf("The archive has no session %s of yours, and none will be pushed.", text.ShortID(removed.SessionID))
 		if others, _ := l.Find(ctx, postgres.Filter{Part: removed.SessionID}, 1); len(others) > 0 {
 			removed.Summary += fmt.Sprintf(" The session of that id pushed by %s stays, since you can remove only your own.", others[0].Archived)
 		}

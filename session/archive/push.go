@@ -9,6 +9,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
@@ -72,6 +73,7 @@ func (s *Service) push(ctx context.Context, caller session.Caller, ids []string)
 	if err != nil {
 		return result, err
 	}
+	notes := s.gaps(projects, locals)
 	ids = nil
 	for _, one := range locals {
 		ids = append(append(ids, one.info.ID), one.batch.Ancestors...)
@@ -85,8 +87,11 @@ func (s *Service) push(ctx context.Context, caller session.Caller, ids []string)
 		if have.Edition == one.edition || removed[one.info.ID] || slices.ContainsFunc(one.batch.Ancestors, func(id string) bool { return removed[id] }) {
 			continue
 		}
-		if err := s.checkCopied(l, projects, one, have); err != nil {
+		if source, err := s.foreignSource(l, projects, one, have); err != nil {
 			result.Skipped = append(result.Skipped, wire.Skipped{Path: one.info.ID, Reason: err.Error()})
+			continue
+		} else if source != "" {
+			notes = append(notes, fmt.Sprintf("%s stays here: it begins with a conversation from %s, which is not among your shared projects.", text.ShortID(one.info.ID), text.Line(source, 200)))
 			continue
 		}
 		sent, err := s.send(ctx, l, one, have)
@@ -99,8 +104,21 @@ func (s *Service) push(ctx context.Context, caller session.Caller, ids []string)
 			result.Skipped = append(result.Skipped, wire.Skipped{Path: one.info.ID, Reason: err.Error()})
 		}
 	}
-	result.Summary = summary(result)
+	result.Summary = strings.Join(append([]string{summary(result)}, notes...), "\n")
 	return result, nil
+}
+
+// gaps says what a user may expect to be pushed, and is not.
+func (s *Service) gaps(projects map[string]bool, locals []local) (notes []string) {
+	for _, name := range slices.Sorted(maps.Keys(projects)) {
+		if !slices.ContainsFunc(locals, func(l local) bool { return l.batch.Project == name }) {
+			notes = append(notes, fmt.Sprintf("This machine has no session of %s to push.", name))
+		}
+	}
+	if unreadable := s.library.Catalog.Unreadable(); unreadable != "" {
+		notes = append(notes, unreadable)
+	}
+	return notes
 }
 
 func summary(p wire.Pushed) string {
@@ -193,7 +211,7 @@ func (w *sender) add(e rollout.Entry) {
 	b.Reaches.LastSeq, b.Reaches.Digest = e.Seq, digest(e.Entry)
 	b.Reaches.Unredacted = b.Reaches.Unredacted || w.redactor == nil
 	w.spent.Add(e.Entry, e.Ours)
-	if origin := originOf(e); origin != "" {
+	if origin := originOf(e, w.session.info.Pulled); origin != "" {
 		b.Origin, b.Copied, b.Natives = origin, e.Seq, nil
 	}
 	if bound, ok := e.Payload.(transcript.AgentBound); ok && w.session.info.File == "" {
@@ -213,8 +231,10 @@ func (w *sender) add(e rollout.Entry) {
 }
 
 // originOf returns the session of which an event, and all before it, are copies, or "".
-func originOf(e rollout.Entry) string {
-	if p, ok := e.Payload.(transcript.SessionForked); ok {
+func originOf(e rollout.Entry, pulled *transcript.Pull) string {
+	if pulled != nil && e.Seq > pulled.Seq && e.At.Equal(pulled.At) { // The pull has added it, as it does the title.
+		return pulled.SessionID
+	} else if p, ok := e.Payload.(transcript.SessionForked); ok {
 		return p.From
 	} else if p, ok := e.Payload.(transcript.SessionImported); ok && p.Pulled != nil {
 		return p.Pulled.SessionID

@@ -2,7 +2,6 @@ package review
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -182,37 +181,4 @@ func (s *Session) sendBack(in worktreeInspection, r *restoration, marked []weave
 	}
 	r.result(false)
 	return err
-}
-
-// commitToBranch commits the files that have changed in the worktree since it was made.
-func (s *Session) commitToBranch(ctx context.Context, in worktreeInspection, r *restoration, branch string) error {
-	paths, err := workspace.ChangedFiles(in.vault, in.Here().Start, in.latest)
-	if err != nil {
-		return err
-	}
-	// A file may be as it was at first, while an earlier commit there, ours or the agent's, has it changed.
-	if head := in.Here().FirstHead; head != "" {
-		committed, _ := in.vault.Commits(in.Path, head, "HEAD") // Git may have collected the first.
-		for path, c := range committed {
-			if c.From.IsLeaf() || c.To.IsLeaf() {
-				paths = append(paths, path)
-			}
-		}
-		paths = slices.Compact(slices.Sorted(slices.Values(paths)))
-	}
-	if paths == nil {
-		return fault.New(fault.Conflict, "no file has changed in the worktree, so there is nothing to commit")
-	}
-	for _, submodule := range project.Submodules(in.Path, in.Env) {
-		if slices.ContainsFunc(paths, func(path string) bool { return strings.HasPrefix(path, submodule+"/") }) {
-			return fault.New(fault.Unsupported, "the changes in the submodule %s cannot be part of a commit of this repository; apply the worktree without a branch", submodule)
-		}
-	}
-	title := s.Info().Title
-	commit, err := project.CommitToBranch(ctx, in.Path, branch, text.Line(title, 72)+"\n", paths, in.Env)
-	if err != nil {
-		return fault.New(fault.Conflict, "no branch was made: %w", err)
-	}
-	r.Warnings, r.Summary = in.warnings, fmt.Sprintf("Committed %s on the new branch %s, as %.8s.", text.Count(len(paths), "file"), branch, commit)
-	return s.Report("", transcript.WorktreeCommitted{Branch: branch, Commit: commit})
 }

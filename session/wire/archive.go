@@ -19,7 +19,7 @@ type Pushed struct {
 	Events   int64     `json:"events"`   // How many events those were.
 	Redacted int       `json:"redacted"` // How many secrets were left out of them.
 	Skipped  []Skipped `json:"skipped"`  // The sessions that could not be read, by id.
-	Summary  string    `json:"summary"`  // The same in a sentence.
+	Summary  string    `json:"summary"`  // The same in a sentence, and a line for each thing that was left out.
 }
 
 // PullOptions name a session of the archive. Of several with one id, the latest that another machine has pushed is meant.

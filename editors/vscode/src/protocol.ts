@@ -2274,7 +2274,7 @@ export interface Pushed {
   redacted: number;
   /** The sessions that could not be read, by id. */
   skipped: Skipped[];
-  /** The same in a sentence. */
+  /** The same in a sentence, and a line for each thing that was left out. */
   summary: string;
 }
 

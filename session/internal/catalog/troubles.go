@@ -47,5 +47,5 @@ func (c *Catalog) Unreadable() string {
 	if more := len(paths) - 1; more > 0 {
 		notice += fmt.Sprintf(" The daemon's log names %s.", text.Count(more, "more file"))
 	}
-	return text.Printable(text.Line(notice, 1000)) + " To hide this notice, add the path to exclude under [history] in the configuration."
+	return text.Printable(text.Line(notice, 1000)) + " To stop searching there and hide this notice, add the path to exclude under [history] in the configuration."
 }

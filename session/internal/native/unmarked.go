@@ -17,6 +17,7 @@ import (
 func (f *Files) readUnmarked(b fold.Binding) reading {
 	var logged logSince
 	var ours []rollout.Entry
+	marked := b.Mark.Offset
 	if b.Path = cmp.Or(b.Path, f.Catalog.FileOf(b.NativeID)); rollout.ChangesInPlace(b.Path) {
 		b.Mark.Offset = 0
 	}
@@ -24,18 +25,15 @@ func (f *Files) readUnmarked(b fold.Binding) reading {
 		if len(entries) == 0 || !logged.read(f, b.Mark.Seq) {
 			return nil
 		}
-		var turnID string
-		var list *[]rollout.Entry
-		for _, e := range entries {
-			if _, begins := e.Payload.(transcript.TurnStarted); begins {
-				if turnID, list = e.TurnID, &ours; logged.wasAtRest(e.At) {
-					list = &others
-				} else if e.At.Before(logged.began) {
-					list = nil
-				}
-			}
-			if list != nil && e.TurnID == turnID {
-				*list = append(*list, dated(e))
+		for _, turn := range turnsOf(entries) {
+			rest := slices.IndexFunc(turn, func(e rollout.Entry) bool { return e.Place.Offset >= marked })
+			switch began := turn[0].At; {
+			case logged.wasAtRest(began):
+				others = append(others, turn...)
+			case !began.Before(logged.began):
+				ours = append(ours, turn...)
+			case rest > 0 && f.hasCopiedTurn(began): // It went on after the log had taken its start.
+				others = append(others, turn[rest:]...)
 			}
 		}
 		return others
@@ -45,6 +43,28 @@ func (f *Files) readUnmarked(b fold.Binding) reading {
 		r.unreported.Model = cmp.Or(logged.model, f.Journal.State.Info.ModelInUse)
 	}
 	return r
+}
+
+// turnsOf returns the turns that begin among some entries.
+func turnsOf(entries []rollout.Entry) (turns [][]rollout.Entry) {
+	for _, e := range entries {
+		if _, begins := e.Payload.(transcript.TurnStarted); begins {
+			turns = append(turns, []rollout.Entry{e})
+		} else if last := len(turns) - 1; last >= 0 && e.TurnID == turns[last][0].TurnID {
+			turns[last] = append(turns[last], dated(e))
+		}
+	}
+	return turns
+}
+
+// hasCopiedTurn reports whether the log has another program's turn that began at a time.
+func (f *Files) hasCopiedTurn(began time.Time) bool {
+	for e, err := range f.Journal.Log().View().Whole(0) {
+		if err == nil && e.Type == (transcript.TurnStarted{}).EventType() && e.At.Equal(began) {
+			return jsonx.Peek[transcript.TurnStarted](e.Data).External
+		}
+	}
+	return false
 }
 
 // dated adds its time to an item's id, which comes from a place in the file that another item may have after an undo.

@@ -12,8 +12,8 @@ import (
 )
 
 // CommitToBranch commits some of a worktree's files on top of its HEAD, makes a new
-// branch of that, and moves the worktree there. It runs none of the repository's hooks.
-func CommitToBranch(ctx context.Context, worktree, branch, message string, paths []string, env environ.Env) (commit string, err error) {
+// branch of that, and moves the worktree there. Any contents take the place of their files'. It runs none of the repository's hooks.
+func CommitToBranch(ctx context.Context, worktree, branch, message string, paths []string, contents map[string][]byte, env environ.Env) (commit string, err error) {
 	if _, err := git(worktree, env, "check-ref-format", "refs/heads/"+branch); err != nil || strings.HasPrefix(branch, "-") || branch == "HEAD" {
 		return "", fmt.Errorf("%q is not a valid name for a branch", branch)
 	} else if HasCommit(worktree, "refs/heads/"+branch, env) {
@@ -31,6 +31,10 @@ func CommitToBranch(ctx context.Context, worktree, branch, message string, paths
 	apart := proc.Git{Dir: worktree, Env: usual.Env.With("GIT_INDEX_FILE", index)}
 	run(apart, "", "read-tree", "HEAD")
 	run(apart, strings.Join(paths, "\x00")+"\x00", "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+	for path, content := range contents {
+		mode, _, _ := strings.Cut(run(apart, "", "--literal-pathspecs", "ls-files", "--stage", "--", path), " ")
+		run(apart, "", "update-index", "--cacheinfo", mode, run(apart, string(content), "hash-object", "-w", "--stdin", "--path="+path), path)
+	}
 	tree := run(apart, "", "write-tree")
 	if commit = run(usual, "", "rev-parse", "HEAD"); tree != run(usual, "", "rev-parse", "HEAD^{tree}") { // The agent may have committed it all.
 		commit = run(usual, message, "commit-tree", "-p", commit, tree)

@@ -37,12 +37,13 @@ type Archive struct {
 }
 
 // ErrURL reports a URL that cannot be read. The cause is left out, since it would quote the URL.
-var ErrURL = errors.New("it is not a PostgreSQL URL, such as postgres://USER:PASSWORD@HOST/DATABASE, or it names a file that cannot be read")
+var ErrURL = errors.New("it is not a PostgreSQL URL, such as postgres://USER:PASSWORD@HOST/DATABASE, or it names a file that cannot be read. In a password, write @ as %40 and / as %2F")
 
 // Connect opens an archive whose schema is this release's. With setUp, it makes or migrates that if need be.
 func Connect(ctx context.Context, url string, setUp bool) (*Archive, error) {
 	config, err := pgx.ParseConfig(strings.TrimSpace(url))
-	if err != nil {
+	// With a character that is not escaped, part of the password is taken for the host or the database, which errors quote.
+	if err != nil || strings.Contains(config.Host, "@") || strings.Contains(config.Database, "@") && !strings.Contains(url, "%40") && strings.Contains(url, "://") {
 		return nil, ErrURL
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectPatience)

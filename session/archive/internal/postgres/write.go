@@ -181,34 +181,27 @@ func (a *Archive) Remove(ctx context.Context, ids ...string) (deleted int, err e
 	return deleted, err
 }
 
-// Rename moves the sessions with some ids from a machine's former name to its new one. Another machine may still have
-// the former name, so that name keeps its say about a project for as long as it has sessions there.
+// Rename moves the sessions with some ids from a machine's former name, which another may still have, to its new one.
 func (a *Archive) Rename(ctx context.Context, former, machine string, ids []string) error {
-	former, machine = storable(former), storable(machine)
 	return a.changeAlone(ctx, func(ctx context.Context, tx pgx.Tx) error {
-		var writes pgx.Batch
-		writes.Queue(`UPDATE threadls.sessions s SET machine = $2 WHERE owner = session_user AND machine = $1 AND id = ANY ($3)
-			AND NOT EXISTS (SELECT FROM threadls.sessions WHERE (owner, id, machine, pulled_at) = (s.owner, s.id, $2, s.pulled_at))`, former, machine, ids)
-		writes.Queue(`WITH moved AS (DELETE FROM threadls.private_projects p WHERE owner = session_user AND machine = $1
-				AND NOT EXISTS (SELECT FROM threadls.sessions WHERE (owner, machine, project) = (p.owner, $1, p.project))
-				AND EXISTS (SELECT FROM threadls.sessions WHERE (owner, machine, project) = (p.owner, $2, p.project)) RETURNING project)
-			INSERT INTO threadls.private_projects (machine, project) SELECT $2, project FROM moved ON CONFLICT DO NOTHING`, former, machine)
-		return tx.SendBatch(ctx, &writes).Close()
+		_, err := tx.Exec(ctx, `UPDATE threadls.sessions s SET machine = $2 WHERE owner = session_user AND machine = $1 AND id = ANY ($3)
+			AND NOT EXISTS (SELECT FROM threadls.sessions WHERE (owner, id, machine, pulled_at) = (s.owner, s.id, $2, s.pulled_at))`, storable(former), storable(machine), ids)
+		return err
 	})
 }
 
-// SetPrivacy records which projects a machine keeps private, and which it shares. It has no say about any other.
-func (a *Archive) SetPrivacy(ctx context.Context, machine string, private, shared []string) error {
-	machine = storable(machine)
-	kept, err := collect(ctx, a, "SELECT project FROM threadls.private_projects WHERE owner = session_user AND machine = $1", statement{[]any{machine}}, pgx.RowTo[string])
+// SetPrivacy records which projects a store keeps private, and which it shares. It has no say about any other.
+func (a *Archive) SetPrivacy(ctx context.Context, store string, private, shared []string) error {
+	store = storable(store)
+	kept, err := collect(ctx, a, "SELECT project FROM threadls.private_projects WHERE owner = session_user AND store = $1", statement{[]any{store}}, pgx.RowTo[string])
 	isKept := func(project string) bool { return slices.Contains(kept, project) }
 	if err != nil || !slices.ContainsFunc(shared, isKept) && len(slices.DeleteFunc(slices.Clone(private), isKept)) == 0 {
 		return err
 	}
 	return a.changeAlone(ctx, func(ctx context.Context, tx pgx.Tx) error {
 		var writes pgx.Batch
-		writes.Queue("DELETE FROM threadls.private_projects WHERE owner = session_user AND machine = $1 AND project = ANY ($2)", machine, shared)
-		writes.Queue("INSERT INTO threadls.private_projects (machine, project) SELECT $1, unnest($2::text[]) ON CONFLICT DO NOTHING", machine, private)
+		writes.Queue("DELETE FROM threadls.private_projects WHERE owner = session_user AND store = $1 AND project = ANY ($2)", store, shared)
+		writes.Queue("INSERT INTO threadls.private_projects (store, project) SELECT $1, unnest($2::text[]) ON CONFLICT DO NOTHING", store, private)
 		writes.Queue(`UPDATE threadls.sessions SET private = NOT private WHERE owner = session_user AND project = ANY ($1)
 			AND private <> (project IN (SELECT project FROM threadls.private_projects WHERE owner = session_user))`, slices.Concat(private, shared))
 		return tx.SendBatch(ctx, &writes).Close()

@@ -63,8 +63,8 @@ CREATE TABLE threadls.files (
 CREATE TABLE threadls.private_projects (
     owner   text NOT NULL DEFAULT session_user,
     project text NOT NULL,
-    machine text NOT NULL,
-    PRIMARY KEY (owner, project, machine)
+    store   text NOT NULL,  -- A random id, since two machines may have one name.
+    PRIMARY KEY (owner, project, store)
 );
 
 -- The ids that are not to be pushed again.
