@@ -272,7 +272,8 @@ func TestALongCommandDoesNotMakeAPushStartOver(t *testing.T) {
 	history := w.NewHistory("claude", w.Workspace, time.Now().Add(-10*time.Minute)).Prompt("Build it").Run("make", "built").Answer("Built.")
 	path := history.Save().Path
 	whole := w.Read(path)
-	w.Write(path, whole[:strings.LastIndex(whole[:strings.Index(whole, `"tool_result"`)], "\n")+1])
+	begun, _, _ := strings.Cut(whole, `"tool_result"`)
+	w.Write(path, begun[:strings.LastIndex(begun, "\n")+1])
 	pushed(w)
 	sql := pg.As("ann")
 	equal(t, "the calls that are pushed", sql.Do("SELECT FROM threadls.events WHERE event LIKE '%tool.started%'"), 1)

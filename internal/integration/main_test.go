@@ -16,7 +16,6 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/threadls/threadls/internal/harness"
-	h "github.com/threadls/threadls/internal/harness"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/transcript"
 )
@@ -88,7 +87,7 @@ func prompts(ed *harness.Editor) (list []string) {
 }
 
 // onceEach checks that the model's last request has the words in order, and each only once.
-func onceEach(t testing.TB, w *h.World, words ...string) {
+func onceEach(t testing.TB, w *harness.World, words ...string) {
 	t.Helper()
 	body := w.Model.Last().Body
 	contains(t, "the request", body, words...)

@@ -206,7 +206,7 @@ func (s *Service) Remove(ctx context.Context, caller session.Caller, part string
 		return removed, err
 	}
 	here, _ := s.info(removed.SessionID)
-	removed.Sessions, err = l.Archive.Remove(ctx, removed.SessionID, cmp.Or(here.NativeID, removed.SessionID))
+	removed.Sessions, err = l.Remove(ctx, removed.SessionID, cmp.Or(here.NativeID, removed.SessionID))
 	if removed.Summary = fmt.Sprintf("Removed %s from the archive. It will not be pushed again.", text.ShortID(removed.SessionID)); removed.Sessions == 0 {
 		removed.Summary = fmt.Sprintf("The archive has no session %s of yours, and none will be pushed.", text.ShortID(removed.SessionID))
 		if others, _ := l.Find(ctx, postgres.Filter{Part: removed.SessionID}, 1); len(others) > 0 {

@@ -97,7 +97,7 @@ func (s *Service) List(ctx context.Context, caller session.Caller, f wire.Filter
 		parent = &found[0]
 	}
 	limit := min(cmp.Or(f.Limit, 100), mostListed)
-	found, err := l.Archive.List(ctx, filter, parent, after.Position, limit+1)
+	found, err := l.List(ctx, filter, parent, after.Position, limit+1)
 	if len(found) > limit {
 		found, page.NextCursor = found[:limit], cursorAt(postgres.Cursor{Position: found[limit-1].Position()})
 	}
@@ -134,7 +134,7 @@ func (s *Service) Search(ctx context.Context, caller session.Caller, search wire
 	}
 	filter.File, filter.Since = search.File, search.Since
 	limit := cmp.Or(search.Limit, 20)
-	hits, err := l.Archive.Search(ctx, postgres.Search{
+	hits, err := l.Search(ctx, postgres.Search{
 		Filter: filter, Query: query, Since: search.Since, Until: search.Until, PerSession: cmp.Or(search.PerSession, 3), Limit: limit + 1, After: last,
 	})
 	for _, hit := range hits {

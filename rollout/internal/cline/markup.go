@@ -118,7 +118,8 @@ func (d *taskDecoder) markedUp(text string) {
 func arguments(markup string) tape.Value {
 	args := history.Object{}
 	for tag := startTag.FindStringSubmatch(markup); tag != nil; tag = startTag.FindStringSubmatch(markup) {
-		_, inside, after, found := history.CutTag(markup[strings.Index(markup, tag[0]):], tag[1])
+		before, _, _ := strings.Cut(markup, tag[0])
+		_, inside, after, found := history.CutTag(markup[len(before):], tag[1])
 		if !found {
 			break
 		}

@@ -61,11 +61,12 @@ func (d *messageDecoder) Record(message tape.Value) {
 // prompt leaves out the rules and the state of the workspace, which come in elements around the user's words or in a message of their own.
 func (d *messageDecoder) prompt(text string) {
 	around, typed, _, found := history.CutTag(text, "user_query")
-	if !found && (text == "" || strings.HasPrefix(text, "<")) {
-		around = text
-	} else if found {
+	switch {
+	case found:
 		d.b.Prompt(transcript.Input{Prompt: typed})
-	} else {
+	case text == "" || strings.HasPrefix(text, "<"):
+		around = text
+	default:
 		d.b.Prompt(transcript.Input{Prompt: text})
 	}
 	for _, tag := range []string{"attached_files", "system_notification", "task_notification", "agent_notification"} {

@@ -185,7 +185,7 @@ func (a *Archive) Read(ctx context.Context, key int64, use func(Session, iter.Se
 	defer func() { _ = a.do(ctx, tx.Rollback) }() // Nothing was written.
 	found, err := a.Find(ctx, Filter{Key: key}, 1)
 	if len(found) == 0 {
-		return cmp.Or(err, error(fault.New(fault.NotFound, "the session has just been removed from the archive")))
+		return cmp.Or(err, fault.New(fault.NotFound, "the session has just been removed from the archive"))
 	}
 	return use(found[0], func(yield func(transcript.Event, error) bool) {
 		for after := int64(0); ; {
