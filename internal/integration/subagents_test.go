@@ -40,7 +40,7 @@ func TestATurnInCodexsOwnUIWaitsForASubagentThatItsStopHasOvertaken(t *testing.T
 	spawn := members{"tool_use_id": file.CallID, "tool_name": "collaborationspawn_agent", "tool_input": members{"task_name": "helper", "message": "Help."}}
 	tell("PreToolUse", spawn)
 	tell("PostToolUse", spawn)
-	end("Started.").Answer("Delegated.").Save()
+	end("Started.").Save()
 	ed := w.Editor()
 	ed.Join(file.ID)
 
@@ -53,6 +53,8 @@ func TestATurnInCodexsOwnUIWaitsForASubagentThatItsStopHasOvertaken(t *testing.T
 	t.Log("Only now does the subagent begin.")
 	tell("SubagentStart", members{"agent_id": "helper"})
 	check(t, stop.Wait())
+	file.Answer("Delegated.").Save() // With the turn's end, which Codex records only once its Stop hook has returned.
+	h.Await[transcript.MessageCompleted](ed)
 	touch := members{"agent_id": "helper", "tool_use_id": "touch", "tool_name": "Bash", "tool_input": members{"command": "touch helped"}}
 	tell("PreToolUse", touch)
 	w.Write("helped", "by the subagent\n")

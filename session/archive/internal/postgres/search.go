@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,10 +43,12 @@ type Hit struct {
 
 // Search returns hits in the order of their sessions, and in each the latest first.
 //
-// The newest sessions are asked one by one, in growing rounds. They fill a page for a common word, of which the index
-// would list every match. A word that a whole round lacks is rare enough for the index.
+// The newest sessions are asked one by one. They fill a page for a common word, of which the index would list every
+// match. A word that they lack is rare enough for that. A phrase may be rare though its words are not, so for one, growing
+// rounds go on for as long as they find it.
 func (a *Archive) Search(ctx context.Context, s Search) (hits []Hit, err error) {
 	var last Position
+	hasPhrase := slices.ContainsFunc(texts(s.Query), func(text string) bool { return strings.Contains(strings.TrimSpace(text), " ") })
 	for size, isCommon := 24, true; isCommon; size *= 4 {
 		var st statement
 		scope := fmt.Sprintf("SELECT s.updated_at, s.key FROM threadls.readable s WHERE %s AND %s AND %s %s LIMIT %d",
@@ -57,7 +60,7 @@ func (a *Archive) Search(ctx context.Context, s Search) (hits []Hit, err error) 
 		found, err := a.hits(ctx, s, func(st *statement) string {
 			return st.beyond("<", last) + " AND " + st.beyond(">=", round[len(round)-1])
 		})
-		hits, last, isCommon = append(hits, found...), round[len(round)-1], len(found) > 0
+		hits, last, isCommon = append(hits, found...), round[len(round)-1], hasPhrase && len(found) > 0
 		if s.Limit -= len(found); err != nil || s.Limit == 0 || len(round) < size {
 			return hits, err
 		}
