@@ -54,10 +54,9 @@ export const search: Command = async (context) => {
     const item = input.selectedItems[0];
     return item?.subject && { subject: item.subject, key: item.key };
   }).finally(() => latest++);
-  if (key === undefined) return void (await context.chats.show(subject));
-  const pulled = await context.server.run('pullArchive', { key });
-  if (!pulled.wasHere) void vscode.window.showInformationMessage(literal(pulled.summary));
-  await context.chats.show({ ...subject, sessionId: pulled.session.id });
+  const pulled = key === undefined ? undefined : await context.server.run('pullArchive', { key });
+  if (pulled && !pulled.wasHere) void vscode.window.showInformationMessage(literal(pulled.summary));
+  await context.chats.show(pulled ? { ...subject, sessionId: pulled.session.id } : subject);
 };
 
 async function find({ server, sessions }: Context, typed: string, scope: Scope): Promise<Item[]> {

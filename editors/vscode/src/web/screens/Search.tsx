@@ -16,6 +16,9 @@ const pageSize = 30;
 const settleMs = 400;
 const places = { here: 'This machine', archive: 'Archive' };
 
+const remember = (words: string, archive: boolean) =>
+  route.replace(to(['search'], { for: words, in: archive ? 'archive' : undefined }));
+
 export function Search() {
   const [typed, setTyped] = useState(route.get('for') ?? '');
   const [place, setPlace] = useState(route.get('in') ?? 'here');
@@ -24,12 +27,11 @@ export function Search() {
   const [indexed, setIndexed] = useState(0);
   const box = useRef<HTMLInputElement>(null);
   const query = asYouType(typed);
-  const remember = (words: string) => route.replace(to(['search'], { for: words, in: archive ? place : undefined }));
   useEffect(() => box.current?.focus(), []);
   useEffect(() => {
-    const timer = setTimeout(() => route.path[0] === 'search' && remember(typed), settleMs);
+    const timer = setTimeout(() => route.path[0] === 'search' && remember(typed, archive), settleMs);
     return () => clearTimeout(timer);
-  }, [typed, place]);
+  }, [typed, archive]);
   const { value: found, problem } = useAnswer(
     async () => (query ? { ...(await link.run('search', { query, all: true, archive, limit })), query } : undefined),
     [query, archive, limit, indexed],
@@ -48,7 +50,7 @@ export function Search() {
         {incomplete && <p class="facts">Some history is still being indexed.</p>}
         {!query && <Empty icon="search">Find anything that was said or done, by any agent, in any project.</Empty>}
         {found?.hits.length === 0 && <Empty icon="search">Nothing was found.</Empty>}
-        <div onClick={() => remember(typed)}>
+        <div onClick={() => remember(typed, archive)}>
           {sessions.map(([session, hits]) => (
             <Hits key={session} hits={hits} query={found?.query} />
           ))}
@@ -98,7 +100,7 @@ function Hits({ hits, query }: { hits: Hit[]; query: string | undefined }) {
           return (
             <li key={seq}>
               {archived ? (
-                <button type="button" class="row" onClick={() => pull(archived.key, seq, query).catch(complain)}>
+                <button type="button" class="row" onClick={() => void pull(archived.key, seq, query).catch(complain)}>
                   {content}
                 </button>
               ) : (
