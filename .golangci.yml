@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [agents]
+  build-tags: [agents, packages]
 linters:
   default: standard
   enable: [copyloopvar, errorlint, gocritic, misspell, nolintlint, revive, unconvert, unparam, usestdlibvars]

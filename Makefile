@@ -1,4 +1,4 @@
-.PHONY: build vsix web dist soak test test-vscode tools lint lint-lua lint-vscode lint-pi cross bench fuzz
+.PHONY: build vsix web dist soak test test-packages test-vscode tools lint lint-lua lint-vscode lint-pi cross bench fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath ./cmd/threadls
@@ -16,9 +16,14 @@ web:
 	test -d editors/vscode/node_modules || $(NPM) ci --ignore-scripts
 	$(NPM) run web
 
-# Archives and VSIX packages for every platform, with checksums. It needs Go, Node 24, GNU tar and zip.
+# Every package, for the PLATFORMS such as linux/amd64, by default all. It needs Go, Node 24, and GoReleaser or micromamba.
 dist:
-	tools/dist
+	tools/dist $(PLATFORMS)
+
+# Builds this platform's packages into dist, and installs each in a scratch home, up to a real turn. It needs dpkg and man.
+test-packages: tools
+	tools/dist $$(go env GOOS)/$$(go env GOARCH)
+	CGO_ENABLED=0 go test -tags agents,packages -count=1 -timeout 20m -run '^TestInstalling' ./internal/integration
 
 # -race also turns on checks of unsafe pointers. SQLite, being translated C, spends most of its time in them.
 RACE = -race -gcflags=modernc.org/...=-d=checkptr=0

@@ -137,6 +137,9 @@ func (c *connection) hello(r rpc.Request) (socket.Welcome, error) {
 	if c.isUser() {
 		_ = d.library.Include(c.caller) // The commands that need the configuration report its faults.
 		c.program = hello.Program
+		if version.OlderThan(hello.Version) { // Our own program may be deleted while we still have work.
+			d.connector.Link(c.program)
+		}
 		d.connector.Mend(c.program, c.caller.Env)
 		d.firstHello.Do(func() { d.finishDeletes(c.caller) })
 	}

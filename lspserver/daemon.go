@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"net"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/role"
+	"github.com/threadls/threadls/internal/self"
 	"github.com/threadls/threadls/internal/socket"
 	"github.com/threadls/threadls/internal/version"
 	"github.com/threadls/threadls/session"
@@ -57,9 +57,7 @@ func Daemon(ctx context.Context, options DaemonOptions) error {
 	d.library, d.errands = library.New(d.sessions), errand.NewDispatcher(d.sessions)
 	d.attempts, d.archive = attempts.New(d.library), archive.New(d.library)
 	d.connector = connect.New(d.sessions)
-	if program, err := os.Executable(); err == nil {
-		d.connector.Relink(program)
-	}
+	d.connector.Relink(self.Path())
 	listener, err := socket.Listen(options.Store)
 	if err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 	"github.com/threadls/threadls/cmd/threadls/internal/browser"
 	"github.com/threadls/threadls/cmd/threadls/internal/cli"
 	"github.com/threadls/threadls/cmd/threadls/internal/converse"
+	"github.com/threadls/threadls/cmd/threadls/internal/manpage"
 	"github.com/threadls/threadls/cmd/threadls/internal/review"
 	"github.com/threadls/threadls/cmd/threadls/internal/script"
 	"github.com/threadls/threadls/cmd/threadls/internal/serve"
@@ -80,7 +81,7 @@ func main() {
 		setup.RulesCommand(), setup.InventoryCommand(), setup.ExtensionCommand(), setup.ReloadCommand())
 	group("For hooks and agents", script.AskCommand(), script.SteerCommand(), script.LabelCommand(), serve.MCPCommand())
 	group("For editors and scripts", serve.Command(), serve.ACPCommand(agentNames), serve.ChatCommand(), script.CallCommand(), serve.HTTPCommand(), serve.DaemonCommand())
-	root.AddCommand(serve.HookCommand())
+	root.AddCommand(serve.HookCommand(), manpage.Command())
 
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {

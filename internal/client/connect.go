@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"errors"
-	"os"
 	"syscall"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/rpc"
+	"github.com/threadls/threadls/internal/self"
 	"github.com/threadls/threadls/internal/socket"
 	"github.com/threadls/threadls/internal/version"
 )
@@ -38,8 +38,11 @@ func (c *Client) connect(start bool) (*link, error) {
 	if err != nil {
 		return nil, fault.New(fault.StoreFailed, "%w", err)
 	}
+	// After a downgrade our own program starts an older daemon, which must not be asked to make way for ever.
+	const mostTakeovers = 3
+	spawned := 0
 	for delay := time.Duration(0); ; delay = min(2*delay+2*time.Millisecond, 100*time.Millisecond) {
-		l, err := c.dial(ctx, store, start)
+		l, err := c.dial(ctx, store, start && spawned < mostTakeovers)
 		if err == nil {
 			c.link = l
 			c.shareBuffers(l)
@@ -59,6 +62,7 @@ func (c *Client) connect(start bool) (*link, error) {
 		case !held && !start:
 			return nil, ErrNoDaemon
 		case !held:
+			spawned++
 			if err := c.spawn(ctx, store); err != nil && ctx.Err() == nil {
 				return nil, fault.New(fault.StoreFailed, "cannot start the daemon: %w", err)
 			}
@@ -73,7 +77,7 @@ func (c *Client) connect(start bool) (*link, error) {
 func (c *Client) spawn(ctx context.Context, store string) (err error) {
 	program := c.options.Program
 	if program == "" {
-		if program, err = os.Executable(); err != nil {
+		if program, err = self.Find(store, c.options.Env); err != nil {
 			return err
 		}
 	}
@@ -88,10 +92,9 @@ func (c *Client) dial(ctx context.Context, store string, upgrade bool) (*link, e
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	l := newLink(rpc.NewStream(conn))
 	hello := socket.Hello{
-		Protocol: socket.Protocol, Version: version.Current, Name: c.options.Name, Dir: c.options.Dir, Env: c.options.Env,
+		Protocol: socket.Protocol, Version: version.Current, Program: self.Path(), Name: c.options.Name, Dir: c.options.Dir, Env: c.options.Env,
 		Events: c.options.Notify != nil, Feed: c.options.Feed, Shows: c.options.Shows, Upgrade: upgrade, Place: c.currentPlace(), For: c.options.For,
 	}
-	hello.Program, _ = os.Executable() // The daemon can do without.
 	if l.welcome, err = greet(ctx, l.stream, hello); err == nil && hello.Feed != socket.FeedEvents && !l.welcome.Items {
 		err = fault.New(fault.Unsupported, "the running daemon (%v) is too old to show a chat; this threadls takes over once its sessions are idle, or after `threadls daemon stop`", l.welcome.Holder)
 	}

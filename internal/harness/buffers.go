@@ -42,7 +42,7 @@ func (w *World) TextEditor(plugin bool) *TextEditor {
 	e := &TextEditor{buffers: map[string]*buffer{}}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.Editor = w.open(editor.Options{Name: "text editor", Plain: !plugin, Answer: e.answer})
+	e.Editor = w.open(Binary(), editor.Options{Name: "text editor", Plain: !plugin, Answer: e.answer})
 	return e
 }
 

@@ -52,18 +52,23 @@ type arrival struct {
 }
 
 // Editor opens an editor on the workspace.
-func (w *World) Editor() *Editor { return w.open(editor.Options{Name: "fake editor"}) }
+func (w *World) Editor() *Editor { return w.EditorWith(Binary()) }
+
+// EditorWith opens one whose server is another threadls than the one under test.
+func (w *World) EditorWith(program string) *Editor {
+	return w.open(program, editor.Options{Name: "fake editor"})
+}
 
 // PlainEditor opens one that knows nothing of threadls.
 func (w *World) PlainEditor() *Editor {
-	return w.open(editor.Options{Name: "plain editor", Plain: true})
+	return w.open(Binary(), editor.Options{Name: "plain editor", Plain: true})
 }
 
-func (w *World) open(options editor.Options) *Editor {
+func (w *World) open(program string, options editor.Options) *Editor {
 	w.T.Helper()
 	e := &Editor{world: w, changed: make(chan struct{}), lastSeq: map[string]int64{}, live: map[string][]uint16{}, arrived: map[string][]arrival{}, ended: map[string]bool{}, items: map[string]view.Item{}}
 	options.Notify = e.notified
-	server := w.Command(Binary(), "serve")
+	server := w.Command(program, "serve")
 	server.Stderr = os.Stderr
 	var err error
 	e.Editor, err = editor.Start(w.T.Context(), server, options)

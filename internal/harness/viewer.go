@@ -20,7 +20,7 @@ type Viewer struct{ *Editor }
 
 // Viewer opens one on the workspace.
 func (w *World) Viewer() Viewer {
-	return Viewer{w.open(editor.Options{Name: "viewer", Feed: socket.FeedItems})}
+	return Viewer{w.open(Binary(), editor.Options{Name: "viewer", Feed: socket.FeedItems})}
 }
 
 // update needs the lock.

@@ -30,6 +30,7 @@ type VSCode struct {
 type VSCodeOptions struct {
 	Open     string         // A folder or a .code-workspace file. By default the world's workspace.
 	Settings map[string]any // The user's.
+	Package  string         // A VSIX, in place of one that is packed now. The first window of a run decides for all.
 	Distrust bool           // Leave Workspace Trust on. The window is then returned before the extension runs.
 }
 
@@ -51,13 +52,17 @@ var installation struct {
 	err error
 }
 
-// installExtension packs the VSIX as `make vsix` does, and installs it for all tests.
-func (w *World) installExtension() {
-	node, vsix := Need(w.T, "node"), filepath.Join(scratch, "threadls.vsix")
+// installExtension installs a VSIX for all tests. If none is given, it packs one as `make vsix` does.
+func (w *World) installExtension(given string) {
+	node, vsix := Need(w.T, "node"), cmp.Or(given, filepath.Join(scratch, "threadls.vsix"))
 	installation.Do(func() {
 		pack := exec.Command(node, "scripts/package.ts", vsix)
 		pack.Dir = extensionSource()
-		for _, cmd := range []*exec.Cmd{pack, w.codeServer("--install-extension", vsix)} {
+		steps := []*exec.Cmd{pack, w.codeServer("--install-extension", vsix)}
+		if given != "" {
+			steps = steps[1:]
+		}
+		for _, cmd := range steps {
 			if out, err := cmd.CombinedOutput(); err != nil {
 				installation.err = fmt.Errorf("%s: %w\n%s", cmd, err, out)
 				return
@@ -79,7 +84,7 @@ func (w *World) VSCode(options VSCodeOptions) *VSCode {
 			Unavailable(w.T, path+" is missing; `make tools` installs it")
 		}
 	}
-	w.installExtension()
+	w.installExtension(options.Package)
 	settings := map[string]any{
 		"workbench.startupEditor": "none", "workbench.tips.enabled": false, "workbench.secondarySideBar.defaultVisibility": "hidden",
 		"workbench.colorTheme": "Dark Modern", "workbench.reduceMotion": "on", "editor.minimap.enabled": false, "editor.cursorBlinking": "solid",

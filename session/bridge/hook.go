@@ -20,6 +20,7 @@ import (
 	"github.com/threadls/threadls/internal/process"
 	"github.com/threadls/threadls/internal/role"
 	"github.com/threadls/threadls/internal/rpc"
+	"github.com/threadls/threadls/internal/self"
 	"github.com/threadls/threadls/internal/socket"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/session/internal/agents"
@@ -161,7 +162,7 @@ func (h *hook) dial(ctx context.Context) (*net.UnixConn, error) {
 		} else if spawned || h.signal.Kind == agent.Left {
 			return nil, err
 		}
-		program, err := os.Executable()
+		program, err := self.Find(h.store, h.env)
 		if spawned = true; err == nil {
 			err = socket.Spawn(ctx, program, h.store, h.env)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/safefile"
+	"github.com/threadls/threadls/internal/self"
 	"github.com/threadls/threadls/session/internal/agent"
 )
 
@@ -38,16 +39,16 @@ func (s *Service) saveRecord(r record) error {
 }
 
 // link is where [agent.HookScript] looks for threadls first.
-func (s *Service) link() string { return filepath.Join(s.manager.Dir, "bin", "threadls") }
+func (s *Service) link() string { return self.Link(s.manager.Dir) }
 
 // Link has the hooks run a program from now on. If that fails, they look on PATH, as they always do on Windows.
 func (s *Service) Link(program string) {
-	if !filepath.IsAbs(program) || runtime.GOOS == "windows" {
+	program = self.Lasting(program) // It may have been run by way of the link.
+	if program == "" || runtime.GOOS == "windows" {
 		return
 	}
 	link := s.link()
-	program, err := filepath.EvalSymlinks(program) // It may have been run by way of the link.
-	if present, _ := os.Readlink(link); err != nil || present == program || program == link || safefile.Mkdir(filepath.Dir(link)) != nil {
+	if present, _ := os.Readlink(link); present == program || program == link || safefile.Mkdir(filepath.Dir(link)) != nil {
 		return
 	}
 	if fresh := link + "-" + rand.Text(); os.Symlink(program, fresh) == nil && os.Rename(fresh, link) != nil {

@@ -1,8 +1,9 @@
-// Packs a VSIX with the server inside: node scripts/package.ts [OUTPUT]
-// It is for the platform that GOOS and GOARCH name, by default this one.
+// Packs a VSIX with the server inside: node scripts/package.ts [OUTPUT [SERVER]]
+// It is for the platform that GOOS and GOARCH name, by default this one. SERVER is a binary for that, to save building one.
 
 import { execFileSync } from 'node:child_process';
-import { copyFile, rm } from 'node:fs/promises';
+import { copyFile, cp, rm } from 'node:fs/promises';
+import { basename } from 'node:path';
 import { createVSIX } from '@vscode/vsce';
 import './build.ts';
 
@@ -16,7 +17,12 @@ const target = go('env', 'GOOS', 'GOARCH')
   .replace('amd64', 'x64');
 
 await rm('bin', { recursive: true, force: true });
-go('build', '-trimpath', '-ldflags=-s -w', '-o', 'editors/vscode/bin/', './cmd/threadls');
+const server = process.argv[3];
+if (server) {
+  await cp(server, `bin/${basename(server)}`);
+} else {
+  go('build', '-trimpath', '-ldflags=-s -w', '-o', 'editors/vscode/bin/', './cmd/threadls');
+}
 await copyFile('../../LICENSE', 'LICENSE');
 await createVSIX({
   target,

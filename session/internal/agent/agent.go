@@ -149,6 +149,7 @@ type Launch struct {
 	Wrapper     []string
 	Cwd         string
 	Env         environ.Env
+	Store       string   // The folder of threadls's store.
 	Owner       string   // See [proc.Spec].
 	Servers     []Server // Of MCP, sorted by name.
 	Trusted     bool     // The agent may load the project's own settings.

@@ -75,7 +75,7 @@ func (s Setup) Launch(name string) (agent.Driver, agent.Launch, error) {
 		entry.Command = []string{entry.Protocol}
 	}
 	launch := agent.Launch{
-		Config: entry, Wrapper: s.Config.Wrapper, Cwd: s.Project.Dir, Env: s.programEnv(), Owner: s.loader.Owner,
+		Store: s.loader.Store, Config: entry, Wrapper: s.Config.Wrapper, Cwd: s.Project.Dir, Env: s.programEnv(), Owner: s.loader.Owner,
 		Trusted: s.Trusted, ProjectDirs: append(s.Project.Folders(), s.Project.Key),
 	}
 	if _, isProgram := s.loader.Drivers[entry.Protocol].(agent.Family); !isProgram && traits.InstallHint == "" {

@@ -12,6 +12,7 @@ import (
 	"github.com/threadls/threadls/internal/config"
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/self"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/session/internal/proc"
 	"github.com/threadls/threadls/session/wire"
@@ -45,8 +46,8 @@ func (s Setup) HookCommand(hook config.Hook) proc.Spec {
 // introduction returns the variables with which a program reaches its session.
 func (s Setup) introduction(extension string) map[string]string {
 	path := s.Env.Get("PATH")
-	if self, err := os.Executable(); err == nil { // An editor may have brought its own.
-		path += string(os.PathListSeparator) + filepath.Dir(self)
+	if program, err := self.Find(s.loader.Store, s.Env); err == nil { // An editor may have brought its own.
+		path += string(os.PathListSeparator) + filepath.Dir(program)
 	}
 	return map[string]string{"THREADLS_HOME": s.loader.Store, environ.Session: s.SessionID, environ.Extension: extension, "PATH": path}
 }
@@ -104,8 +105,8 @@ func (s Setup) servers() (list []agent.Server) {
 		c := all[name]
 		server := agent.Server{Name: name, Command: slices.Clone(c.Command), URL: c.URL, Headers: c.Headers, Timeout: cmp.Or(c.Timeout.Duration, 5*time.Minute)}
 		if isOwnServer(c) {
-			self, _ := os.Executable()
-			server.Command, server.Timeout = []string{self, "mcp"}, max(server.Timeout, s.Config.Delegation.Timeout.Duration+time.Minute)
+			program, _ := self.Find(s.loader.Store, s.Env)
+			server.Command, server.Timeout = []string{cmp.Or(program, self.Path()), "mcp"}, max(server.Timeout, s.Config.Delegation.Timeout.Duration+time.Minute)
 		}
 		if server.URL == "" {
 			server.Env = s.introduction(c.Extension)

@@ -61,7 +61,7 @@ func (Driver) Traits() agent.Traits {
 func (Driver) Open(ctx context.Context, launch agent.Launch, options agent.Options, host agent.Host) (agent.Agent, error) {
 	t := newThread(launch, options.Settings, host)
 	var err error
-	if t.hooks, err = serveHook(t.hook); err != nil {
+	if t.hooks, err = serveHook(launch, t.hook); err != nil {
 		return nil, err
 	}
 	if err := t.server.start(ctx, t.hooks.install(launch), t); err != nil {

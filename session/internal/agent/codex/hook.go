@@ -11,7 +11,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"runtime"
 	"slices"
 	"time"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/self"
 	"github.com/threadls/threadls/session/internal/agent"
 )
 
@@ -50,8 +50,8 @@ type hookServer struct {
 }
 
 // serveHook passes each call to decide, which returns the hook's output, or why the call must not run.
-func serveHook(decide func(context.Context, hookInput) (object, error)) (*hookServer, error) {
-	command, err := hookCommand()
+func serveHook(launch agent.Launch, decide func(context.Context, hookInput) (object, error)) (*hookServer, error) {
+	command, err := hookCommand(launch)
 	if err != nil {
 		return nil, err
 	}
@@ -80,19 +80,24 @@ func serveHook(decide func(context.Context, hookInput) (object, error)) (*hookSe
 	return &hookServer{"http://" + listener.Addr().String() + secret, command, server.Close}, nil
 }
 
-func hookCommand() (string, error) {
-	program, err := os.Executable()
-	if err == nil {
-		_, err = os.Stat(program)
-	}
+// hookCommand is fixed for as long as Codex runs. So it falls back on the store's link, should an upgrade remove the program.
+func hookCommand(launch agent.Launch) (string, error) {
+	program, err := self.Find(launch.Store, launch.Env)
 	if err != nil {
-		return "", fmt.Errorf("the daemon's own program has gone (%w); run `threadls daemon stop`", err)
+		return "", err
 	}
 	if runtime.GOOS == "windows" { // This means the same to PowerShell and to cmd.
 		return `cmd /c "` + program + `" daemon hook`, nil
 	}
-	program, err = syntax.Quote(program, syntax.LangPOSIX)
-	return program + " daemon hook", err
+	command := `exec /bin/sh -c 'for p; do [ -x "$p" ] && break; done; exec "$p" daemon hook' sh`
+	for _, path := range []string{program, self.Link(launch.Store)} {
+		word, err := syntax.Quote(path, syntax.LangPOSIX)
+		if err != nil {
+			return "", err
+		}
+		command += " " + word
+	}
+	return command, nil
 }
 
 // install returns a launch that has our hook.
