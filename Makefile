@@ -44,6 +44,7 @@ tools:
 
 lint: tools lint-lua lint-vscode lint-pi
 	.tools/bin/golangci-lint run
+	.tools/actionlint/bin/actionlint
 	go mod tidy -diff
 
 LUA = $(shell git ls-files --cached --others --exclude-standard '*.lua')
@@ -66,6 +67,11 @@ cross:
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go vet ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/threadls
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/threadls
+
+# Other platforms' builds, under qemu and Wine. PACKAGES narrows the tests.
+.PHONY: test-arm64 test-windows
+test-arm64 test-windows:
+	tools/emulate $(@:test-%=%) $(PACKAGES)
 
 BENCH = CGO_ENABLED=0 go test -tags agents -run '^$$' -timeout 60m ./internal/bench
 

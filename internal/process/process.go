@@ -24,9 +24,10 @@ func (id Identity) Lives() bool {
 // Info describes a live process.
 type Info struct {
 	Identity
-	Parent int
-	Name   string // The start of its program's name.
-	Tag    string // The [environ.AgentTag] with which it was started, if the system shows that.
+	Parent  int
+	Session int    // The id of the process that began its session. Windows has none.
+	Name    string // The start of its program's name.
+	Tag     string // The [environ.AgentTag] with which it was started, if the system shows that.
 }
 
 var (

@@ -37,7 +37,8 @@ func describe(info *unix.KinfoProc) (Info, error) {
 		return Info{}, errGone
 	}
 	argsAndEnvironment, _ := unix.SysctlRaw("kern.procargs2", int(p.P_pid))
-	return Info{Identity{int(p.P_pid), p.P_starttime.Nano()}, int(info.Eproc.Ppid), unix.ByteSliceToString(p.P_comm[:]), tagIn(argsAndEnvironment)}, nil
+	session, _ := unix.Getsid(int(p.P_pid))
+	return Info{Identity{int(p.P_pid), p.P_starttime.Nano()}, int(info.Eproc.Ppid), session, unix.ByteSliceToString(p.P_comm[:]), tagIn(argsAndEnvironment)}, nil
 }
 
 // Arguments returns a process's command line, as far as the system shows it.

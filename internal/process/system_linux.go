@@ -42,7 +42,7 @@ func Lookup(pid int) (Info, error) {
 	for pauses, rereads := 0, 0; ; {
 		environment, hidden := os.ReadFile(procPath(pid, "environ"))
 		s, err := readStat(pid)
-		info := Info{Identity{pid, s.number(startTime)}, int(s.number(parentID)), s.name, tagIn(environment)}
+		info := Info{Identity{pid, s.number(startTime)}, int(s.number(parentID)), int(s.number(sessionID)), s.name, tagIn(environment)}
 		// During an exec the environment reads as empty or cut short, and an orphan would lose its tag.
 		switch {
 		case err != nil:
@@ -69,6 +69,7 @@ type stat struct {
 // The numbers of its fields, as in proc_pid_stat(5).
 const (
 	parentID     = 4
+	sessionID    = 6
 	startTime    = 22
 	memorySize   = 23
 	codeStart    = 26 // The last thing that an exec sets.
@@ -95,8 +96,11 @@ func (s stat) number(field int) (n int64) {
 
 // showsLayout is false where Linux is emulated, and leaves those fields zero.
 var showsLayout = sync.OnceValue(func() bool {
-	own, _ := readStat(os.Getpid())
-	return own.number(codeStart) != 0 && own.number(environEnd) != 0
+	shows := func(pid int) bool {
+		s, _ := readStat(pid)
+		return s.number(codeStart) != 0 && s.number(environEnd) != 0
+	}
+	return shows(os.Getpid()) || shows(os.Getppid()) // qemu makes up only a process's own line.
 })
 
 // Arguments returns a process's command line, as far as the system shows it.

@@ -7,9 +7,12 @@ import (
 	"math"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strconv"
 	"strings"
 	"unicode/utf16"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/threadls/threadls/internal/jsonx"
 )
@@ -92,6 +95,13 @@ func ItemID(messageID string, index int) string { return messageID + ":" + strco
 // SessionFile returns where Claude Code keeps a session that began in cwd,
 // which must be free of links.
 func SessionFile(configDir, cwd, id string) string {
+	return filepath.Join(configDir, "projects", projectFolder(runtime.GOOS, cwd), id+".jsonl")
+}
+
+func projectFolder(system, cwd string) string {
+	if system == "darwin" { // Only there does Claude Code join a letter and its accent.
+		cwd = norm.NFC.String(cwd)
+	}
 	const longest = 200
 	var hash int32
 	var folder []byte
@@ -105,5 +115,5 @@ func SessionFile(configDir, cwd, id string) string {
 	if len(folder) > longest {
 		folder = strconv.AppendInt(append(folder[:longest], '-'), int64(math.Abs(float64(hash))), 36)
 	}
-	return filepath.Join(configDir, "projects", string(folder), id+".jsonl")
+	return string(folder)
 }

@@ -18,6 +18,14 @@ func TestSessionFile(t *testing.T) {
 	}
 }
 
+func TestAnAccentThatFinderWroteApartIsJoinedOnlyOnMacOS(t *testing.T) {
+	for system, want := range map[string]string{"darwin": "-caf-", "linux": "-cafe-", "windows": "-cafe-"} {
+		if got := projectFolder(system, "/cafe\u0301"); got != want {
+			t.Errorf("on %s the folder is %s, want %s", system, got, want)
+		}
+	}
+}
+
 func TestWithoutPasteMarkup(t *testing.T) {
 	for prompt, want := range map[string]string{
 		"\n\n<pasted_content id=\"02a9\">\none\ntwo\n</pasted_content id=\"02a9\">\n":             "one\ntwo",

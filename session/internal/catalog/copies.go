@@ -114,7 +114,7 @@ func (c *Catalog) keepCopy(path string, packer *zstd.Encoder) error {
 		return nil
 	} else if err == nil && hasMore(target, have.ModTime(), path) {
 		tag := crc32.ChecksumIEEE(fmt.Append(nil, path, have.ModTime().UnixNano()))
-		if err := os.Rename(target, rollout.Aside(target, fmt.Sprintf("%08x", tag))); err != nil {
+		if err := safefile.Rename(target, rollout.Aside(target, fmt.Sprintf("%08x", tag))); err != nil {
 			return err
 		}
 		c.touch(target)

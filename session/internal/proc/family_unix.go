@@ -21,10 +21,17 @@ type family struct {
 	// A child that cleared its environment is recognised by its parent, which
 	// may end before it. So members are remembered.
 	seen map[process.Identity]bool
+	// macOS hides the tag of its own programs, such as sh and sleep. An orphan is
+	// then known by its session, if a member began that. These are the members' ids.
+	leaders map[int]bool
 }
 
 func adopt(root *os.Process, tagPrefix string) *family {
-	return &family{root: root, tag: tagPrefix, seen: map[process.Identity]bool{}}
+	f := &family{root: root, tag: tagPrefix, seen: map[process.Identity]bool{}, leaders: map[int]bool{}}
+	if root != nil {
+		f.leaders[root.Pid] = true
+	}
+	return f
 }
 
 // members returns the ids of the family's live processes.
@@ -37,8 +44,8 @@ func (f *family) members() (pids []int) {
 		grown = false
 		for _, p := range all {
 			// A daemon that an agent started has no tag, but may still be its child.
-			if p.PID != os.Getpid() && !member[p.PID] && (strings.HasPrefix(p.Tag, f.tag) || f.seen[p.Identity] || member[p.Parent]) {
-				member[p.PID], f.seen[p.Identity], grown = true, true, true
+			if p.PID != os.Getpid() && !member[p.PID] && (strings.HasPrefix(p.Tag, f.tag) || f.seen[p.Identity] || member[p.Parent] || f.leaders[p.Session]) {
+				member[p.PID], f.seen[p.Identity], f.leaders[p.PID], grown = true, true, true, true
 				pids = append(pids, p.PID)
 			}
 		}
@@ -46,9 +53,12 @@ func (f *family) members() (pids []int) {
 	return pids
 }
 
+// remember notes the members while their parents live.
+func (f *family) remember() { f.members() }
+
 // terminate asks the root to end. If it is a wrapper, the agent shares its process group.
 func (f *family) terminate() {
-	f.members()
+	f.remember()
 	if f.root.Signal(syscall.Signal(0)) == nil {
 		_ = syscall.Kill(-f.root.Pid, syscall.SIGTERM)
 	}

@@ -31,6 +31,8 @@ func adopt(root *os.Process, _ string) *family {
 	return &family{root, job}
 }
 
+func (f *family) remember() {}
+
 func (f *family) terminate() { _ = f.root.Kill() }
 
 func (f *family) kill() {

@@ -64,12 +64,12 @@ func start(spec Spec, merged bool) (*Process, error) {
 	if _, err := os.Stat(spec.Dir); errors.Is(err, fs.ErrNotExist) && spec.Dir != "" { // The system would blame the program.
 		return nil, fmt.Errorf("the folder %s does not exist", spec.Dir)
 	}
-	path, err := spec.Env.LookPath(spec.Dir, spec.Argv[0])
+	argv, err := spec.Env.Command(spec.Dir, spec.Argv)
 	if err != nil {
 		return nil, err
 	}
 	tag := spec.Owner + "/" + uuid.NewString()
-	p := &Process{cmd: exec.Command(path, spec.Argv[1:]...), exited: make(chan struct{})}
+	p := &Process{cmd: exec.Command(argv[0], argv[1:]...), exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env = spec.Dir, spec.Env.Without(environ.Servers).With("PWD", spec.Dir).With(environ.AgentTag, tag)
 	p.cmd.Stderr, p.cmd.SysProcAttr = &p.stderr, attributes()
 	p.cmd.WaitDelay = 100 * time.Millisecond // A child may hold stderr open.
@@ -153,6 +153,17 @@ func (p *Process) Read(handle func(line []byte)) (cause error) {
 
 // Send writes v as a line. It never blocks, so it may be called with locks held.
 func (p *Process) Send(v any) { p.outbox.add(append(jsonx.MustMarshal(v), '\n')) }
+
+// Finish is [Process.Stop] for a program that leaves at the end of its input, and may still be saving its state.
+func (p *Process) Finish() {
+	p.family.remember()
+	_ = p.stdin.Close()
+	select {
+	case <-p.exited:
+	case <-time.After(grace):
+		p.Stop()
+	}
+}
 
 // Stop ends the process and all that it started, and waits for that.
 func (p *Process) Stop() {

@@ -89,3 +89,9 @@ func copyFile(target *os.Root, from, to string, e fs.DirEntry) error {
 	_, err = io.Copy(f, source)
 	return errors.Join(err, f.Close())
 }
+
+// IsDistrusted reports whether git refuses a folder's repository because another user owns it.
+func IsDistrusted(dir string, env environ.Env) bool {
+	_, err := git(dir, env.With("LC_ALL", "C"), "rev-parse", "--git-dir")
+	return err != nil && strings.Contains(err.Error(), "safe.directory")
+}

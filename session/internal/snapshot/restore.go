@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+
+	"github.com/threadls/threadls/internal/safefile"
 )
 
 // A Restore makes a folder that is like one tree like another.
@@ -151,7 +153,7 @@ func (r Restore) write(root *os.Root, c Change, content []byte, temporary string
 		err = r.check(c.Path, c.From)
 	}
 	if err == nil {
-		err = root.Rename(temporary, c.Path)
+		err = safefile.WhenFree(func() error { return root.Rename(temporary, c.Path) })
 	}
 	if err != nil {
 		_ = root.Remove(temporary)

@@ -171,7 +171,7 @@ func (v *Vault) writeFile(path string, data []byte) error {
 	}
 	_, err = f.Write(data)
 	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
+		err = safefile.Rename(f.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(f.Name())
@@ -198,13 +198,18 @@ func (v *Vault) Sync() error {
 		} else if err != nil {
 			return err
 		}
-		if err := errors.Join(f.Sync(), f.Close()); err != nil {
+		if err := errors.Join(flush(f), f.Close()); err != nil {
 			return err
 		}
 		dirs[filepath.Dir(path)], dirs[filepath.Dir(filepath.Dir(path))] = true, true
 	}
 	for dir := range dirs {
-		safefile.SyncDir(dir)
+		if f, err := os.Open(dir); err == nil {
+			_ = errors.Join(flush(f), f.Close()) // Not every system can.
+		}
+	}
+	if len(dirs) > 0 {
+		safefile.SyncDir(v.dir) // On macOS, this makes all that was flushed durable.
 	}
 	v.unsynced = nil
 	return nil

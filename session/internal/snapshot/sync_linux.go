@@ -6,6 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+func flush(f *os.File) error { return f.Sync() }
+
 // syncFileSystem reports whether all on a folder's file system is now on disk.
 func syncFileSystem(dir string) bool {
 	f, err := os.Open(dir)

@@ -51,7 +51,7 @@ func (l *Log) Keep() error {
 	}
 	l.Rest()
 	safefile.SyncDir(l.dir)
-	if err := os.Rename(l.dir, l.home); err != nil {
+	if err := safefile.Rename(l.dir, l.home); err != nil {
 		return err
 	}
 	l.dir = l.home

@@ -84,7 +84,7 @@ func (s *Store) Delete(id string) error {
 		return err
 	}
 	// A full disk may refuse the rename, and is just when deleting must work.
-	if doomed := filepath.Join(s.scratch, id); safefile.Mkdir(s.scratch) == nil && os.Rename(dir, doomed) == nil {
+	if doomed := filepath.Join(s.scratch, id); safefile.Mkdir(s.scratch) == nil && safefile.Rename(dir, doomed) == nil {
 		dir = doomed
 	}
 	if err := os.RemoveAll(dir); !errors.Is(err, fs.ErrNotExist) {

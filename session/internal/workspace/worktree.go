@@ -37,6 +37,9 @@ func (f Folder) MakeWorktree(seed *Seed) (created transcript.WorktreeCreated, cw
 	source := f.Project.Root
 	created.Origin, created.Path = source, filepath.Join(f.store, "worktrees", text.Tail(f.SessionID, 12), filepath.Base(source))
 	if f.Project.Worktrees == nil {
+		if project.IsDistrusted(f.Dir(), f.Env) {
+			return created, "", fault.New(fault.Unsupported, "git refuses the repository of %s, which belongs to another user; if you trust it, add it to git's safe.directory", f.Dir())
+		}
 		return created, "", fault.New(fault.Unsupported, "%s is not in a git repository, so it can have no worktree", f.Dir())
 	}
 	if !project.HasCommit(source, "HEAD", f.Env) {
@@ -143,7 +146,7 @@ func mirror(v *snapshot.Vault, dir string, want snapshot.ID) error {
 // RemoveWorktree leaves a worktree whole or not at all, even if it is cut off.
 func (f Folder) RemoveWorktree(path string) error {
 	doomed := path + ".discarded"
-	if err := errors.Join(os.RemoveAll(doomed), os.Rename(path, doomed)); err != nil && !project.IsGone(path) {
+	if err := errors.Join(os.RemoveAll(doomed), safefile.Rename(path, doomed)); err != nil && !project.IsGone(path) {
 		return err
 	}
 	_ = project.RemoveWorktree(f.Project.Key, path, f.Env) // The repository may be gone, and git prunes such entries by itself.

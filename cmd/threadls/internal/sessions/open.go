@@ -35,11 +35,11 @@ func OpenCommand() *cobra.Command {
 			}
 			before := released.Session
 			cli.NoteSession(before.ID)
-			path, err := options.Env.LookPath(before.Cwd, released.Command[0])
+			argv, err := options.Env.Command(before.Cwd, append(released.Command, released.HookArgs...))
 			if err != nil {
 				return err
 			}
-			program := exec.Command(path, append(released.Command[1:], released.HookArgs...)...)
+			program := exec.Command(argv[0], argv[1:]...)
 			program.Dir, program.Stdin, program.Stdout, program.Stderr = before.Cwd, os.Stdin, os.Stdout, os.Stderr
 			program.Env = options.Env.With(environ.Opened, before.ID)
 			signal.Notify(make(chan os.Signal, 1), os.Interrupt) // Ctrl-C is the program's to handle.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/threadls/threadls/internal/safefile"
 	"github.com/threadls/threadls/session/internal/agent/builtin/service"
 )
 
@@ -27,7 +28,7 @@ func store(root *os.Root, name, content string) error {
 		return err
 	}
 	if err = errors.Join(fill(f, content, old), f.Close()); err == nil {
-		err = root.Rename(temporary, name)
+		err = safefile.WhenFree(func() error { return root.Rename(temporary, name) })
 	}
 	if err != nil {
 		_ = root.Remove(temporary)

@@ -190,7 +190,14 @@ func (c *conversation) Configure(ctx context.Context, settings transcript.Settin
 func (c *conversation) Version() string { return c.version }
 
 func (c *conversation) Close() {
-	c.cli.process.Stop()
+	c.mu.Lock()
+	atRest := c.turn == nil && len(c.tasks) == 0
+	c.mu.Unlock()
+	if atRest {
+		c.cli.process.Finish() // It writes its last message to its file after it has sent it.
+	} else {
+		c.cli.process.Stop() // Without its input it would work on, and could ask nobody.
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	clear(c.calls)
