@@ -39,6 +39,12 @@ func (f *family) members() (pids []int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	all := process.All()
+	for _, p := range all {
+		isRoot := f.root != nil && p.PID == f.root.Pid && f.root.Signal(syscall.Signal(0)) == nil
+		if !isRoot && !f.seen[p.Identity] { // If a member had this id, it has been given to a stranger.
+			delete(f.leaders, p.PID)
+		}
+	}
 	member := map[int]bool{}
 	for grown := true; grown; {
 		grown = false

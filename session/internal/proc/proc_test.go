@@ -4,6 +4,7 @@ package proc
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -48,5 +49,22 @@ func TestAnAgentAtRestSavesItsStateBeforeItEnds(t *testing.T) {
 	}
 	if ended := finish(script(t, "exec sleep 600")); ended.Error() != "signal: terminated" {
 		t.Errorf("one that ignores its input ended with %v", ended)
+	}
+}
+
+func TestAStrangerThatHasBeenGivenAMembersIDIsLeftAlone(t *testing.T) {
+	stranger := exec.Command("sleep", "600")
+	stranger.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := stranger.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = stranger.Process.Kill()
+		_ = stranger.Wait()
+	})
+	f := adopt(nil, "no process has this tag")
+	f.leaders[stranger.Process.Pid] = true
+	if members := f.members(); len(members) > 0 {
+		t.Errorf("the family has %v", members)
 	}
 }
