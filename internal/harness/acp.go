@@ -27,6 +27,7 @@ type ACPClient struct {
 	SessionID string // The one that it has opened last.
 
 	world *World
+	pid   int
 	in    io.WriteCloser
 	gone  chan struct{}
 
@@ -71,6 +72,7 @@ func (w *World) ACPClient(args ...string) *ACPClient {
 	out, _ := cmd.StdoutPipe()
 	cmd.Stderr, cmd.Cancel = os.Stderr, c.in.Close
 	w.must(cmd.Start())
+	c.pid = cmd.Process.Pid
 	go func() {
 		defer close(c.gone)
 		c.read(out)
@@ -110,6 +112,12 @@ func (c *ACPClient) read(out io.Reader) {
 func (c *ACPClient) Quit() {
 	_ = c.in.Close()
 	c.world.Receive("threadls acp has left", c.gone)
+}
+
+// Kill is kill -9 of the editor, and of its `threadls acp`.
+func (c *ACPClient) Kill() {
+	c.world.killTree(c.pid)
+	c.world.Receive("the ACP client has ended", c.gone)
 }
 
 func (c *ACPClient) order(o Object) {
