@@ -209,7 +209,11 @@ func (r *Runner) complete(c *call, result transcript.ToolCompleted) {
 // filed takes a result from the file. That of a background task only says that it has begun.
 func (r *Runner) filed(result transcript.ToolCompleted) {
 	c := r.find(result.CallID)
-	if open := r.Journal.State.Call(result.CallID); c != nil && (open == nil || !open.Background || c.task == "" && result.ExitCode != nil) {
+	switch open := r.Journal.State.Call(result.CallID); {
+	case c == nil:
+	case result.Status == transcript.ToolInterrupted && r.activity.Joined && c.question != nil && r.isOpen(c.question):
+		c.result, c.resultAt = &result, time.Now() // The file words a No in the dialog so too. Word of a refusal may be on its way.
+	case open == nil || !open.Background || c.task == "" && result.ExitCode != nil:
 		r.complete(c, result)
 	}
 }
