@@ -98,36 +98,43 @@ func entries(path string, yield func(transcript.Entry, error) bool) {
 	}
 }
 
-// Line returns the record at a [Place]. That of a result stored in a file of
-// its own is the file's text, which is not JSON.
-func Line(path string, offset int64) ([]byte, error) {
+// Peek passes visit the record at a [Place], which is valid only during the call. That of a
+// result stored in a file of its own is the file's text, which is not JSON.
+func Peek(path string, offset int64, visit func(record []byte)) error {
 	if anyFormat(func(f *history.Format) bool { return f.IsPlainText != nil && f.IsPlainText(path) }) {
-		return source.ReadFile(path)
+		content, err := source.ReadFile(path)
+		if err == nil {
+			visit(content)
+		}
+		return err
 	}
 	l, err := openLog(path, nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer l.close()
-	var record []byte
+	found := false
 	_, err = l.Scan(offset, func(r source.Record) bool {
-		record = bytes.Clone(r.Value.Raw())
+		if found = r.Value.Exists(); found {
+			visit(r.Value.Raw())
+		}
 		return false
 	})
-	if err != nil || record != nil {
-		return record, err
+	if err != nil || found {
+		return err
 	}
 	f := l.file
 	if f == nil {
-		return nil, ErrRewritten
+		return ErrRewritten
 	}
 	// A message in an indented document spans lines.
 	if err := f.MoveTo(offset); err != nil {
-		return nil, err
+		return err
 	}
-	record, err = jsontext.NewDecoder(io.LimitReader(f, jsonx.MaxLine), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)).ReadValue()
+	record, err := jsontext.NewDecoder(io.LimitReader(f, jsonx.MaxLine), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)).ReadValue()
 	if err != nil {
-		return nil, fmt.Errorf("%s has no record at byte %d: %w", path, offset, err)
+		return fmt.Errorf("%s has no record at byte %d: %w", path, offset, err)
 	}
-	return record, nil
+	visit(record)
+	return nil
 }

@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"os"
@@ -119,7 +120,8 @@ func TestPlacesLeadToTheText(t *testing.T) {
 		for _, path := range []string{temp(t, content), temp(t, pack(t, content))} {
 			entries, _ := readAll(t, path)
 			i := slices.IndexFunc(entries, func(e rollout.Entry) bool { _, ok := e.Payload.(transcript.ToolCompleted); return ok })
-			line, err := rollout.Line(path, entries[i].Place.Offset)
+			var line []byte
+			err := rollout.Peek(path, entries[i].Place.Offset, func(record []byte) { line = bytes.Clone(record) })
 			check(t, err)
 			equal(t, "the record has the output", strings.Contains(string(line), "seeds"), true)
 		}

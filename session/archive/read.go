@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -148,7 +149,7 @@ func (s *Service) Search(ctx context.Context, caller session.Caller, search wire
 		}
 		page.Hits = append(page.Hits, wire.Hit{
 			SessionID: in.ID, Seq: e.Seq, Epoch: 1, Kind: wire.HitKind(text.Line(string(hit.Kind), 20)), Rewound: transcript.Conversation{Rewinds: in.Rewinds}.TakesBack(e.Seq),
-			Excerpt: query.Excerpt(index.Texts(e.Payload)), At: e.At.Truncate(time.Second), Title: in.Title, Agent: in.Agent, Cwd: in.Cwd, Archived: &in.Archived,
+			Excerpt: query.Excerpt(slices.Values(index.Texts(e.Payload))), At: e.At.Truncate(time.Second), Title: in.Title, Agent: in.Agent, Cwd: in.Cwd, Archived: &in.Archived,
 		})
 		if last.Key != in.Key {
 			last = postgres.Cursor{Position: in.Position()}

@@ -54,7 +54,7 @@ func (l *Library) Resolve(part string) (id string, err error) {
 	for s := range l.Roster.Newest {
 		ids = append(ids, s.ID)
 	}
-	for _, n := range l.Catalog.Natives() {
+	for _, n := range l.Catalog.Activities() {
 		ids = append(ids, n.ID)
 	}
 	switch matches := ident.Match(ids, part); len(matches) {

@@ -2,6 +2,7 @@ package library
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -41,9 +42,59 @@ func entryOf(file *catalog.Native) Entry {
 // Entries returns the sessions with the given ids, or with nil all, that pass a test, the most recently active first.
 // If most is not zero, it returns no more. The test may call the catalog, and nothing else of the store.
 func (l *Library) Entries(ids []string, most int, passes func(*roster.Summary) bool) (found []Entry, err error) {
-	if ids == nil {
-		found, err = l.allEntries(most, passes)
+	entries, err := l.entries(ids, most, passes)
+	for e := range entries {
+		if found = append(found, e); len(found) == most {
+			break
+		}
 	}
+	return found, err
+}
+
+// entries yields what [Library.Entries] returns, or more. It describes an agent's own session only when that is reached.
+func (l *Library) entries(ids []string, most int, passes func(*roster.Summary) bool) (iter.Seq[Entry], error) {
+	if ids != nil {
+		return slices.Values(l.named(ids, passes)), nil
+	}
+	files := l.Catalog.Activities() // In this order, one that is being adopted is in either or both.
+	if err := l.Scan(); err != nil {
+		return slices.Values([]Entry{}), err
+	}
+	var own []Entry
+	taken := map[string]bool{}
+	for s := range l.Roster.Newest {
+		if passes(s) {
+			taken[s.ID] = true
+			if own = append(own, Entry{Summary: *s}); len(own) == most {
+				break
+			}
+		}
+	}
+	slices.SortFunc(files, func(a, b catalog.Activity) int { return cmp.Or(cmp.Compare(b.At, a.At), cmp.Compare(b.ID, a.ID)) })
+	return func(yield func(Entry) bool) {
+		left := own
+		for _, file := range files {
+			found := l.named([]string{file.ID}, passes) // It may have been adopted by now.
+			if len(found) == 0 || taken[file.ID] {
+				continue
+			}
+			e := found[0]
+			e.UpdatedAt = file.At // Its place, and a cursor after it, must not change meanwhile.
+			for ; len(left) > 0 && roster.OlderFirst(&left[0].Summary, &e.Summary) > 0; left = left[1:] {
+				if !yield(left[0]) {
+					return
+				}
+			}
+			if !yield(e) {
+				return
+			}
+		}
+		slices.Values(left)(yield)
+	}, nil
+}
+
+// named returns the sessions with some ids that pass a test, the most recently active first.
+func (l *Library) named(ids []string, passes func(*roster.Summary) bool) (found []Entry) {
 	for _, id := range ids {
 		var e Entry
 		var known bool
@@ -57,32 +108,7 @@ func (l *Library) Entries(ids []string, most int, passes func(*roster.Summary) b
 		}
 	}
 	slices.SortFunc(found, func(a, b Entry) int { return roster.OlderFirst(&b.Summary, &a.Summary) })
-	if most > 0 && len(found) > most {
-		found = found[:most]
-	}
-	return found, err
-}
-
-func (l *Library) allEntries(most int, passes func(*roster.Summary) bool) (found []Entry, err error) {
-	files := l.Catalog.Natives() // In this order, one that is being adopted is in either or both.
-	if err := l.Scan(); err != nil {
-		return nil, err
-	}
-	for s := range l.Roster.Newest {
-		if passes(s) {
-			if found = append(found, Entry{Summary: *s}); len(found) == most {
-				break
-			}
-		}
-	}
-	for i := range files {
-		if _, adopted := l.Roster.Summary(files[i].ID); !adopted {
-			if e := entryOf(&files[i]); passes(&e.Summary) {
-				found = append(found, e)
-			}
-		}
-	}
-	return found, nil
+	return found
 }
 
 const positionTime = "20060102T150405.000"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"path/filepath"
 	"runtime"
 	"sync"
@@ -75,7 +76,7 @@ func (l *Library) Search(ctx context.Context, caller session.Caller, search wire
 		if search.SessionID != "" {
 			ids = []string{search.SessionID}
 		}
-		sessions, err := l.Entries(ids, 0, func(s *roster.Summary) bool {
+		sessions, err := l.entries(ids, 0, func(s *roster.Summary) bool {
 			return matches(s) && s.UpdatedAt >= search.Since.UnixMilli() && roster.OlderFirst(s, last) <= 0
 		})
 		if err == nil {
@@ -93,7 +94,7 @@ func (l *Library) Search(ctx context.Context, caller session.Caller, search wire
 // scope returns that of a search in one session or, with none, in those that match a filter.
 func (l *Library) scope(only string, matches func(*roster.Summary) bool) catalog.Scope {
 	return func(id string) (func(int64) bool, bool) {
-		found, _ := l.Entries([]string{id}, 0, matches) // It fails only when it lists them all.
+		found := l.named([]string{id}, matches)
 		if len(found) == 0 || only != "" && id != only {
 			return nil, false
 		}
@@ -101,13 +102,13 @@ func (l *Library) scope(only string, matches func(*roster.Summary) bool) catalog
 	}
 }
 
-func (l *Library) collect(search wire.Search, results *catalog.Results, sessions []Entry, after searchCursor, scope catalog.Scope) (wire.Hits, error) {
+func (l *Library) collect(search wire.Search, results *catalog.Results, sessions iter.Seq[Entry], after searchCursor, scope catalog.Scope) (wire.Hits, error) {
 	page := wire.Hits{Incomplete: results.Incomplete}
 	limit := cmp.Or(search.Limit, 20)
 	var last searchCursor
 	var excerpts []func() string
 	defer func() { fillExcerpts(page.Hits, excerpts) }()
-	for _, s := range sessions {
+	for s := range sessions {
 		at := searchCursor{position: position(&s.Summary)}
 		if at.position == after.position {
 			at = after

@@ -32,7 +32,7 @@ func (l *Library) Usage(ctx context.Context, caller session.Caller, asked wire.U
 		accounts, err := l.Catalog.Accounts(ctx)
 		return accounts, cmp.Or(ctx.Err(), fault.OfStore(err))
 	}, func(id string) string {
-		found, _ := l.Entries([]string{id}, 1, func(*roster.Summary) bool { return true }) // It fails only when it lists them all.
+		found := l.named([]string{id}, func(*roster.Summary) bool { return true })
 		if len(found) == 0 {
 			return ""
 		}

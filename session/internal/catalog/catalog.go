@@ -220,25 +220,42 @@ func (c *Catalog) Owner(nativeID string) string {
 	return c.owners[nativeID]
 }
 
-// Natives returns every session that only an agent's file holds, in no order.
-func (c *Catalog) Natives() []Native {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	natives := make([]Native, 0, len(c.holders))
-	for id := range c.holders {
-		if n, ok := c.native(id); ok {
-			natives = append(natives, n)
-		}
-	}
-	return natives
+// An Activity is when a session was last active, in milliseconds of Unix time.
+type Activity struct {
+	ID string
+	At int64
 }
 
-// Subagents counts those of [Catalog.Natives] that have a parent, by that parent.
+// Activities returns that of every session that only an agent's file holds, in no order.
+func (c *Catalog) Activities() []Activity {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	all := make([]Activity, 0, len(c.holders))
+	for id, holders := range c.holders {
+		if c.isNative(id) {
+			all = append(all, Activity{id, lastActive(holders[0], c.records[name{id, false}]).UnixMilli()})
+		}
+	}
+	return all
+}
+
+// lastActive goes by a file's record, which may be nil, unless the file has changed since.
+func lastActive(f *file, r *record) time.Time {
+	if r != nil && r.Indexed && r.Stamp == f.stamp {
+		return r.Header.UpdatedAt
+	}
+	return f.header.UpdatedAt
+}
+
+// Subagents counts the sessions that only an agent's file holds, by their parents.
 func (c *Catalog) Subagents() map[string]int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	counts := map[string]int{}
-	for id := range c.holders {
+	for id, holders := range c.holders {
+		if r := c.records[name{id, false}]; len(holders) == 0 || holders[0].header.ParentID == "" && (r == nil || r.Header.ParentID == "") {
+			continue
+		}
 		if n, ok := c.native(id); ok && n.ParentID != "" {
 			counts[n.ParentID]++
 		}
@@ -246,7 +263,7 @@ func (c *Catalog) Subagents() map[string]int {
 	return counts
 }
 
-// Lookup returns one of [Catalog.Natives].
+// Lookup returns a session that only an agent's file holds.
 func (c *Catalog) Lookup(id string) (Native, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -267,9 +284,7 @@ func (c *Catalog) native(id string) (Native, bool) {
 	n := Native{Header: f.header, Path: f.path, Kept: f.kept, Epoch: c.epoch(id)}
 	if r := c.records[name{id, false}]; r != nil && r.Indexed { // Reading it whole has told more.
 		n.Header, n.LastSeq, n.Totals, n.Context, n.Rewinds = r.Header, r.LastSeq, r.Totals, r.Context, r.Rewinds
-		if r.Stamp != f.stamp {
-			n.UpdatedAt = f.header.UpdatedAt
-		}
+		n.UpdatedAt = lastActive(f, r)
 	}
 	n.ParentID = c.parent(id, n.ParentID)
 	return n, true

@@ -40,7 +40,7 @@ func (c *Catalog) Doom(id string) {
 
 // Delete forgets a session for good, with the files that it was bound to and those of its
 // subagents. Nothing of them is left in the index or the kept copies; the agents' files stay.
-// Even if it fails, it returns those of [Catalog.Natives] that are no longer listed.
+// Even if it fails, it returns the agents' own sessions that are no longer listed.
 func (c *Catalog) Delete(id string) (gone []Native, err error) {
 	c.mu.Lock()
 	ids := c.family(id)

@@ -5,11 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"iter"
 	"maps"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/threadls/threadls/internal/jsonx/tape"
 	"github.com/threadls/threadls/rollout"
 	"github.com/threadls/threadls/session/internal/index"
 	"github.com/threadls/threadls/session/wire"
@@ -133,7 +135,7 @@ func (r *Results) In(id string, before int64, limit int, scope Scope) (hits []Hi
 	}
 	matches, err := r.search.In(r.ctx, record.Key, limit, func(seq int64) bool { return (before == 0 || seq < before) && !repeats[seq] })
 	for _, m := range matches {
-		hits = append(hits, Hit{m.Seq, m.At, m.Kind, func() string { return r.query.Excerpt(r.catalog.texts(record, m, r.hideSecrets)) }})
+		hits = append(hits, Hit{m.Seq, m.At, m.Kind, func() string { return r.excerpt(record, m) }})
 	}
 	return hits, err
 }
@@ -192,35 +194,42 @@ func (r *Results) repeats(fork *record, scope Scope) (map[int64]bool, error) {
 	return repeats, nil
 }
 
-// texts reads a match again, since the index holds no text.
-func (c *Catalog) texts(r *record, m index.Match, hideSecrets bool) []string {
+// excerpt reads a match again, since the index holds no text.
+func (r *Results) excerpt(in *record, m index.Match) (excerpt string) {
 	var entries func(func(transcript.Entry, error) bool)
-	if r.Name.Own {
-		entries = c.store.Entries(r.Name.ID, m.Seq-1)
-	} else if line, err := rollout.Line(cmp.Or(m.Place.Path, r.Path), m.Place.Offset); err == nil {
-		if hideSecrets {
-			line = redact.Copy(json.RawMessage(line))
-		}
-		texts := index.Strings(line)
-		if len(texts) == 0 || line[0] != '{' {
-			texts = []string{string(line)}
-		}
-		if hideSecrets { // Some were JSON within a string.
-			texts = redact.Copy(texts)
-		}
-		return texts
-	} else if conversation, err := rollout.Open(r.Path); err == nil { // The other file that it lay in has moved.
+	if in.Name.Own {
+		entries = r.catalog.store.Entries(in.Name.ID, m.Seq-1)
+	} else if rollout.Peek(cmp.Or(m.Place.Path, in.Path), m.Place.Offset, func(record []byte) { excerpt = r.query.Excerpt(r.texts(record)) }) == nil {
+		return excerpt
+	} else if conversation, err := rollout.Open(in.Path); err == nil { // The other file that it lay in has moved.
 		entries = conversation.Entries
 	} else {
-		return nil
+		return ""
 	}
 	for e, err := range entries {
 		if err == nil && e.Seq == m.Seq {
-			if hideSecrets {
+			if r.hideSecrets {
 				e = redact.Copy(e)
 			}
-			return index.Texts(e.Payload)
+			return r.query.Excerpt(slices.Values(index.Texts(e.Payload)))
 		}
 	}
-	return nil
+	return ""
+}
+
+// texts returns those of a record in an agent's file.
+func (r *Results) texts(record []byte) iter.Seq[string] {
+	if r.hideSecrets {
+		record = redact.Copy(json.RawMessage(record))
+	}
+	var texts iter.Seq[string]
+	if object := tape.Parse(record); object.IsObject() {
+		texts = index.Strings(object)
+	} else {
+		texts = slices.Values([]string{string(record)})
+	}
+	if r.hideSecrets { // Some were JSON within a string.
+		return slices.Values(redact.Copy(slices.Collect(texts)))
+	}
+	return texts
 }

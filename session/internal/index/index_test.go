@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/threadls/threadls/internal/fuzzseed"
+	"github.com/threadls/threadls/internal/jsonx/tape"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/transcript"
 )
@@ -215,7 +216,7 @@ func testTidying(t *testing.T, text string) {
 func TestAnExcerptShowsTheMatchOnOneLine(t *testing.T) {
 	q, _ := ParseQuery("needle")
 	record := `{"cwd": "/needle", "needle": 1, "arguments": "{\"cmd\": \"first line\\n` + strings.Repeat("hay ", 30) + `a Needle\\u001b[2J\\nnext\"}"}`
-	if got, want := q.Excerpt(Strings([]byte(record))), "…"+strings.Repeat("hay ", 11)+"a Needle␛[2J next"; got != want {
+	if got, want := q.Excerpt(Strings(tape.Parse([]byte(record)))), "…"+strings.Repeat("hay ", 11)+"a Needle␛[2J next"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -230,7 +231,7 @@ func TestAnExcerptShowsTheMostTerms(t *testing.T) {
 		"late entry":              "refused entry hay",
 	} {
 		q, _ := ParseQuery(typed)
-		if got := q.Excerpt(texts); !strings.HasPrefix(got, want) {
+		if got := q.Excerpt(slices.Values(texts)); !strings.HasPrefix(got, want) {
 			t.Errorf("%s gives %q, want it to begin %q", typed, got, want)
 		}
 	}
@@ -293,7 +294,7 @@ func FuzzAQueryIsOnlyWords(f *testing.F) {
 				t.Errorf("%q becomes %v", typed, q)
 			}
 		}
-		excerpt := q.Excerpt([]string{"unrelated", typed})
+		excerpt := q.Excerpt(slices.Values([]string{"unrelated", typed}))
 		if excerpt == "" || text.Printable(excerpt) != excerpt || strings.Contains(excerpt, "\n") || utf8.RuneCountInString(excerpt) > excerptLength {
 			t.Errorf("the excerpt of %q is %q", typed, excerpt)
 		}

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"unicode"
@@ -48,11 +49,11 @@ func ParseQuery(typed string) (q Query, err error) {
 const excerptLength, excerptLead = 160, 50
 
 // Excerpt returns one line around the first place in the texts that shows the most terms of q.
-func (q Query) Excerpt(texts []string) string {
+func (q Query) Excerpt(texts iter.Seq[string]) string {
 	var s string
 	at, most := 0, 0
-	for _, candidate := range texts {
-		if start, terms := q.densest(candidate); terms > most {
+	for candidate := range texts {
+		if start, terms := q.densest(candidate); terms > most || s == "" {
 			s, at, most = candidate, start, terms
 		}
 		if most == len(q) {
@@ -60,7 +61,7 @@ func (q Query) Excerpt(texts []string) string {
 		}
 	}
 	if most == 0 {
-		return text.Line(strings.Join(texts[:min(1, len(texts))], ""), excerptLength)
+		return text.Line(s, excerptLength)
 	}
 	lead := text.Tail(s[strings.LastIndexByte(s[:at], '\n')+1:at], excerptLead)
 	if len(lead) >= excerptLead-3 {

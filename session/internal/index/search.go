@@ -155,7 +155,7 @@ func (s *Search) In(ctx context.Context, key int64, limit int, wanted func(seq i
 		}
 		var at int64
 		var kind int
-		if err := shard.placing.QueryRowContext(ctx, id).Scan(&at, &m.Place.Offset, &m.Place.Path, &kind); err != nil && !errors.Is(err, sql.ErrNoRows) {
+		if err := shard.placing.QueryRow(id).Scan(&at, &m.Place.Offset, &m.Place.Path, &kind); err != nil && !errors.Is(err, sql.ErrNoRows) {
 			return nil, err
 		} else if m.At, m.Kind = time.Unix(at, 0).UTC(), kindOf(kind); err == nil && s.since <= at && at < s.until {
 			matches = append(matches, m)

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -23,7 +24,7 @@ func Texts(p transcript.Payload) []string {
 	case transcript.ThinkingCompleted:
 		return []string{p.Text}
 	case transcript.ToolStarted:
-		texts := Strings(p.Input)
+		texts := slices.Collect(Strings(tape.Parse(p.Input)))
 		if p.Name == "exec" { // A script of Codex's has commands and patches in its strings, where a word may follow an escape.
 			for i, script := range texts {
 				texts[i] = unescaped.Replace(script)
@@ -62,27 +63,28 @@ func withAttached(attachments []transcript.Attachment, texts ...string) []string
 // bookkeeping are the members of agents' records that hold nothing that was said.
 var bookkeeping = []string{"type", "role", "cwd", "workdir", "gitBranch", "model", "signature", "encrypted_content", "stop_reason", "userType"}
 
-// Strings returns the string values in a JSON text. A string that is itself a
-// JSON object gives its own strings.
-func Strings(data []byte) []string { return appendStrings(nil, tape.Parse(data)) }
+// Strings yields the string values in a JSON value, and decodes each only then. A string
+// that is itself a JSON object gives its own strings.
+func Strings(v tape.Value) iter.Seq[string] {
+	return func(yield func(string) bool) { yieldStrings(v, yield) }
+}
 
-func appendStrings(values []string, v tape.Value) []string {
+func yieldStrings(v tape.Value, yield func(string) bool) bool {
 	for name, member := range v.Members() {
-		if !member.IsString() || !slices.Contains(bookkeeping, name) {
-			values = appendStrings(values, member)
+		if (!member.IsString() || !slices.Contains(bookkeeping, name)) && !yieldStrings(member, yield) {
+			return false
 		}
 	}
 	for item := range v.Items() {
-		values = appendStrings(values, item)
+		if !yieldStrings(item, yield) {
+			return false
+		}
 	}
 	s := v.Str()
 	if strings.HasPrefix(s, `{"`) {
 		if inner, n := new(tape.Parser).Prefix([]byte(s)); n == len(s) {
-			return appendStrings(values, inner)
+			return yieldStrings(inner, yield)
 		}
 	}
-	if s != "" {
-		values = append(values, s)
-	}
-	return values
+	return s == "" || yield(s)
 }
