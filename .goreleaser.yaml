@@ -1,4 +1,4 @@
-# tools/dist runs this. It sets the variables, and first writes the completions and manual pages into .dist.
+# tools/dist runs this. It sets the variables, and first writes the completions, manual pages and licences into .dist.
 version: 2
 project_name: threadls
 dist: .dist/out
@@ -22,6 +22,7 @@ archives:
       - README.md
       - CHANGELOG.md
       - LICENSE
+      - { src: .dist/THIRD-PARTY.txt, strip_parent: true }
       - docs
       - lua
       - plugin
@@ -45,6 +46,7 @@ nfpms:
       - { src: .dist/completions/threadls.fish, dst: /usr/share/fish/vendor_completions.d/threadls.fish }
       - { src: .dist/man/*, dst: /usr/share/man/man1/ }
       - { src: LICENSE, dst: /usr/share/doc/threadls/copyright }
+      - { src: .dist/THIRD-PARTY.txt, dst: /usr/share/doc/threadls/THIRD-PARTY.txt }
       - { src: docs, dst: /usr/share/doc/threadls/docs, type: tree }
       - { src: README.md, dst: /usr/share/doc/threadls/README.md }
 
@@ -62,7 +64,7 @@ brews:
       zsh_completion.install "completions/threadls.zsh" => "_threadls"
       fish_completion.install "completions/threadls.fish"
       man1.install Dir["man/*"]
-      doc.install "README.md", "docs"
+      doc.install "README.md", "THIRD-PARTY.txt", "docs"
     test: |
       assert_match version.to_s, shell_output("#{bin}/threadls --version")
 

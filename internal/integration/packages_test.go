@@ -170,6 +170,7 @@ func TestInstallingTheDebAndUpgrading(t *testing.T) {
 	threadls := usr + "/bin/threadls"
 	firstTurn(w, threadls)
 
+	contains(t, "the licences", w.Read(usr+"/share/doc/threadls/THIRD-PARTY.txt"), "github.com/spf13/cobra", "Apache License", "modernc.org/sqlite")
 	pages, _ := filepath.Glob(usr + "/share/man/man1/*")
 	equal(t, "the formatter's warnings", w.Run(w.Command("man", append([]string{"--warnings", "--local-file"}, pages...)...)).Stderr, "")
 	contains(t, "the main page", succeed(w, "man", "-M", usr+"/share/man", "threadls"), "COMMANDS", "threadls-rewind(1)")

@@ -5,7 +5,7 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 
 const [version, folder, ...binaries] = process.argv.slice(2);
 const root = join(import.meta.dirname, '..', '..');
@@ -15,7 +15,7 @@ function pack(manifest, programPath, program, documents) {
   try {
     cpSync(program, join(stage, programPath));
     chmodSync(join(stage, programPath), 0o755);
-    for (const name of documents) cpSync(join(root, name), join(stage, name));
+    for (const name of documents) cpSync(join(root, name), join(stage, basename(name)));
     writeFileSync(join(stage, 'package.json'), JSON.stringify({ ...manifest, version, license: 'MIT' }, null, 2));
     execFileSync('npm', ['pack', '--offline', '--loglevel=error', '--pack-destination', resolve(folder)], {
       cwd: stage,
@@ -37,7 +37,7 @@ for (const argument of binaries) {
     { name, description: `The threadls binary for ${os} on ${cpu}`, os: [os], cpu: [cpu], preferUnplugged: true },
     os === 'win32' ? 'bin/threadls.exe' : 'bin/threadls',
     binary,
-    ['LICENSE'],
+    ['LICENSE', '.dist/THIRD-PARTY.txt'],
   );
 }
 pack(

@@ -23,6 +23,7 @@ if (server) {
 } else {
   go('build', '-trimpath', '-ldflags=-s -w', '-o', 'editors/vscode/bin/', './cmd/threadls');
 }
+execFileSync(process.execPath, ['../../tools/notices.mjs', 'dist/THIRD-PARTY-SERVER.txt']);
 await copyFile('../../LICENSE', 'LICENSE');
 await createVSIX({
   target,
