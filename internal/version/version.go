@@ -7,7 +7,7 @@ import "golang.org/x/mod/semver"
 const Name = "threadls"
 
 // Current is the semantic version of this build. The linker may set it.
-var Current = "0.1.0"
+var Current = "0.2.0"
 
 // OlderThan reports whether this build is an earlier release than other.
 func OlderThan(other string) bool {
