@@ -96,10 +96,8 @@ func askToConnect(c wire.Connecting) (trust bool, err error) {
 	if err != nil || c.Question == "" {
 		return false, err
 	}
-	answer, err := cli.Ask(wrapped("", withTildes(c.Question)+" [y/N]") + " ")
-	if errors.Is(err, cli.ErrNoTerminal) { // The outcome says what is left to do.
-		return false, nil
-	}
+	// No answer is a no, and the outcome then says what is left to do.
+	answer, _ := cli.Ask(wrapped("", withTildes(c.Question)+" [y/N]") + " ")
 	return cli.IsYes(answer), nil
 }
 
