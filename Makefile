@@ -28,13 +28,23 @@ test-packages: tools
 # -race also turns on checks of unsafe pointers. SQLite, being translated C, spends most of its time in them.
 RACE = -race -gcflags=modernc.org/...=-d=checkptr=0
 
+# The property tests of these would compute for minutes under the race detector. The stories run the same code under it.
+SEQUENTIAL = ./session/internal/weave ./session/internal/policy
+
+# The linter has run vet.
+TEST = go test -vet=off -tags agents -count=1 -timeout 40m
+
+# The settings of a packaged build. What else uses them finds most of its packages compiled.
+PLAIN = CGO_ENABLED=0 GOFLAGS=-trimpath
+
 # Tests often wait for their programs, so one more runs than there are cores.
 PARALLEL = -parallel $$(($$(nproc) + 1))
 
 # Every check. `go test ./...` is the quick part, which needs only Go and git.
 test: tools
 	$(MAKE) --no-print-directory -j2 lint cross test-vscode
-	go test $(RACE) $(PARALLEL) -tags agents -count=1 -timeout 40m ./...
+	$(PLAIN) $(TEST) $(SEQUENTIAL)
+	$(TEST) $(RACE) $(PARALLEL) $$(go list -tags agents ./... | grep -vFx "$$(go list $(SEQUENTIAL))")
 
 test-vscode: tools
 	$(NPM) test
@@ -43,7 +53,7 @@ tools:
 	@tools/install
 
 lint: tools lint-lua lint-vscode lint-pi
-	.tools/bin/golangci-lint run
+	$(PLAIN) .tools/bin/golangci-lint run
 	.tools/actionlint/bin/actionlint
 	go mod tidy -diff
 
@@ -62,11 +72,13 @@ lint-vscode: tools
 lint-pi: tools
 	.tools/conda/bin/node editors/vscode/node_modules/typescript/bin/tsc -p session/internal/agent/pi
 
+# These builds are never run, so they are not optimised.
+cross: UNOPTIMISED = '-gcflags=all=-N -l -dwarf=false'
 cross:
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet ./...
-	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go vet ./...
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/threadls
-	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/threadls
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet $(UNOPTIMISED) ./...
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go vet $(UNOPTIMISED) ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build $(UNOPTIMISED) -ldflags=-w -o /dev/null ./cmd/threadls
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build $(UNOPTIMISED) -ldflags=-w -o /dev/null ./cmd/threadls
 
 # Other platforms' builds, under qemu and Wine. PACKAGES narrows the tests.
 .PHONY: test-arm64 test-windows

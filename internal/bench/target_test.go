@@ -11,7 +11,10 @@ import (
 	h "github.com/threadls/threadls/internal/harness"
 )
 
-func TestMain(m *testing.M) { h.Main(scored{m}) }
+func TestMain(m *testing.M) {
+	h.OnDisk = true
+	h.Main(scored{m})
+}
 
 // missed has a line for each target that a benchmark has missed. Benchmarks run one at a time.
 var missed []string

@@ -18,7 +18,6 @@ import (
 	"github.com/threadls/threadls/internal/environ"
 	"github.com/threadls/threadls/internal/harness/model"
 	"github.com/threadls/threadls/internal/socket"
-	"github.com/threadls/threadls/internal/testsuite"
 )
 
 // Patience is how long a test waits for something that is about to happen.
@@ -48,10 +47,13 @@ func NewWorld(t testing.TB) *World {
 	return newWorld(t, home)
 }
 
-// homes is the folder of all worlds. The quick suite keeps it in memory, where a sync costs nothing.
+// OnDisk keeps the worlds on a disk, for a soak or a benchmark. It must be set before the first.
+var OnDisk bool
+
+// homes is the folder of all worlds. It is in memory if it can be, where a sync costs nothing.
 var homes = sync.OnceValue(func() string {
 	dir := filepath.Join(scratch, "homes")
-	if testsuite.Full || os.Mkdir(dir, 0o700) != nil || mountMemory(dir, "2g") != nil {
+	if OnDisk || os.Mkdir(dir, 0o700) != nil || mountMemory(dir, "4g") != nil {
 		return scratch
 	}
 	return dir
@@ -72,6 +74,7 @@ func newWorld(t testing.TB, home string) *World {
 	w.Env = environ.Env{
 		"HOME=" + home, "TMPDIR=" + w.mkdir("tmp"), "PATH=" + w.mkdir("bin") + ":/usr/bin:/bin", "LANG=C.UTF-8", "TERM=xterm-256color",
 		"SHELL=/bin/bash", "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0 log_path=" + filepath.Join(home, "race"),
+		"NODE_COMPILE_CACHE=" + filepath.Join(scratch, "node-cache"), // Compiling is a fifth of the start of an agent in JavaScript.
 	}
 	// The system's folders may hold agents, which are not ours to run.
 	w.Configure(fmt.Sprintf("agents.codex.command = [%q]\nagents.claude.command = [%q]", home+"/bin/codex", home+"/bin/claude"))

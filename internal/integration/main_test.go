@@ -22,7 +22,11 @@ import (
 
 var seed = flag.Uint64("seed", 1, "decides the random steps of the crash test and of the tests against a model")
 
-var soak = flag.Bool("soak", false, "run the tests of crashes, load and limits at their full size")
+var soak = &harness.OnDisk
+
+func init() {
+	flag.BoolVar(soak, "soak", false, "run the tests of crashes, load and limits at their full size, and on a disk")
+}
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
