@@ -1,11 +1,14 @@
 package rollout_test
 
 import (
+	"database/sql"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -62,3 +65,62 @@ func FuzzAHistoryFileIsWellFormedHoweverItGrows(f *testing.F) {
 }
 
 func isPacked(content string) bool { return len(content) >= 4 && content[:4] == "\x28\xb5\x2f\xfd" }
+
+// A cell is one value in an agent's database.
+type cell struct {
+	path, update, content string
+	db                    *sql.DB
+}
+
+// cells returns those of the columns, each as table.column, that a database has.
+func cells(f *testing.F, path string, db *sql.DB, columns ...string) (found []cell) {
+	for _, name := range columns {
+		table, column, _ := strings.Cut(name, ".")
+		rows, err := db.Query(fmt.Sprintf("SELECT rowid, %s FROM %s WHERE %[1]s IS NOT NULL", column, table))
+		check(f, err)
+		for rows.Next() {
+			var row int
+			c := cell{path: path, db: db}
+			check(f, rows.Scan(&row, &c.content))
+			c.update = fmt.Sprintf("UPDATE %s SET %s = ? WHERE rowid = %d", table, column, row)
+			found = append(found, c)
+		}
+		check(f, rows.Err())
+	}
+	return found
+}
+
+func FuzzADatabaseIsWellFormedOrRefusedWhateverACellHolds(f *testing.F) {
+	dumped := func(name string) (string, *sql.DB) {
+		path := filepath.Join(f.TempDir(), name+".db")
+		return path, database(f, path, load(f, "testdata/stored/"+name+".sql"))
+	}
+	path, db := dumped("opencode1")
+	all := cells(f, path, db, "message.data", "part.data")
+	path, db = dumped("opencode2")
+	all = append(all, cells(f, path, db, "session_message.data")...)
+	path, db = cursorChat(f)
+	all = append(all, cells(f, path, db, "blobs.data", "meta.value")...)
+	path, db = cursorComposer(f)
+	all = append(all, cells(f, path, db, "cursorDiskKV.value", "ItemTable.value")...)
+	for i, c := range all {
+		if i%testsuite.Runs(16, 8) == 0 || strings.HasPrefix(c.update, "UPDATE blobs") || c.path == path {
+			f.Add(uint(i), c.content)
+		}
+	}
+	f.Fuzz(func(t *testing.T, number uint, content string) {
+		c := all[number%uint(len(all))]
+		execute(t, c.db, c.update, content)
+		defer execute(t, c.db, c.update, c.content)
+		sessions := []string{c.path}
+		if rollout.IsDatabase(c.path) {
+			listed, _ := rollout.Sessions(c.path)
+			sessions = slices.Sorted(maps.Keys(listed))
+		}
+		for _, session := range sessions {
+			if rollout.Read(session, new(rollout.Checkpoint), func(rollout.Entry) error { return nil }) == nil {
+				story(t, session)
+			}
+		}
+	})
+}

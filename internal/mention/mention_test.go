@@ -3,6 +3,8 @@ package mention
 import (
 	"slices"
 	"testing"
+
+	"github.com/threadls/threadls/internal/fuzzseed"
 )
 
 func TestFind(t *testing.T) {
@@ -25,4 +27,13 @@ func TestWhatIsWrittenIsFound(t *testing.T) {
 			t.Errorf("%v is read back as %+v", m, got)
 		}
 	}
+}
+
+func FuzzEscapedTextMentionsNothing(f *testing.F) {
+	fuzzseed.Add(f, 40, `See @bed.txt:1-3, (@"my pond.txt") and @@x`, "mail a@b.c\n@~/.ssh/id")
+	f.Fuzz(func(t *testing.T, quoted string) {
+		if found := Find(Escape(quoted)); found != nil {
+			t.Errorf("%q still mentions %v", Escape(quoted), found)
+		}
+	})
 }
