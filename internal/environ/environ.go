@@ -113,6 +113,7 @@ func (e Env) Expand(dir, path string) string {
 
 // LookPath finds a program as a shell in dir would, except that relative
 // entries of PATH are skipped: a cloned repository must not supply the agent.
+// On Windows, bash and sh are also looked for beside git, and are never WSL's.
 func (e Env) LookPath(dir, program string) (string, error) {
 	if filepath.Base(program) != program {
 		path, err := exec.LookPath(e.Expand(dir, program))
@@ -121,10 +122,11 @@ func (e Env) LookPath(dir, program string) (string, error) {
 		}
 		return path, nil
 	}
-	for _, entry := range filepath.SplitList(e.Get("PATH")) {
-		if !filepath.IsAbs(entry) {
-			continue
-		}
+	folders := slices.DeleteFunc(filepath.SplitList(e.Get("PATH")), func(entry string) bool { return !filepath.IsAbs(entry) })
+	if runtime.GOOS == "windows" {
+		folders = foldersOnWindows(program, folders, hasGit)
+	}
+	for _, entry := range folders {
 		if path, err := exec.LookPath(filepath.Join(entry, program)); err == nil {
 			return path, nil
 		}
