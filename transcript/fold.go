@@ -32,7 +32,8 @@ type Item struct {
 	ExitCode     *int         `json:"exitCode,omitempty"`
 	Diff         string       `json:"diff,omitempty"`
 
-	Signed *AnswerSigned `json:"-"` // In a hand-over, set on the first item of a signed answer.
+	Signed   *AnswerSigned `json:"-"` // In a hand-over, set on the first item of a signed answer.
+	Steering bool          `json:"-"` // In a hand-over, set on a message that the user added to a running turn.
 }
 
 // ItemType is the kind of an [Item].

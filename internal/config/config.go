@@ -125,7 +125,7 @@ func (c Config) Settings(agent string) transcript.Settings {
 // Handover returns how a conversation is given to the agent. The default budget
 // leaves a model of 200,000 tokens room to work before it must compact.
 func (a Agent) Handover() handover.Options {
-	return handover.Options{Budget: *cmp.Or(a.HistoryTokens, new(int64(120_000))), AsText: a.HistoryAsText != nil && *a.HistoryAsText}
+	return handover.Options{Budget: *cmp.Or(a.HistoryTokens, new(int64(120_000))), AsText: a.HistoryAsText != nil && *a.HistoryAsText, Signed: a.Protocol == "builtin"}
 }
 
 // overlay returns c with every value that top sets. Rules add up.

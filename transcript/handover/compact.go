@@ -27,8 +27,9 @@ type survey struct {
 	total       int64 // Tokens in all pieces.
 	pinned      int64 // Tokens in prompts and verdicts.
 	first, last mark
-	lastPrompt  int    // Its place.
-	tail        []mark // The latest pieces that fit the budget, in order.
+	lastPrompt  int      // Its place. Only steering follows it.
+	overflowed  []string // The turns that did not fit their model.
+	tail        []mark   // The latest pieces that fit the budget, in order.
 	tailTokens  int64
 }
 
@@ -44,6 +45,8 @@ func (c class) pinned() bool { return c == classPrompt || c == classVerdict }
 
 func (s *survey) clear() { *s = survey{budget: s.budget} }
 
+func (s *survey) overflow(turnID string) { s.overflowed = append(s.overflowed, turnID) }
+
 func (s *survey) add(p *piece) {
 	items := p.items()
 	m := mark{p.place, p.class, items[0].Role, estimate(items...)}
@@ -56,7 +59,7 @@ func (s *survey) add(p *piece) {
 	if s.total += m.tokens; m.class.pinned() {
 		s.pinned += m.tokens
 	}
-	if m.class == classPrompt {
+	if m.class == classPrompt && (!p.item.Steering || s.lastPrompt == 0) {
 		s.lastPrompt = m.place
 	}
 	i, _ := slices.BinarySearchFunc(s.tail, m.place, func(m mark, place int) int { return cmp.Compare(m.place, place) })
@@ -107,14 +110,16 @@ func (s *survey) compactor() *compactor {
 		return &compactor{room: math.MaxInt64, from: s.first.place}
 	}
 	room := s.budget - estimate(transcript.NewMessage(transcript.RoleUser, standInCompacted), transcript.NewMessage(transcript.RoleAssistant, standInClosing))
-	return &compactor{room: room, from: s.first.place, recent: s.recent(room), lastPrompt: s.lastPrompt, compacted: true}
+	return &compactor{room: room, from: s.first.place, recent: s.recent(room), lastPrompt: s.lastPrompt, overflowed: s.overflowed, compacted: true}
 }
 
 // A cut is a way to make room. They are used in this order, each on the oldest piece first.
 type cut int
 
 const (
-	cutOutput cut = iota
+	cutOverflow cut = iota
+	cutReasoning
+	cutOutput
 	cutCall
 	cutAnswer
 	cutPromptMiddle
@@ -139,6 +144,7 @@ type compactor struct {
 	from       int // The place of the first piece after any /clear, or 0 if there is none.
 	recent     int
 	lastPrompt int
+	overflowed []string
 	compacted  bool
 
 	queue  candidates
@@ -149,6 +155,8 @@ type compactor struct {
 }
 
 func (*compactor) clear() {} // The survey has found where to begin.
+
+func (*compactor) overflow(string) {}
 
 func (k *compactor) add(p *piece) {
 	if k.from == 0 || p.place < k.from {
@@ -171,12 +179,25 @@ func (k *compactor) keep(p *piece, next cut) {
 	heap.Push(&k.queue, candidate{p, next})
 }
 
+// firstCut lets no prompt that was too long for its model push out the conversation.
+// If it is the last one and there is room for it now, it has another chance.
 func (k *compactor) firstCut(p *piece) cut {
+	if p.class == classPrompt && slices.Contains(k.overflowed, p.item.TurnID) {
+		if size := p.tokens(); size > k.room || size > k.room/2 && p.place < k.lastPrompt {
+			return cutOverflow
+		}
+	}
+	return k.usualCut(p)
+}
+
+func (k *compactor) usualCut(p *piece) cut {
 	switch {
-	case p.place == k.lastPrompt:
+	case p.class == classPrompt && p.place >= k.lastPrompt:
 		return cutLastPrompt
 	case p.place >= k.recent:
 		return cutRecent
+	case p.item.Signed != nil:
+		return cutReasoning
 	case p.class == classCall:
 		return cutOutput
 	case p.class == classPrompt:
@@ -192,6 +213,15 @@ func (k *compactor) apply(c candidate) {
 	excess := k.tokens - k.room
 	k.tokens -= c.tokens()
 	switch c.cut {
+	case cutOverflow:
+		if c.shorten(c.tokens(), shortPrompt) {
+			k.keep(c.piece, cutOverflow)
+		} else {
+			k.keep(c.piece, k.usualCut(c.piece))
+		}
+	case cutReasoning:
+		c.item.Signed = nil
+		k.keep(c.piece, k.usualCut(c.piece))
 	case cutOutput:
 		if stub := strings.TrimSpace(c.ending + " [Output left out.]"); len(stub) < len(*c.result.Output) {
 			c.result.Output, c.emptied = &stub, true

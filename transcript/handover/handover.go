@@ -19,6 +19,7 @@ import (
 type Options struct {
 	Budget int64 // In tokens; 0 means no limit.
 	AsText bool  // Fold tool calls into text.
+	Signed bool  // Carry signed reasoning, which then counts towards the budget.
 }
 
 // minBudget has room for the stand-ins and a few words of the last prompt.
@@ -46,12 +47,12 @@ func History(c transcript.Conversation, o Options) ([]transcript.Item, transcrip
 		return nil, transcript.Report{}, fmt.Errorf("a budget of %s holds no conversation; the least is %d", text.Count(o.Budget, "token"), minBudget)
 	}
 	s := survey{budget: o.Budget}
-	report, err := walk(c, o.AsText, &s)
+	report, err := walk(c, o, &s)
 	if err != nil {
 		return nil, transcript.Report{}, err
 	}
 	k := s.compactor()
-	if _, err := walk(c, o.AsText, k); err != nil {
+	if _, err := walk(c, o, k); err != nil {
 		return nil, transcript.Report{}, err
 	}
 	kept := k.kept()
@@ -94,8 +95,8 @@ func assemble(pieces []*piece, compacted bool) []transcript.Item {
 
 const maxName = 64
 
-// legalName returns s as a call id or tool name that every API accepts.
-func legalName(s, fallback string) string {
+// LegalName returns s as a call id or tool name that every API accepts.
+func LegalName(s, fallback string) string {
 	s = strings.Map(func(r rune) rune {
 		if r < 0x80 && (isWord(byte(r)) || r == '-') {
 			return r
@@ -114,7 +115,7 @@ type callIDs map[string]int
 
 // claim returns a legal id like the given one that it has not returned before.
 func (ids callIDs) claim(id string) string {
-	base := legalName(id, "call")
+	base := LegalName(id, "call")
 	for id = base; ids[id] > 0; {
 		ids[base]++
 		suffix := "_" + strconv.Itoa(ids[base])
@@ -130,6 +131,14 @@ const (
 	tokensPerImage = 1500
 )
 
+// Tokens estimates the size of one message, call or output, as a budget counts it. signed may be nil.
+func Tokens(bytes, images int, signed *transcript.AnswerSigned) int64 {
+	if signed != nil {
+		bytes += len(signed.Parts)
+	}
+	return int64((2*bytes+6)/7 + tokensPerItem + tokensPerImage*images)
+}
+
 func estimate(items ...transcript.Item) (tokens int64) {
 	for _, item := range items {
 		size := len(item.Name) + len(item.Arguments)
@@ -139,7 +148,7 @@ func estimate(items ...transcript.Item) (tokens int64) {
 		if item.Output != nil {
 			size += len(*item.Output)
 		}
-		tokens += int64((2*size+6)/7 + tokensPerItem + tokensPerImage*len(item.Attachments))
+		tokens += Tokens(size, len(item.Attachments), item.Signed)
 	}
 	return tokens
 }

@@ -259,3 +259,13 @@ func TestHandoverCutsInOrder(t *testing.T) {
 		}
 	})
 }
+
+func TestReasoningCostsOnlyAnAgentThatGetsIt(t *testing.T) {
+	c := sample.ConversationOf(transcript.Session{}, sample.Ask("Think"),
+		transcript.AnswerSigned{Parts: strings.Repeat("x", 7000)}, sample.Say(transcript.RoleAssistant, "Done"))
+	_, without, _ := History(c, Options{})
+	_, with, _ := History(c, Options{Signed: true})
+	if more := with.TokensAfter - without.TokensAfter; more != 2000 {
+		t.Errorf("7,000 bytes of reasoning add %d tokens, want 2000", more)
+	}
+}

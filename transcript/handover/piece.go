@@ -87,7 +87,7 @@ func promptPiece(in transcript.Input) *piece {
 
 func callPiece(call transcript.ToolStarted, asText bool) *piece {
 	item, _ := transcript.ItemOf(call)
-	item.Name, item.Arguments = legalName(call.Name, "tool"), argumentsObject(call.Input)
+	item.Name, item.Arguments = LegalName(call.Name, "tool"), argumentsObject(call.Input)
 	return &piece{class: classCall, item: item, asText: asText}
 }
 
@@ -106,21 +106,30 @@ func argumentsObject(input json.RawMessage) string {
 	return string(jsonx.MustMarshal(map[string]any{"input": value}))
 }
 
-// finish gives a call its output. A model sees only that text, so it says how the call ended.
+// finish gives a call its output.
 func (p *piece) finish(end transcript.ToolCompleted) {
-	output := end.Output
-	if text.Blank(output) {
-		output = end.Diff
-	}
-	if p.ending = endingOf(end); text.Blank(output) {
-		output = cmp.Or(p.ending, "[The call succeeded with no output.]")
-	} else {
-		p.shortened = len(output) > maxOutput
-		if output = text.Ends(output, maxOutput); p.ending != "" && !strings.HasPrefix(output, "[The call ") { // An earlier hand-over may have said it.
-			output = p.ending + "\n" + output
-		}
-	}
+	output := Outcome(end)
+	p.ending, p.shortened = endingOf(end), len(outputOf(end)) > maxOutput
 	p.result = transcript.Item{Type: transcript.ItemCallOutput, Output: &output, Status: cmp.Or(end.Status, transcript.ToolOK), ExitCode: end.ExitCode}
+}
+
+// Outcome words a call's result for a model. That sees only text, so the text says how the call ended.
+func Outcome(end transcript.ToolCompleted) string {
+	ending, output := endingOf(end), outputOf(end)
+	if text.Blank(output) {
+		return cmp.Or(ending, "[The call succeeded with no output.]")
+	}
+	if output = text.Ends(output, maxOutput); ending == "" || strings.HasPrefix(output, "[The call ") { // An earlier hand-over may have said it.
+		return output
+	}
+	return ending + "\n" + output
+}
+
+func outputOf(end transcript.ToolCompleted) string {
+	if text.Blank(end.Output) {
+		return end.Diff
+	}
+	return end.Output
 }
 
 func endingOf(end transcript.ToolCompleted) string {

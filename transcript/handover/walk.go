@@ -16,11 +16,13 @@ type collector interface {
 	add(*piece)
 	// clear forgets all pieces so far.
 	clear()
+	// overflow tells of a turn that has failed because it did not fit the model.
+	overflow(turnID string)
 }
 
 // walk cuts a conversation into pieces. Its report counts them all as dropped.
-func walk(c transcript.Conversation, asText bool, to collector) (transcript.Report, error) {
-	w := walker{to: to, asText: asText, calls: map[string]*piece{}, requests: map[string]transcript.ApprovalRequested{}}
+func walk(c transcript.Conversation, o Options, to collector) (transcript.Report, error) {
+	w := walker{to: to, options: o, calls: map[string]*piece{}, requests: map[string]transcript.ApprovalRequested{}}
 	err := c.Standing(func(e transcript.Entry) error {
 		w.place++
 		w.entry(e)
@@ -37,7 +39,7 @@ func byPlace(a, b *piece) int { return cmp.Compare(a.place, b.place) }
 
 type walker struct {
 	to       collector
-	asText   bool
+	options  Options
 	report   transcript.Report
 	place    int
 	turns    int
@@ -71,6 +73,9 @@ func (w *walker) entry(e transcript.Entry) {
 		if w.clearing != nil && p.Status == transcript.TurnFailed { // It was refused, or never arrived.
 			w.clearing = nil
 			w.report.DroppedTurns++
+		}
+		if p.Error != nil && p.Error.Code == transcript.FailContextFull {
+			w.to.overflow(e.TurnID)
 		}
 		w.settleClear()
 		w.skipping = false
@@ -137,7 +142,9 @@ func (w *walker) content(e transcript.Entry) {
 		switch {
 		case p.Discarded:
 		case p.Role == transcript.RoleUser:
-			w.say(e, promptPiece(transcript.Input{Prompt: p.Text, Attachments: p.Attachments}))
+			steering := promptPiece(transcript.Input{Prompt: p.Text, Attachments: p.Attachments})
+			steering.item.Steering = true
+			w.say(e, steering)
 		case text.Blank(p.Text):
 		case p.Role == transcript.RoleDeveloper:
 			w.say(e, notePiece(classNote, "Note: "+text.Ends(p.Text, maxNote)))
@@ -151,12 +158,14 @@ func (w *walker) content(e transcript.Entry) {
 			w.report.DroppedThinking++
 		}
 	case transcript.AnswerSigned:
-		w.signed = &p
+		if w.options.Signed {
+			w.signed = &p
+		}
 	case transcript.ToolStarted:
 		if earlier, ok := w.calls[p.CallID]; ok {
 			w.abandon(earlier)
 		}
-		w.calls[p.CallID] = w.placed(e, callPiece(p, w.asText))
+		w.calls[p.CallID] = w.placed(e, callPiece(p, w.options.AsText))
 		w.calls[p.CallID].item.Signed, w.signed = w.signed, nil
 	case transcript.ApprovalRequested:
 		if p.Kind == transcript.ApprovalPlan || p.Kind == transcript.ApprovalQuestion {

@@ -65,6 +65,7 @@ type Server struct {
 	title    string
 	rejects  func(Request) bool
 	decides  func(Request) Reply
+	capacity int
 	requests []Request
 }
 
@@ -128,6 +129,13 @@ func (s *Server) RejectIf(rejects func(Request) bool) {
 	s.rejects = rejects
 }
 
+// Holds has the model complain of its context length at every request of more bytes, without using up the script.
+func (s *Server) Holds(bytes int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.capacity = bytes
+}
+
 // Requests returns those of the main agent, oldest first.
 func (s *Server) Requests() []Request {
 	s.mu.Lock()
@@ -157,6 +165,9 @@ func (s *Server) next(r Request, subagent bool) Reply {
 	}
 	if s.rejects != nil && s.rejects(r) {
 		return Reply{Reject("the history is not accepted")}
+	}
+	if s.capacity > 0 && len(r.Body) > s.capacity {
+		return Reply{Reject("This exceeds the model's maximum context length")}
 	}
 	if len(*script) == 0 {
 		return s.always
@@ -234,6 +245,7 @@ func (s *Server) refused(x exchange, violation error, reply Reply) bool {
 	if step.status == 0 {
 		return false
 	}
+	x.pause(step)
 	if step.kind == "insufficient_quota" && strings.HasSuffix(x.r.URL.Path, "/messages") {
 		step.status, complaint["type"] = http.StatusBadRequest, "invalid_request_error"
 	}

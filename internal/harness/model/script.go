@@ -166,7 +166,7 @@ func Reject(message string) Step {
 	return Fail(http.StatusBadRequest, "invalid_request_error", message)
 }
 
-// Until keeps a call unsent, or a message unfinished after its last word, until h is released.
+// Until keeps a call or an error unsent, or a message unfinished after its last word, until h is released.
 func (s Step) Until(h *Hold) Step {
 	s.hold = h
 	return s

@@ -14,7 +14,10 @@ import (
 // At /builtin/SERVICE/v1 the model plays one hosted service to the built-in agent, and refuses what that is documented to refuse.
 
 // Services names those, each with the API to configure.
-var Services = map[string]string{"openai": "", "anthropic": "messages", "deepseek": "", "gemini": "", "openrouter": ""}
+var Services = map[string]string{"openai": "", "anthropic": "messages", "deepseek": "", "gemini": "", "openrouter": "", "mistral": ""}
+
+// TextOnly is a model that takes no images, at any service.
+const TextOnly = "text-only"
 
 // service returns the one that a request is for, or "".
 func (x exchange) service() string {
@@ -59,6 +62,11 @@ func (x exchange) refusedByService() bool {
 		err = checkSteps(body, "invalid `signature` in `thinking` block", func(m tape.Value) bool {
 			return !slices.ContainsFunc(slices.Collect(m.Get("reasoning_details").Items()), func(d tape.Value) bool { return !d.Get("signature").Is(signature) })
 		})
+	case "mistral":
+		err = checkMistral(body)
+	}
+	if body.Get("model").Is(TextOnly) && strings.Contains(x.request.Body, "base64") {
+		err = errors.New("this model does not support image input")
 	}
 	if err != nil {
 		x.json(http.StatusBadRequest, object{"error": object{"type": "invalid_request_error", "message": err.Error()}})
@@ -87,12 +95,29 @@ func checkOpenAI(body tape.Value) error {
 		optional := len(jsonx.Peek[object](tool.Get("parameters").Get("properties").Raw())) > len(slices.Collect(tool.Get("parameters").Get("required").Items()))
 		if !tool.Get("name").Exists() || optional && tool.Get("strict").Bool() {
 			return fmt.Errorf("invalid schema for the function %s", tool.Raw())
+		} else if !tool.Get("parameters").Get("properties").IsObject() {
+			return fmt.Errorf("invalid schema for function %s: In context=(), object schema missing properties", tool.Get("name").Raw())
 		}
 	}
 	return nil
 }
 
+func checkMistral(body tape.Value) error {
+	var last string
+	for m := range body.Get("messages").Items() {
+		if last == "tool" && m.Get("role").Is("user") {
+			return errors.New("Unexpected role 'user' after role 'tool'") //nolint:staticcheck // Its own words.
+		}
+		last = m.Get("role").Str()
+	}
+	if last == "assistant" {
+		return errors.New("expected last role User or Tool (or Assistant with prefix True) for serving but got assistant")
+	}
+	return nil
+}
+
 func checkAnthropic(header http.Header, body tape.Value, text string) error {
+	messages := slices.Collect(body.Get("messages").Items())
 	switch thinking := body.Get("thinking"); {
 	case header.Get("X-Api-Key") == "" || header.Get("Anthropic-Version") == "":
 		return errors.New("the headers x-api-key and anthropic-version are required")
@@ -102,6 +127,8 @@ func checkAnthropic(header http.Header, body tape.Value, text string) error {
 		return errors.New("thinking.type.enabled is not supported for this model")
 	case strings.Count(text, `"cache_control":`) > 4:
 		return errors.New("a maximum of 4 blocks with cache_control may be provided")
+	case len(messages) == 0 || !messages[len(messages)-1].Get("role").Is("user"):
+		return errors.New("this model does not support assistant message prefill. The conversation must end with a user message")
 	}
 	return nil
 }

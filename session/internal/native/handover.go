@@ -120,6 +120,8 @@ func (f *Files) Opening(turnID string, driver agent.Driver, entry config.Agent) 
 	case unbound:
 		return items, &report, nil
 	}
-	items, err = asCompacted(c, items, handover.Options{Budget: report.Budget, AsText: report.AsText})
+	options := entry.Handover()
+	options.AsText = report.AsText
+	items, err = asCompacted(c, items, options)
 	return items, nil, err
 }

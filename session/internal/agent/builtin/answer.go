@@ -9,13 +9,22 @@ import (
 	"github.com/threadls/threadls/transcript"
 )
 
-// attempt makes one model call, and shows the answer as it comes. What had come
-// of one that fails is taken back.
-func (c *conversation) attempt(ctx context.Context, request service.Request) (service.Message, *service.Setback) {
+// attempt makes one model call, and shows the answer as it comes. What had come of one that fails
+// is taken back, and its usage is left to the caller. taken is called before anything of an answer is shown or logged.
+func (c *conversation) attempt(ctx context.Context, request service.Request, taken func()) (service.Answer, *service.Setback) {
 	d := display{host: c.host, thinkingID: service.NewID(), messageID: service.NewID()}
-	a, s := c.endpoint.Ask(ctx, request, d.show)
+	a, s := c.endpoint.Ask(ctx, request, func(kind transcript.DeltaKind, more string) {
+		taken()
+		d.show(kind, more)
+	})
+	if s == nil {
+		taken()
+	}
+	if a.ImageRefusal != "" {
+		c.host.Emit("", transcript.Notice{Text: "The endpoint refused an image, so the model answers without seeing it. The cause: " + a.ImageRefusal})
+	}
 	if s != nil && ctx.Err() != nil { // The session ends the text as partial.
-		return a.Message, s
+		return a, s
 	}
 	if d.endThinking(s != nil); a.Signed != nil && (len(a.Calls) > 0 || strings.TrimSpace(a.Text) != "") {
 		c.host.Emit("", *a.Signed)
@@ -23,7 +32,7 @@ func (c *conversation) attempt(ctx context.Context, request service.Request) (se
 	shown := strings.NewReplacer(planStart, "", planEnd, "").Replace(a.Text)
 	c.host.Emit("", transcript.MessageCompleted{Role: transcript.RoleAssistant, Streamed: transcript.Streamed{ItemID: d.messageID, Text: shown, Discarded: s != nil}})
 	if s != nil {
-		return service.Message{}, s
+		return service.Answer{Usage: a.Usage}, s
 	}
 	if u := a.Usage; u != (transcript.Usage{}) {
 		c.host.Emit("", transcript.UsageUpdated{Usage: u, Context: transcript.Context{Tokens: u.InputTokens + u.OutputTokens}, CallInput: u.InputTokens})
@@ -36,7 +45,7 @@ func (c *conversation) attempt(ctx context.Context, request service.Request) (se
 	case a.Text == "" && len(a.Calls) == 0:
 		c.host.Emit("", transcript.Notice{Text: "The model gave an empty answer."})
 	}
-	return a.Message, nil
+	return a, nil
 }
 
 // A display shows an answer as it comes.

@@ -12,7 +12,11 @@ import (
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/session/internal/agent/builtin/service"
 	"github.com/threadls/threadls/transcript"
+	"github.com/threadls/threadls/transcript/handover"
 )
+
+// unnamed stands for the name of a tool that has none.
+const unnamed = "unnamed"
 
 // call makes a call, if the session lets it through. Whatever is wrong with it is in its result.
 func (c *conversation) call(ctx context.Context, wanted service.Call) (transcript.ToolStarted, transcript.ToolCompleted) {
@@ -60,7 +64,7 @@ func (c *conversation) gate(ctx context.Context, call transcript.ToolStarted, ac
 
 // parse returns a call that the log and any endpoint accept, however malformed the wanted one is.
 func (c *conversation) parse(wanted service.Call) (transcript.ToolStarted, action, error) {
-	name := legalName(wanted.Name)
+	name := handover.LegalName(wanted.Name, unnamed)
 	call := transcript.ToolStarted{CallID: wanted.ID, Name: name, Kind: transcript.KindOther, Title: "Malformed call of " + name}
 	call.Input = []byte(cmp.Or(strings.TrimSpace(wanted.Arguments), "{}"))
 	var given map[string]any
@@ -96,36 +100,10 @@ func (c *conversation) parse(wanted service.Call) (transcript.ToolStarted, actio
 	return call, act, nil
 }
 
-func legalName(name string) string {
-	name = strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
-			return r
-		}
-		return '_'
-	}, name)
-	return cmp.Or(text.Head(name, 64), "unnamed")
-}
-
 func succeeded(output string) transcript.ToolCompleted {
 	return transcript.ToolCompleted{Status: transcript.ToolOK, Output: output}
 }
 
 func failed(err error) transcript.ToolCompleted {
 	return transcript.ToolCompleted{Status: transcript.ToolError, Output: err.Error()}
-}
-
-// forModel words a result for the model, which sees only text.
-func forModel(result transcript.ToolCompleted) string {
-	var ending string
-	switch {
-	case result.Status == transcript.ToolOK:
-		return cmp.Or(result.Output, "[The call succeeded with no output.]")
-	case result.ExitCode != nil:
-		ending = fmt.Sprintf("failed with exit code %d", *result.ExitCode)
-	case result.Status == transcript.ToolError:
-		ending = "failed"
-	default:
-		ending = "was " + string(result.Status)
-	}
-	return strings.TrimSuffix("[The call "+ending+".]\n"+result.Output, "\n")
 }

@@ -27,7 +27,9 @@ type conversation struct {
 	working      sync.WaitGroup
 	hangUp       sync.Once
 
-	messages []message // The running turn owns them.
+	// The running turn owns these.
+	messages []message
+	turn     turn
 
 	mu       sync.Mutex
 	settings transcript.Settings
@@ -92,7 +94,8 @@ func (c *conversation) Steer(_ context.Context, p agent.Prompt) error {
 func (c *conversation) readSteering() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.messages, c.steering = append(c.messages, c.steering...), nil
+	c.messages, c.turn.steering = append(c.messages, c.steering...), append(c.turn.steering, c.steering...)
+	c.steering = nil
 }
 
 // settle reports whether no steering is unread, and if so refuses any more.

@@ -49,7 +49,7 @@ data: {"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"outpu
 				host := &agenttest.Host{T: t}
 				c := &conversation{host: host, endpoint: service.New(agent.Launch{Config: config.Agent{BaseURL: "http://127.0.0.1", API: api}})}
 				c.endpoint.HTTP = &http.Client{Transport: canned{body}}
-				a, s := c.attempt(t.Context(), service.Request{Model: "m", Messages: earlier})
+				a, s := c.attempt(t.Context(), service.Request{Model: "m", Messages: earlier}, func() {})
 				if s == nil {
 					equal(t, "the answers shown", host.Answers, []string{strings.NewReplacer(planStart, "", planEnd, "").Replace(a.Text)})
 				} else if s.Code == "" || s.Message == "" || len(host.Answers)+len(a.Calls) > 0 {
@@ -58,7 +58,7 @@ data: {"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"outpu
 				for i := range a.Calls {
 					a.Calls[i].Arguments = "{}" // As a call that is made has them.
 				}
-				return a
+				return a.Message
 			}
 			whole := attempt(strings.NewReader(stream))
 			slow := attempt(iotest.OneByteReader(strings.NewReader(stream)), userSays("Look"), whole)

@@ -14,6 +14,7 @@ import (
 	"github.com/threadls/threadls/session/internal/agent/builtin/service"
 	"github.com/threadls/threadls/session/internal/agent/mcpclient"
 	"github.com/threadls/threadls/transcript"
+	"github.com/threadls/threadls/transcript/handover"
 )
 
 // A serverTool is a tool of an MCP server. It is also the [action] of its calls, whose arguments the server checks.
@@ -21,12 +22,13 @@ type serverTool struct {
 	client *mcpclient.Client
 	tool   *mcp.Tool
 	alias  string // Its name for the model.
+	schema map[string]any
 }
 
 func serverTools(clients []*mcpclient.Client) (all []serverTool) {
 	for _, client := range clients {
 		for _, tool := range client.Tools {
-			all = append(all, serverTool{client, tool, alias(client.ToolName(tool.Name))})
+			all = append(all, serverTool{client, tool, alias(client.ToolName(tool.Name)), completeSchema(tool.InputSchema)})
 		}
 	}
 	return all
@@ -34,7 +36,7 @@ func serverTools(clients []*mcpclient.Client) (all []serverTool) {
 
 // alias returns a name that endpoints accept, and that no other tool has.
 func alias(name string) string {
-	legal := legalName(name)
+	legal := handover.LegalName(name, unnamed)
 	if legal == name {
 		return name
 	}
@@ -43,7 +45,7 @@ func alias(name string) string {
 }
 
 func (t serverTool) definition() service.Tool {
-	return service.Tool{Name: t.alias, Description: t.tool.Description, Schema: t.tool.InputSchema}
+	return service.Tool{Name: t.alias, Description: t.tool.Description, Schema: t.schema}
 }
 
 func (t serverTool) describe(_ workspace, call *transcript.ToolStarted) error {

@@ -178,7 +178,7 @@ func TestOnlyWhatWasShownIsWritten(t *testing.T) {
 
 func TestRun(t *testing.T) {
 	r := newRig(t)
-	equal(t, "a failure", r.use("run", `{"command":"echo out; echo err >&2; exit 3"}`), "[The call failed with exit code 3.]\nout\nerr")
+	equal(t, "a failure", r.use("run", `{"command":"echo out; echo err >&2; exit 3"}`), "[The call failed with exit code 3.]\nout\nerr\n")
 	contains(t, strings.Join(r.live, ""), "out\nerr\n")
 	equal(t, "the key", r.use("run", `{"command":"echo [$KEY$ALIAS]"}`), "[]\n")
 	contains(t, r.use("run", `{"command":"sleep 600","timeout_seconds":0.05}`), "failed", "time limit of 50ms")

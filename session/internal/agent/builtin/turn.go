@@ -9,28 +9,38 @@ import (
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/session/internal/agent/builtin/service"
 	"github.com/threadls/threadls/transcript"
+	"github.com/threadls/threadls/transcript/handover"
 )
+
+// A turn has what the user has said in it, which no compaction may cut.
+type turn struct {
+	id           string
+	promptTokens int64
+	steering     []message // What of it is among the messages.
+	answered     int       // How many of those an answer has followed.
+}
 
 // work runs a turn. Its result does not count once ctx has ended.
 func (c *conversation) work(ctx context.Context, p agent.Prompt) *transcript.Failure {
 	c.readSteering() // What an earlier turn left unread is in the log, so it is part of the history.
+	c.turn = turn{id: p.TurnID}
 	if name, arguments, ok := agent.SlashCommand(strings.TrimSpace(p.Text)); ok && (name == compactCommand[1:] || name == clearCommand[1:]) {
 		return c.command("/"+name, arguments, p.Attachments)
 	}
 	prompt := userMessage(p.Blocks())
-	promptTokens := tokens(prompt)
-	if promptTokens > c.budget {
+	if c.turn.promptTokens = tokens(prompt); c.turn.promptTokens > c.budget {
 		return &transcript.Failure{Code: transcript.FailContextFull, Message: fmt.Sprintf(
-			"The prompt has about %d tokens, and history_tokens allows %d. Shorten it, or raise that.", promptTokens, c.budget)}
+			"The prompt has about %d tokens, and history_tokens allows %d. Shorten it, or raise that.", c.turn.promptTokens, c.budget)}
 	}
 	c.messages = append(c.messages, prompt)
 	briefing := c.briefing()
 	for range c.maxSteps {
 		c.readSteering()
-		if failure := c.makeRoom(promptTokens); failure != nil {
+		if failure := c.makeRoom(); failure != nil {
 			return failure
 		}
 		a, failure := c.consult(ctx, briefing)
+		c.turn.answered = len(c.turn.steering)
 		if c.act(ctx, a); failure != nil || ctx.Err() != nil {
 			return failure
 		}
@@ -68,7 +78,7 @@ func (c *conversation) act(ctx context.Context, a message) {
 		}
 		call, result := c.call(ctx, wanted)
 		said.Calls = append(said.Calls, service.Call{
-			ID: call.CallID, Name: alias(call.Name), Arguments: string(call.Input), Result: forModel(result), Failed: result.Status != transcript.ToolOK,
+			ID: call.CallID, Name: alias(call.Name), Arguments: string(call.Input), Result: handover.Outcome(result), Failed: result.Status != transcript.ToolOK,
 		})
 	}
 	if len(said.Calls) > 0 || strings.TrimSpace(a.Text) != "" {

@@ -19,6 +19,9 @@ func chatBody(d *draft) object {
 	messages := []object{{"role": "system", "content": d.System}}
 	for _, r := range d.replays {
 		if r.Blocks != nil {
+			if last := messages[len(messages)-1]["role"]; d.needsAnswers && (last == "tool" || last == "user") {
+				messages = append(messages, d.chatAnswer(replay{Message: Message{Text: "[No answer was given.]"}}))
+			}
 			messages = append(messages, object{"role": "user", "content": chatContent(r.Blocks)})
 			continue
 		}

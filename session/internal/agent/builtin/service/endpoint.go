@@ -146,18 +146,34 @@ func (e *Endpoint) Models(ctx context.Context) (ids []string, failure *transcrip
 }
 
 // Ask returns the model's answer, whose text and thinking it passes to show as they come. After a setback the answer has the
-// text that had come. If the service refuses something that a request can do without, it is asked again at once.
+// text and the usage that had come. If the service refuses something that a request can do without, it is asked again at once.
 func (e *Endpoint) Ask(ctx context.Context, r Request, show func(transcript.DeltaKind, string)) (Answer, *Setback) {
+	e.turnTo(r.Model)
+	before := e.habits.sacrifices
+	var imageRefusal string
 	for {
 		d := e.draft(r)
 		got := &reception{show: show}
 		err := e.receive(ctx, d, got)
 		if err == nil {
-			return got.answer(d.service), nil
+			a := got.answer(d.service)
+			a.ImageRefusal = imageRefusal
+			return a, nil
 		}
 		setback := e.explain(err)
-		if refusal, ok := errors.AsType[*complaint](err); !ok || got.hasShown || setback.Code != transcript.FailRejected || !e.adapt(d, refusal) {
-			return Answer{Message: Message{Text: got.text.String()}}, setback
+		a := Answer{Message: Message{Text: got.text.String()}, Usage: got.usage}
+		switch refusal, isRefusal := errors.AsType[*complaint](err); {
+		case got.hasShown:
+			a.ImageRefusal = imageRefusal
+			return a, setback
+		case isRefusal && (setback.Code == transcript.FailRejected || refusal.mentions(asksForAnswers)) && e.adapt(d, refusal): // llama.cpp asks with a 500.
+		case isRefusal && d.giveUpImages(refusal, setback.Code):
+			imageRefusal = e.quote(refusal)
+		case setback.Code == transcript.FailContextFull && slices.Contains(d.extras, withLongLimit): // The room for the answer counts as context.
+			d.isCramped = true
+		default:
+			e.habits.sacrifices = before
+			return a, setback
 		}
 	}
 }

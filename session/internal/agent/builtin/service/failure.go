@@ -119,12 +119,17 @@ func (e *Endpoint) explain(err error) *Setback {
 	default:
 		s.Code, advice = transcript.FailRejected, "refused the request. Check base_url, api, the model and the effort."
 	}
+	s.Message = fmt.Sprintf("The endpoint %s %s The cause: %s", e.URL, advice, e.quote(c))
+	return s
+}
+
+// quote returns a complaint as a line for the user.
+func (e *Endpoint) quote(c *complaint) string {
 	said := c.said
 	if key := strings.TrimSpace(e.Key); key != "" { // Some endpoints quote the key that they refuse.
 		said = strings.ReplaceAll(said, key, "[the key]")
 	}
-	s.Message = fmt.Sprintf("The endpoint %s %s The cause: %s", e.URL, advice, text.Line(cmp.Or(said, c.kind), 1000))
-	return s
+	return text.Line(cmp.Or(said, c.kind), 1000)
 }
 
 // failedDial returns the error with which no connection was made at all, or nil.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/threadls/threadls/internal/config"
+	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/transcript"
 )
 
@@ -30,6 +31,7 @@ const (
 	asksForSignature = "missing a thought signature"
 	refusesSigned    = "signature|encrypted content|prefix mismatch|thinking block|reasoning content|reasoning details|type 'reasoning'|'reasoning' item"
 	asksForResponses = "/v1/responses|responses api"
+	asksForAnswers   = "after role 'tool'|roles must alternate"
 )
 
 // habits are what has been learnt of one model.
@@ -38,8 +40,16 @@ type habits struct {
 	refused        []extra
 	needsReasoning bool // Each answer must have its reasoning, if only an empty one.
 	needsSignature bool // Each answer's first call must have a signature, if only the one that stands for none.
+	needsAnswers   bool // A user's message must follow an answer, and not a result or another such message.
 	// unsigned are answers whose signatures it has refused. The newest models do that once anything before them has changed.
 	unsigned map[*transcript.AnswerSigned]bool
+	sacrifices
+}
+
+// sacrifices are lessons that make answers worse, and so are kept only if they have led to one.
+type sacrifices struct {
+	isCramped bool           // Its context has no room for a long answer.
+	unseen    []*agent.Block // Images that it has refused. One that is attached anew is tried anew.
 }
 
 // A draft is a request on its way to one service.
@@ -50,22 +60,28 @@ type draft struct {
 	host     string
 	cacheKey string
 	replays  []replay
-	extras   []extra // Those that it has.
+	extras   []extra        // Those that it has.
+	images   []*agent.Block // Likewise.
 }
 
-func (e *Endpoint) draft(r Request) *draft {
-	if e.habits.model != r.Model || e.habits.unsigned == nil {
+// turnTo forgets the habits of another model.
+func (e *Endpoint) turnTo(model string) {
+	if e.habits.model != model || e.habits.unsigned == nil {
 		e.habits = habits{
-			model: r.Model, needsReasoning: strings.Contains(e.host(), "deepseek"), needsSignature: strings.HasSuffix(e.host(), ".googleapis.com"),
+			model: model, needsReasoning: strings.Contains(e.host(), "deepseek"), needsSignature: strings.HasSuffix(e.host(), ".googleapis.com"),
 			unsigned: map[*transcript.AnswerSigned]bool{},
 		}
 	}
+}
+
+func (e *Endpoint) draft(r Request) *draft {
 	d := &draft{Request: r, habits: &e.habits, service: fmt.Sprint(e.api, " ", e.host(), " ", r.Model), host: e.host(), cacheKey: e.cacheKey}
 	inUse := map[string]bool{"": true}
 	for _, m := range r.Messages {
 		if d.unsigned[m.Signed] {
 			m.Signed = nil
 		}
+		m.Blocks = d.withoutUnseen(m.Blocks)
 		d.replays = append(d.replays, replayOf(m, d.service, apis[e.api].callID, inUse))
 	}
 	return d
@@ -91,6 +107,8 @@ func (e *Endpoint) adapt(d *draft, refusal *complaint) bool {
 		d.needsReasoning = true
 	case isChat && !d.needsSignature && refusal.mentions(asksForSignature):
 		d.needsSignature = true
+	case isChat && !d.needsAnswers && refusal.mentions(asksForAnswers):
+		d.needsAnswers = true
 	case refused >= 0:
 		d.refused = append(d.refused, d.extras[refused])
 	case refusal.mentions(refusesSigned) && slices.ContainsFunc(d.replays, func(r replay) bool { return r.parts != nil }):

@@ -53,6 +53,8 @@ type Answer struct {
 	Message
 	Usage transcript.Usage
 	Cut   Cut
+	// ImageRefusal is what the service has said of images that this request, and later ones, had to do without.
+	ImageRefusal string
 }
 
 // A Cut is why an answer has ended early, if it has.

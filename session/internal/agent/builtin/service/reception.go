@@ -49,7 +49,7 @@ func (r *reception) addCall(name, arguments string, rest object, isSigned bool) 
 }
 
 func (r *reception) answer(service string) Answer {
-	return Answer{Message{Text: r.text.String(), Calls: r.calls, Signed: sign(service, r.parts, r.calls)}, r.usage, r.cut}
+	return Answer{Message: Message{Text: r.text.String(), Calls: r.calls, Signed: sign(service, r.parts, r.calls)}, Usage: r.usage, Cut: r.cut}
 }
 
 // objectOf returns the members of a value, except some.

@@ -74,6 +74,7 @@ func TestARequestDoesWithoutWhatAServiceRefuses(t *testing.T) {
 		{"", "Function tools with reasoning_effort are not supported for gpt-5.5 in /v1/chat/completions. Please use /v1/responses instead.", "/chat/completions", "/responses"},
 		{"", "The `reasoning_content` in the thinking mode must be passed back to the API.", "", `"reasoning_content":""`},
 		{"", "Function call is missing a thought_signature in functionCall parts.", "", "skip_thought_signature_validator"},
+		{"", "Unexpected role 'user' after role 'tool'", "", "[No answer was given.]"},
 		{"", "Unrecognized request argument supplied: stream_options", "stream_options", ""},
 		{config.APIResponses, "Your organization must be verified to generate reasoning summaries.", `"summary"`, ""},
 		{config.APIResponses, "Encrypted content is not supported with this model.", `"include"`, ""},
@@ -81,9 +82,9 @@ func TestARequestDoesWithoutWhatAServiceRefuses(t *testing.T) {
 		{config.APIMessages, "max_tokens: 64000 > 32000, which is the maximum allowed number of output tokens", "64000", "8192"},
 	} {
 		e, s := endpointAt("http://127.0.0.1/v1", c.api, refusal(c.said), anyAnswer)
-		called := Message{Calls: []Call{{ID: "a", Name: "list", Arguments: "{}", Result: "none"}}}
+		earlier := []Message{{Calls: []Call{{ID: "a", Name: "list", Arguments: "{}", Result: "none"}}}, {Blocks: []agent.Block{{Text: "Go on"}}}}
 		for range 2 {
-			if _, setback := ask(t, e, "low", called); setback != nil {
+			if _, setback := ask(t, e, "low", earlier...); setback != nil {
 				t.Fatalf("%s: %v", c.said, setback)
 			}
 		}
@@ -93,7 +94,7 @@ func TestARequestDoesWithoutWhatAServiceRefuses(t *testing.T) {
 		}
 
 		e, s = endpointAt("http://127.0.0.1/v1", c.api, refusal(c.said))
-		if _, setback := ask(t, e, "low", called); setback == nil || setback.Passing || len(s.asked) != 2 {
+		if _, setback := ask(t, e, "low", earlier...); setback == nil || setback.Passing || len(s.asked) != 2 {
 			t.Errorf("a service that always says %q was asked %d times, and gave %v", c.said, len(s.asked), setback)
 		}
 	}
@@ -170,5 +171,47 @@ func TestCallsWithNeitherIndexNorIDAreToldApart(t *testing.T) {
 	e, _ := endpointAt("http://127.0.0.1/v1", "", "200 "+call+call+`data: {"choices":[{"finish_reason":"stop"}],"usage":{"prompt_tokens":9,"completion_tokens":2,"total_tokens":15}}`)
 	if a, _ := ask(t, e, ""); len(a.Calls) != 2 || a.Usage.OutputTokens != 6 {
 		t.Errorf("the answer is %+v, want two calls and six tokens", a)
+	}
+}
+
+func TestAnOverflowLowersTheLimitOnAnAnswerOnlyIfThatHelps(t *testing.T) {
+	full := refusal("This model's maximum context length is 32768 tokens. However, you requested 70000 tokens")
+	e, s := endpointAt("http://127.0.0.1/v1", config.APIMessages, full, full, full, anyAnswer)
+	var failed, isLong []bool
+	for range 3 {
+		_, setback := ask(t, e, "")
+		failed = append(failed, setback != nil)
+	}
+	for _, request := range s.asked {
+		isLong = append(isLong, strings.Contains(request, `"max_tokens":64000`))
+	}
+	if got, want := fmt.Sprint(failed, isLong), "[true false false] [true false true false false]"; got != want {
+		t.Errorf("which calls failed, and which requests had the long limit: %s, want %s", got, want)
+	}
+}
+
+func TestOnlyTheImagesThatAServiceRefusesAreLeftOut(t *testing.T) {
+	const small, large = "c21hbGwh", "bGFyZ2VyIG9uZSEh"
+	for reply, want := range map[string]string{
+		refusal("messages.0.content.0.image.source.base64: image exceeds 5 MB maximum"): "true false",
+		"413 Request Entity Too Large":                               "true false",
+		`500 {"error": {"message": "image input is not supported"}}`: "false false",
+	} {
+		shown := Message{Blocks: []agent.Block{{MimeType: "image/png", Image: []byte("small!")}, {MimeType: "image/png", Image: []byte("larger one!!")}}}
+		e, s := endpointAt("http://127.0.0.1/v1", "", reply, "503 Busy", reply, anyAnswer)
+		_, _ = ask(t, e, "", shown) // Leaving images out leads to no answer, so the next call must find the refusal again.
+		a, setback := ask(t, e, "", shown)
+		last := s.asked[len(s.asked)-1]
+		if got := fmt.Sprint(strings.Contains(last, small), strings.Contains(last, large)); setback != nil || a.ImageRefusal == "" || got != want || len(s.asked) != 4 {
+			t.Errorf("after %s it tells %q and fails with %v. Its requests are:\n%s", reply, a.ImageRefusal, setback, strings.Join(s.asked, "\n"))
+		}
+	}
+}
+
+func TestAPromptThatFollowsAFailedOneSuitsAChatTemplateOfAlternatingRoles(t *testing.T) {
+	e, s := endpointAt("http://127.0.0.1/v1", "", `500 {"error": {"message": "Conversation roles must alternate user/assistant/user/assistant/..."}}`, anyAnswer)
+	_, setback := ask(t, e, "", Message{Blocks: []agent.Block{{Text: "Go on"}}})
+	if last := s.asked[len(s.asked)-1]; setback != nil || strings.Count(last, `"role":"assistant"`) != 1 {
+		t.Errorf("it fails with %v, and the last request is %s", setback, last)
 	}
 }
