@@ -67,7 +67,7 @@ func BenchmarkInitializeBesideCodex(b *testing.B) {
 	native := h.NativeCodex(b) // Its launcher would add the start of Node to the baseline.
 	codex := func() time.Duration { return untilReply(b, w.Command(native, "app-server"), initialize+"\n") }
 	codex() // The first start sets up its home.
-	compare(b, 0.2, func() time.Duration {
+	compare(b, 0.15, func() time.Duration {
 		return untilReply(b, w.Command(h.Binary(), "serve"), fmt.Sprintf("Content-Length: %d\r\n\r\n%s", len(initialize), initialize))
 	}, codex)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	h "github.com/threadls/threadls/internal/harness"
 	"github.com/threadls/threadls/internal/harness/model"
@@ -101,6 +102,13 @@ func TestBuiltinGoesOnWithMistralAfterATurnThatEndedInACall(t *testing.T) {
 	equal(t, "the failure", ed.AwaitEnd(transcript.TurnFailed).Error.Code, transcript.FailStepLimit)
 	ed.Turn("Plant")
 	contains(t, "the request", w.Model.Last().Body, "dug", "Plant")
+}
+
+func TestBuiltinTakesAnotherAgentsCallsToMistral(t *testing.T) {
+	w := withService(t, "mistral", "m", "")
+	earlier := w.NewHistory("claude", w.Workspace, time.Now().Add(-time.Hour)).Prompt("Dig").Run("dig", "dug").Answer("Done.").Save()
+	equal(t, "the exit status", w.CLI("run", "--session", earlier.ID, "--agent", "hosted", "Plant").Code, 0)
+	contains(t, "the request", w.Model.Last().Body, "tool_calls", "dug", "Plant")
 }
 
 func TestBuiltinCountsTheTokensOfCallsThatBreakOrAreInterrupted(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -102,11 +103,16 @@ func checkOpenAI(body tape.Value) error {
 	return nil
 }
 
+var mistralCallID = regexp.MustCompile(`^[a-zA-Z0-9]{9}$`)
+
 func checkMistral(body tape.Value) error {
 	var last string
 	for m := range body.Get("messages").Items() {
 		if last == "tool" && m.Get("role").Is("user") {
 			return errors.New("Unexpected role 'user' after role 'tool'") //nolint:staticcheck // Its own words.
+		}
+		if id := m.Get("tool_call_id"); id.Exists() && !mistralCallID.Match(id.Word()) {
+			return fmt.Errorf("tool call id was %s but must be a-z, A-Z, 0-9, with a length of 9", id.Str())
 		}
 		last = m.Get("role").Str()
 	}

@@ -32,6 +32,7 @@ const (
 	refusesSigned    = "signature|encrypted content|prefix mismatch|thinking block|reasoning content|reasoning details|type 'reasoning'|'reasoning' item"
 	asksForResponses = "/v1/responses|responses api"
 	asksForAnswers   = "after role 'tool'|roles must alternate"
+	asksForShortIDs  = "with a length of 9"
 )
 
 // habits are what has been learnt of one model.
@@ -41,6 +42,7 @@ type habits struct {
 	needsReasoning bool // Each answer must have its reasoning, if only an empty one.
 	needsSignature bool // Each answer's first call must have a signature, if only the one that stands for none.
 	needsAnswers   bool // A user's message must follow an answer, and not a result or another such message.
+	needsShortIDs  bool // A call's id must be nine letters and digits, as those of another agent are not.
 	// unsigned are answers whose signatures it has refused. The newest models do that once anything before them has changed.
 	unsigned map[*transcript.AnswerSigned]bool
 	sacrifices
@@ -76,13 +78,21 @@ func (e *Endpoint) turnTo(model string) {
 
 func (e *Endpoint) draft(r Request) *draft {
 	d := &draft{Request: r, habits: &e.habits, service: fmt.Sprint(e.api, " ", e.host(), " ", r.Model), host: e.host(), cacheKey: e.cacheKey}
-	inUse := map[string]bool{"": true}
+	inUse, calls := map[string]bool{"": true}, 0
 	for _, m := range r.Messages {
 		if d.unsigned[m.Signed] {
 			m.Signed = nil
 		}
 		m.Blocks = d.withoutUnseen(m.Blocks)
-		d.replays = append(d.replays, replayOf(m, d.service, apis[e.api].callID, inUse))
+		again := replayOf(m, d.service, apis[e.api].callID, inUse)
+		if d.needsShortIDs {
+			again.ids = map[string]string{}
+			for _, call := range m.Calls {
+				calls++
+				again.ids[call.ID] = fmt.Sprintf("c%08d", calls)
+			}
+		}
+		d.replays = append(d.replays, again)
 	}
 	return d
 }
@@ -109,6 +119,8 @@ func (e *Endpoint) adapt(d *draft, refusal *complaint) bool {
 		d.needsSignature = true
 	case isChat && !d.needsAnswers && refusal.mentions(asksForAnswers):
 		d.needsAnswers = true
+	case isChat && !d.needsShortIDs && refusal.mentions(asksForShortIDs):
+		d.needsShortIDs = true
 	case refused >= 0:
 		d.refused = append(d.refused, d.extras[refused])
 	case refusal.mentions(refusesSigned) && slices.ContainsFunc(d.replays, func(r replay) bool { return r.parts != nil }):
