@@ -61,6 +61,8 @@ func (a assignment) find() {
 		if value, ok := quoted(head(s, operator+glance), skip(s, operator, "= ")); ok && rest[0] == '=' {
 			a.offer(value, uncertain)
 		}
+	case hasAnyPrefix(rest, "||=", "??="):
+		a.findAssigned(operator, operator+3)
 	case hasAnyPrefix(rest, ":=", "=>", "?=", ":-"):
 		a.findAssigned(operator, operator+2)
 	case hasAnyPrefix(rest, "=", ":"):

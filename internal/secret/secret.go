@@ -22,7 +22,7 @@ const glance = 256
 // and finds what is left of a secret before an ellipsis.
 func Find(s string) []Span {
 	plain, codes := uncoloured(s)
-	found := append(scan(plain), beforeCuts(plain)...)
+	found := slices.Concat(scan(plain), beforeCuts(plain), nearNames(plain))
 	for i, span := range found {
 		found[i] = Span{codes.original(span.Start), codes.original(span.End-1) + 1}
 	}

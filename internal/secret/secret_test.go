@@ -134,7 +134,7 @@ func TestCorpus(t *testing.T) {
 	t.Run("keys", func(t *testing.T) { measure(t, "keys", false, 0) })
 	t.Run("innocent", func(t *testing.T) { measure(t, "innocent", true, 0) })
 	// This part is a measure, not a specification. To mend a form in it, move that to the others and write a new one.
-	t.Run("unseen", func(t *testing.T) { measure(t, "unseen", false, 162) })
+	t.Run("unseen", func(t *testing.T) { measure(t, "unseen", false, 103) })
 	t.Run("unseen-innocent", func(t *testing.T) { measure(t, "unseen-innocent", true, 0) })
 }
 
@@ -201,7 +201,7 @@ func BenchmarkFind(b *testing.B) {
 		Find(s)
 		return float64(b.Elapsed()-start) / float64(len(s))
 	}
-	pieces := []string{"a…", "eyJ", "eyJ-", "key", "key=", "key=\"", "://a:", " -p", "sk-", "data:\n", "\x1b[", "cookie:a=", "token:\n"}
+	pieces := []string{"a…", "eyJ", "eyJ-", "key", "key=", "key=\"", "://a:", " -p", "sk-", "data:\n", "\x1b[", "cookie:a=", "token:\n", "key aB1cD2fG3hJ4kL5mN6pQ "}
 	for _, form := range append(forms(b, "forms"), forms(b, "keys")...) {
 		s, values := fill(r, form)
 		pieces = append(pieces, s, s[:max(1, values[0].Start)])
