@@ -21,9 +21,9 @@ func (c call) archiveStatus(command.Empty) (wire.ArchiveStatus, error) {
 	return c.daemon.archive.Status(c.ctx, c.caller)
 }
 
-func (c call) pushArchive(command.Empty) (wire.Pushed, error) {
+func (c call) pushArchive(args wire.PushOptions) (wire.Pushed, error) {
 	c.async()
-	return c.daemon.archive.Push(c.ctx, c.caller)
+	return c.daemon.archive.Push(c.ctx, c.caller, args)
 }
 
 func (c call) pullArchive(args wire.PullOptions) (wire.Pulled, error) {

@@ -72,3 +72,19 @@ func (r reader) glanceAtEnd(f *source.File) {
 	}
 	b.Header.UpdatedAt = f.ModTime
 }
+
+// Remote returns the address of the git remote that a session began with, or "" if its file does not say. It may hold a login.
+func Remote(path string) (address string) {
+	l, err := openLog(path, nil)
+	if err != nil {
+		return ""
+	}
+	defer l.close()
+	if l.format != nil && l.format.Remote != nil {
+		_, _ = l.Scan(0, func(first source.Record) bool { // What cannot be read does not say.
+			address = l.format.Remote(first.Value)
+			return false
+		})
+	}
+	return address
+}

@@ -70,6 +70,7 @@ func newSession(m *Manager, id string) *Session {
 	s.tracker = m.Workspaces.NewTracker(lock, j, func() { s.driver.Step(turn.RunnerWrites{}) })
 	s.desk = &approval.Desk{Lock: lock, Journal: j, InForce: s.inForce, Hooks: s.hooks, Editors: m.Editors, Chores: m.Chores, OnEnd: s.tracker.Ended}
 	s.files = &native.Files{Lock: lock, Journal: j, Catalog: m.Catalog, OnOvertaken: func() { s.agent.Outdate() }}
+	s.files.ReportsLastCallOnly = func(name string) bool { return m.Setups.KnownTraits(name).ReportsLastCallOnly }
 	s.agent = &runner.Owned{
 		Lock: lock, Journal: j, InForce: s.inForce, Desk: s.desk, Tracker: s.tracker, Files: s.files, Editors: m.Editors, Meters: m.Meters, Logger: m.Logger,
 		Turn: s.turn, Step: s.driver.Step, Halt: func(end turn.Ending) { s.halt(end) },

@@ -73,12 +73,12 @@ func BenchmarkArchivePushOfATurn(b *testing.B) {
 		if adopt {
 			h.Do(ed, command.Rename, command.RenameArgs{Target: command.Target{SessionID: session.ID}, Title: "Digging"})
 		}
-		h.Do(ed, command.PushArchive, command.Empty{})
+		h.Do(ed, command.PushArchive, wire.PushOptions{})
 		return func() time.Duration {
 			turn()
 			h.Do(ed, command.Sync, command.Empty{})
 			return timed(func() {
-				if pushed := h.Do(ed, command.PushArchive, command.Empty{}); pushed.Events == 0 || pushed.Events > 10 {
+				if pushed := h.Do(ed, command.PushArchive, wire.PushOptions{}); pushed.Events == 0 || pushed.Events > 10 {
 					b.Fatalf("one turn was %d events", pushed.Events)
 				}
 			})

@@ -6,14 +6,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 )
 
 // Checkpoints bound the snapshots of a workspace.
 type Checkpoints struct {
-	Timeout    Duration `toml:"timeout"`
+	Timeout    Duration `toml:"timeout"` // Zero unless the user has set one.
 	MaxFileMB  int64    `toml:"max_file_mb"`
 	MaxStoreMB int64    `toml:"max_store_mb"`
 	KeepDays   int64    `toml:"keep_days"`
@@ -46,7 +45,7 @@ type Worktree struct {
 }
 
 func defaultCheckpoints() Checkpoints {
-	return Checkpoints{Timeout: Duration{10 * time.Second}, MaxFileMB: 10, MaxStoreMB: 2000, KeepDays: 30}
+	return Checkpoints{MaxFileMB: 10, MaxStoreMB: 2000, KeepDays: 30}
 }
 
 func (c Checkpoints) overlay(top Checkpoints) Checkpoints {

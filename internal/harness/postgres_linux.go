@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/sys/unix"
@@ -125,6 +126,8 @@ func (p *Postgres) Join(role, machine string) *World { return p.JoinIn(p.world.T
 func (p *Postgres) JoinIn(t testing.TB, role, machine string) *World {
 	w := NewWorld(t)
 	w.Git("remote", "add", "origin", "git@example.com:acme/garden.git")
+	cloned := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC) // Before any history that a test writes.
+	w.must(os.Chtimes(w.Path(".git/info"), cloned, cloned))
 	w.Env = w.Env.With("ARCHIVE_URL", p.URL(role))
 	w.Configure(fmt.Sprintf("archive.url_env = \"ARCHIVE_URL\"\narchive.machine = %q", machine))
 	return w

@@ -229,6 +229,16 @@ func TestACPHandsOverAgainIfThatTurnFailed(t *testing.T) {
 	contains(t, "what it heard", w.PuppetHeard(), "session/new", "first-prompt", "Go on")
 }
 
+func TestACPAgentIsToldThatARetryIsNoSecondRequest(t *testing.T) {
+	w, ed := withPuppet(t, puppet.Script{})
+	ed.Prompt(`error {"code":-32603,"message":"overloaded"}`)
+	ed.AwaitEnd(transcript.TurnFailed)
+	lacks(t, "what it heard", w.PuppetHeard(), "one request")
+	h.Do(ed, command.Retry, command.RetryArgs{})
+	ed.AwaitEnd(transcript.TurnFailed)
+	contains(t, "what it heard", w.PuppetHeard(), "overloaded", "the two are one request")
+}
+
 func TestACPErrorThatNamesNoRequestFailsTheTurn(t *testing.T) {
 	_, ed := withPuppet(t, puppet.Script{})
 	ed.Turn(`print {"level":"warn","error":{"message":"a log line"}}`)

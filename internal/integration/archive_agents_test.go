@@ -265,6 +265,8 @@ func TestAnArchiveThatCannotBeUsedSaysWhy(t *testing.T) {
 	says(admin, "has none", "list", "--archive", "--project", "~/loose")
 	w.Configure(`archive.projects = ["~/gone"]`)
 	says(admin, "gone, does not exist", "archive", "push")
+	w.Write(w.Env.ConfigFile(), strings.Replace(w.Read(w.Env.ConfigFile()), "~/gone", "~", 1))
+	says(admin, w.Home+" has none", "archive", "push")
 	pg.As("admin").Do("INSERT INTO threadls.version VALUES (2)")
 	says(admin, "schema version 2, and this threadls knows only up to 1", "archive", "status")
 	says(admin, "schema version 2", "search", "--archive", "basil")

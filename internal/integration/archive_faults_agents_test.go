@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -220,6 +221,53 @@ func TestAConversationStaysWithItsProject(t *testing.T) {
 	pushed(w)
 	equal(t, "what another person finds", excerpts(bob, wire.Search{Query: "nightshade", Filter: inArchive}), nil)
 	equal(t, "what she finds", excerpts(ed, wire.Search{Query: "nightshade", Filter: inArchive}), []string{"more nightshade", "nightshade"})
+}
+
+func TestACloneDoesNotInheritTheSessionsOfItsFolder(t *testing.T) {
+	pg := teamArchive(t)
+	w := usingBuiltin(pg.Join("ann", "laptop"), `archive.projects = ["example.com/acme/garden"]`)
+	w.Model.Always(model.Say("Noted."))
+	ed, folder := w.Editor(), w.Path("~/work")
+	shared := func() []string {
+		found := excerpts(ed, wire.Search{Query: "plant", Filter: inArchive})
+		slices.Sort(found)
+		return found
+	}
+	clone := func(remote string) {
+		check(t, os.RemoveAll(folder))
+		w.Git("init", "--quiet", folder)
+		w.Git("-C", folder, "remote", "add", "origin", remote)
+	}
+	inCodex := func(remote, prompt string, at time.Time) {
+		file := w.NewHistory("codex", folder, at).Prompt(prompt).Answer("Done.").Save().Path
+		w.Write(file, strings.Replace(w.Read(file), `"originator"`, fmt.Sprintf(`"git":{"repository_url":%q},"originator"`, remote), 1))
+	}
+	clone("https://example.com/client/secret")
+	old := h.Do(ed, command.Start, command.StartArgs{Cwd: folder}).Session.ID
+	ed.Turn("plant nightshade")
+	w.NewHistory("claude", folder, day(1)).Prompt("plant hemlock").Answer("Done.").Save()
+	inCodex("https://example.com/client/secret", "plant foxglove", time.Now().Add(time.Hour))
+	inCodex("git@example.com:acme/garden.git", "plant mint", day(1))
+
+	clone("https://example.com/acme/garden")
+	w.CLI("fork", old)
+	h.Do(ed, command.Start, command.StartArgs{Cwd: folder})
+	ed.Turn("plant basil")
+	contains(t, "the push", pushed(w), "from before the clone", "Left out 3 sessions", "--earlier example.com/acme/garden")
+	equal(t, "what is shared", shared(), []string{"plant basil", "plant mint"})
+
+	t.Log("An older clone is moved into a folder.")
+	w.Git("-C", folder, "remote", "set-url", "origin", "https://example.com/client/secret")
+	w.Git("-C", folder, "commit", "--allow-empty", "-m", "Secret")
+	old = h.Do(ed, command.Start, command.StartArgs{Cwd: folder}).Session.ID
+	ed.Turn("plant yew")
+	w.CLI("fork", old)
+	check(t, errors.Join(os.RemoveAll(folder+"/.git"), os.Rename(w.Path(".git"), folder+"/.git")))
+	pushed(w)
+	lacks(t, "what is shared", fmt.Sprint(shared()), "yew")
+
+	w.CLI("archive", "push", "--earlier", "~/work")
+	contains(t, "what is shared once the user has vouched for it", fmt.Sprint(shared()), "foxglove", "yew")
 }
 
 func TestARenamedMachineKeepsWhatItHasPushed(t *testing.T) {

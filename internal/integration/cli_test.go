@@ -41,7 +41,8 @@ func TestRunListAndExport(t *testing.T) {
 
 	denied := w.CLI("run", "--continue", "Build")
 	contains(t, "a turn with no terminal", denied.Stdout, "Run make", "denied", "It builds.")
-	contains(t, "its hint", denied.Stderr, "no terminal", "--mode")
+	contains(t, "its hint", denied.Stderr, "no terminal", "--mode", "the work may not be done")
+	equal(t, "its exit status", denied.Code, 3)
 
 	var types []string
 	for line := range strings.Lines(w.CLI("run", "--json", "Hello").Stdout) {
@@ -97,6 +98,26 @@ func TestPipedInputJoinsThePrompt(t *testing.T) {
 	piped = w.Command(h.Binary(), "run")
 	piped.Stdin = strings.NewReader("h\x00i\x00")
 	contains(t, "the refusal of what is not text", w.Run(piped).Stderr, "byte order mark")
+}
+
+func TestRunWaitsForASlowPipe(t *testing.T) {
+	w := recorded(t)
+	term := w.Terminal("sh", "-c", `(read line; echo "$line") | "$0" run Explain`, h.Binary())
+	term.Expect("waiting for standard input")
+	term.Type("a late error\r")
+	equal(t, "the exit status", term.Wait(), 0)
+	contains(t, "the transcript", w.CLI("export").Stdout, "Explain\n\na late error")
+}
+
+func TestApproveAllowsNothingUnseenAtAKeyboard(t *testing.T) {
+	w := recorded(t)
+	ed := w.Editor()
+	id := ed.Start(transcript.ModeAsk, "Build").ID
+	h.Await[transcript.ApprovalRequested](ed)
+	term := w.Terminal("sh", "-c", `"$0" approve "$1" 2>&1 | cat`, h.Binary(), id)
+	term.Expect("nothing was answered")
+	term.Wait()
+	equal(t, "the approvals that wait", len(ed.Get().Approvals), 1)
 }
 
 func TestAnApprovalOutlivesItsTerminal(t *testing.T) {

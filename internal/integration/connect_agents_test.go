@@ -14,6 +14,8 @@ import (
 	"github.com/threadls/threadls/internal/fault"
 	h "github.com/threadls/threadls/internal/harness"
 	"github.com/threadls/threadls/internal/harness/model"
+	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/socket"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/session/wire"
 	"github.com/threadls/threadls/transcript"
@@ -300,4 +302,26 @@ func TestAHookEndsWhenTheUserAnswersFirst(t *testing.T) {
 		ui.Keys("Escape")
 		w.Eventually("the hook's program has ended", func() bool { return !latch.Waiting() })
 	})
+}
+
+func TestDenyRulesHoldWhileTheBinaryIsGone(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.Install("claude")
+	w.Configure("hook_patience = \"60s\"\ndeny = [{prefix = \"rm\"}]")
+	program := putAt(w, h.Binary(), "~/npm/threadls")
+	w.Run(w.Command(program, "connect", "claude", "--yes"))
+	line := jsonx.Peek[wire.Connecting]([]byte(w.Run(w.Command(program, "call", "connect", `{"agent": "claude", "dryRun": true}`)).Stdout)).Command
+	w.StopDaemon()
+	check(t, os.Remove(program))
+
+	before := func(call string) h.Result {
+		cmd := w.Command("sh", "-c", line)
+		cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"hook_event_name": "PreToolUse", "session_id": "one", "cwd": %q, "tool_name": "Bash", "tool_use_id": "a", "tool_input": {"command": %q}}`, w.Workspace, call))
+		return w.Run(cmd)
+	}
+	contains(t, "what the hook says of a denied command", before("rm bed.txt").Stdout, "denied, because")
+	equal(t, "what it says of another", before("touch bed.txt"), h.Result{})
+	_, running := socket.HolderOf(w.Store())
+	equal(t, "a daemon runs", running, false)
 }

@@ -19,6 +19,17 @@ func hook(point, script, more string) string {
 	return fmt.Sprintf("[[hooks.%s]]\ncommand = [\"sh\", \"-c\", %q]\n%s", point, script, more)
 }
 
+func TestGatesAndHooksDoNotGetTheAgentsKey(t *testing.T) {
+	w := withModel(t)
+	w.Configure(hook("before_prompt", "env >~/hook", "") + "[[verify.gates]]\nname = \"env\"\ncommand = [\"sh\", \"-c\", \"env >~/gate\"]")
+	w.Model.Script(model.Reply{model.Create("bed.txt", "basil")}, model.Reply{model.Say("Planted.")})
+	equal(t, "the exit status", w.CLI("run", "--mode", "edits", "Plant").Code, 0)
+	for _, file := range []string{"~/hook", "~/gate"} {
+		contains(t, file, w.Read(file), "HOME=")
+		lacks(t, file, w.Read(file), h.DummyKey)
+	}
+}
+
 func TestPromptHooksRunInTurnAndCanRefuse(t *testing.T) {
 	w := withModel(t)
 	w.Configure(hook("before_prompt", "cat; echo ' one'", "") + hook("before_prompt", "true", "") +

@@ -217,6 +217,25 @@ func TestATurnGoesAheadWithNoCheckpoint(t *testing.T) {
 	}
 }
 
+func TestATurnWaitsForASlowFirstSnapshot(t *testing.T) {
+	testsuite.FullOnly(t)
+	w := working(t)
+	latch := w.NewLatch()
+	slowGit(w, "~/bin", `echo "$*" | grep -q ls-files`, latch)
+	ed := w.Editor()
+	ed.Start(transcript.ModeAsk, "")
+	ed.Prompt("One")
+	notice, _ := h.Await[transcript.Notice](ed)
+	contains(t, "the notice", notice.Text, "waits for a snapshot")
+	latch.Open()
+	h.Await[transcript.ToolStarted](ed)
+	w.Write("a", "1")
+	ed.Decide(transcript.Allow)
+	ed.AwaitEnd(transcript.TurnDone)
+	h.Do(ed, command.Revert, everything)
+	equal(t, "the agent's file is there", w.Exists("a"), false)
+}
+
 func TestTwoSessionsInOneFolderAreWarned(t *testing.T) {
 	w := working(t)
 	first, second := w.Editor(), w.Editor()

@@ -58,6 +58,9 @@ func TestOtherAgentsSessionsAreFoundCountedAndGoOnWithAnotherAgent(t *testing.T)
 	equal(t, "the input tokens", spent, map[string]int64{"copilot": 1000, "qwen": 800, "cline": 700, "kilo": 600, "vscode": 100})
 	for _, s := range h.Do(ed, command.List, command.ListArgs{}).Sessions {
 		contains(t, "the hits in "+s.Agent, w.CLI("search", "--agent", s.Agent, "watered").Stdout, "echo watered")
+		if s.Agent == "cline" {
+			contains(t, "a prompt", w.CLI("run", "--session", s.ID, "Go on").Stderr, "cannot run this session's agent", "`threadls switch AGENT --session ")
+		}
 		contains(t, "the switch", w.CLI("switch", "builtin", "--session", s.ID).Stdout, "Switched")
 		w.Model.Script(model.Reply{model.Say("Yes")})
 		contains(t, "the answer", w.CLI("run", "--session", s.ID, "Go on").Stdout, "Yes")
@@ -81,6 +84,12 @@ func TestADatabaseIsFollowedAndItsForksRepeatNothing(t *testing.T) {
 	w.StopDaemon()
 	contains(t, "the hits after a restart", w.CLI("search", "Plant the basil").Stdout, "Mint")
 	equal(t, "the files of the store with the login", w.Run(w.Command("grep", "-rl", "login-of-the-user", w.Store())).Stdout, "")
+
+	settings := w.Read(w.Env.ConfigFile())
+	w.Configure(`history.exclude = ["` + database + `"]`)
+	equal(t, "the sessions of an excluded database", titles(ed, command.ListArgs{}), nil)
+	w.Write(w.Env.ConfigFile(), settings)
+	equal(t, "its sessions once it is let in again", len(titles(ed, command.ListArgs{})), 2)
 
 	other := h.NewWorld(t)
 	contains(t, "an import", other.CLI("import", w.Path(database)).Stdout, "Mint")

@@ -76,6 +76,42 @@ func TestADiscardIsToldAndCanBeUndone(t *testing.T) {
 	equal(t, "who wrote what was brought back", blamed(ed, "a"), []string{"Work"})
 }
 
+func TestADiscardLosesNothingThatSnapshotsLeaveOut(t *testing.T) {
+	w := working(t)
+	w.Configure("checkpoints.max_file_mb = 1\nworktree.copy = [\".env\"]")
+	w.Write(".gitignore", ".env\nresults/\nnode_modules/\n")
+	w.Write(".env", "the project's")
+	ed := inWorktree(w, "a")
+	s := ed.Get()
+	made := map[string]string{".env": "the worktree's", "model.bin": strings.Repeat("x", 2<<20)}
+	for i := range 101 {
+		made[fmt.Sprint("results/", i)] = "measured"
+	}
+	for name, content := range made {
+		w.Write(s.Cwd+"/"+name, content)
+	}
+	w.Write(s.Cwd+"/node_modules/left-pad/index.js", "installed")
+	contains(t, "the apply", w.CLI("worktree", "apply").Stderr, "stay in the worktree: model.bin, results\n")
+	h.Refused(ed, command.DiscardWorktree, command.DiscardWorktreeArgs{}, fault.Conflict, "oversized files: model.bin, results.")
+
+	w.CLI("worktree", "discard", "--yes")
+	w.KillDaemon()
+	contains(t, "the undo", w.CLI("undo").Stdout, "Restored the worktree")
+	for name, content := range made {
+		equal(t, name+" is as it was", w.Read(s.Cwd+"/"+name) == content, true)
+	}
+	equal(t, "what npm installs again is there", w.Exists(s.Cwd+"/node_modules/left-pad/index.js"), false)
+
+	w.CLI("worktree", "discard", "--yes")
+	aside := func() []string {
+		found, _ := filepath.Glob(w.Store() + "/discarded/*/*/model.bin")
+		return found
+	}
+	equal(t, "the copies in the store", len(aside()), 1)
+	w.CLI("delete", s.ID)
+	equal(t, "the copies after a delete", len(aside()), 0)
+}
+
 func TestAnEditInASubmoduleIsBroughtBack(t *testing.T) {
 	w := working(t)
 	w.Write("~/parts/gear.txt", "old\n")

@@ -46,10 +46,14 @@ func Lasting(program string) string {
 // Link returns the path of a store's link to the program, which a newer threadls takes over when it connects.
 func Link(store string) string { return filepath.Join(store, "bin", version.Name) }
 
+// Spare returns the path of a store's copy of the program, with which hooks apply the deny rules while the [Link] leads nowhere.
+func Spare(store string) string { return Link(store) + "-spare" }
+
 // Find returns a threadls to run: the one at [Path], or if that has gone, the one behind the store's [Link] or on PATH.
+// It is never the [Spare], so that no daemon starts once threadls is uninstalled.
 func Find(store string, env environ.Env) (string, error) {
 	for _, program := range []string{installed, Link(store)} {
-		if _, err := os.Stat(program); err == nil {
+		if _, err := os.Stat(program); err == nil && filepath.Base(program) != filepath.Base(Spare(store)) {
 			return program, nil
 		}
 	}

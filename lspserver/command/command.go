@@ -59,7 +59,7 @@ var (
 	SwitchAgent = declare[SwitchAgentArgs, SwitchAgentResult]("switchAgent", UserOnly, "Has another agent continue an idle session. It runs no agent: the next prompt hands the conversation over.")
 
 	ArchiveStatus     = declare[Empty, wire.ArchiveStatus]("archiveStatus", UserOnly, "Connects to the archive, makes or migrates its tables, and says what this machine pushes there.")
-	PushArchive       = declare[Empty, wire.Pushed]("pushArchive", UserOnly, "Sends the archive what is new in the projects that the configuration names. It can be repeated, and cut off at any point.")
+	PushArchive       = declare[wire.PushOptions, wire.Pushed]("pushArchive", UserOnly, "Sends the archive what is new in the projects that the configuration names. It can be repeated, and cut off at any point.")
 	PullArchive       = declare[wire.PullOptions, wire.Pulled]("pullArchive", UserOnly, "Imports a session of the archive, with no mode, rule or trust, unless it is already here. Its events keep their seqs, some as events of the type `omitted`.")
 	RemoveFromArchive = declare[DeleteArgs, wire.Removed]("removeFromArchive", UserOnly, "Deletes one of the user's own sessions from the archive, with its subagents. It is not pushed again.")
 

@@ -132,6 +132,9 @@ func (s *Service) carryOver(ctx context.Context, l link) error {
 
 // projectNamed returns the remote that the user has written, or that of a folder.
 func projectNamed(name, dir string, env environ.Env) (string, error) {
+	if name == "~" {
+		name = "~/"
+	}
 	path := env.Expand(dir, name)
 	if info, err := os.Stat(path); err == nil && info.IsDir() && filepath.IsAbs(path) {
 		if remote := project.Remote(path, env); remote != "" {

@@ -119,7 +119,7 @@ func (s *Service) pushChanged(ctx context.Context) error {
 	} else if !isFirst {
 		ids = slices.Collect(maps.Keys(changed))
 	}
-	result, err := s.push(ctx, session.Caller{Env: env}, ids)
+	result, err := s.push(ctx, session.Caller{Env: env}, ids, "")
 	for _, skipped := range result.Skipped {
 		s.library.Logger.Warn("cannot push a session to the archive", zap.String("session", skipped.Path), zap.String("reason", skipped.Reason))
 	}

@@ -26,6 +26,7 @@ import (
 // A local is a session of this machine that is to be in the archive.
 type local struct {
 	info    transcript.Session
+	root    string         // Its repository's main worktree.
 	batch   postgres.Batch // With no event yet.
 	isQuiet bool           // It is in an agent's file, whose open turn counts as over.
 	isLeft  bool           // Likewise, and nobody will go on with that turn.
@@ -35,12 +36,13 @@ type local struct {
 // remotes finds the projects of sessions, and asks git once for each repository.
 type remotes struct {
 	env   environ.Env
-	roots map[string]string // By workspace.
-	names map[string]string // By root.
+	roots map[string]string    // By workspace.
+	names map[string]string    // By root.
+	made  map[string]time.Time // Likewise.
 }
 
 func newRemotes(env environ.Env) remotes {
-	return remotes{env, map[string]string{}, map[string]string{}}
+	return remotes{env, map[string]string{}, map[string]string{}, map[string]time.Time{}}
 }
 
 // of returns a session's main worktree and its remote, or "".
@@ -95,34 +97,44 @@ func (s *Service) local(l link, info transcript.Session, root, remote string) lo
 	isQuiet := info.File != "" && catalog.Abandoned(rollout.Header{UpdatedAt: info.UpdatedAt})
 	isLeft := isQuiet && time.Since(info.UpdatedAt) > time.Hour
 	edition := sha256.Sum256(jsonx.MustMarshal([]any{b, info.LastSeq, isQuiet, isLeft, l.settings.Redacts()}))
-	return local{info, b, isQuiet, isLeft, fmt.Sprintf("%.12x", edition)}
+	return local{info, root, b, isQuiet, isLeft, fmt.Sprintf("%.12x", edition)}
 }
 
 // foreignSource returns a project, neither its own nor a shared one, whose conversation a session that is yet to be pushed has copied, or "".
-func (s *Service) foreignSource(l link, private map[string]bool, one local, have postgres.Progress) (string, error) {
-	if info := one.info; have.LastSeq > 0 || info.File != "" || info.ForkedFrom == "" && info.Pulled == nil {
+func (s *Service) foreignSource(l link, private map[string]bool, one local, have postgres.Progress, vouched string) (string, error) {
+	if info := one.info; have.Project == one.batch.Project || info.File != "" || info.ForkedFrom == "" && info.Pulled == nil {
 		return "", nil
 	}
 	var sources []string // Remotes, or the folders that have none to push.
 	remotes := newRemotes(l.env)
-	add := func(cwd, project string) {
-		root, remote := remotes.of(&roster.Summary{Cwd: cwd, Project: project})
-		if remote == "" || s.library.Catalog.Excludes(cwd, "", root) {
+	var unproven string // The latest folder's repository, until a checkpoint has said which commit it had.
+	add := func(cwd, key string, at time.Time) {
+		root, remote := remotes.of(&roster.Summary{Cwd: cwd, Project: key})
+		if unproven = ""; remote == "" || s.library.Catalog.Excludes(cwd, "", root) {
 			remote = cmp.Or(cwd, "an unknown folder")
+		} else if remote != vouched && remotes.predates(at, root) {
+			remote = "before the clone in " + root
+		} else if remote != vouched {
+			unproven = root
 		}
 		sources = append(sources, remote)
 	}
 	for e, err := range s.entries(one, 0) {
 		switch p := e.Payload.(type) {
 		case transcript.SessionCreated:
-			add(p.Cwd, p.Project)
+			add(p.Cwd, p.Project, e.At)
 		case transcript.SessionForked:
-			add(p.Cwd, p.Project)
+			add(p.Cwd, p.Project, e.At)
+		case transcript.CheckpointTaken:
+			if unproven != "" && p.Head != "" && !project.HasCommit(unproven, p.Head, l.env) {
+				sources = append(sources, "before the clone in "+unproven)
+			}
+			unproven = ""
 		case transcript.SessionImported:
 			if p.Pulled != nil { // The folders so far are another machine's.
 				sources = []string{p.Pulled.Project}
 				if p.Pulled.Cwd != "" {
-					add(p.Pulled.Cwd, p.Project)
+					add(p.Pulled.Cwd, p.Project, e.At)
 				}
 			}
 		}

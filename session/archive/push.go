@@ -25,24 +25,29 @@ import (
 
 // Push sends what is new in the projects that the user has named. Whenever it is cut off, the archive has the
 // start of each session, and the next push goes on from there.
-func (s *Service) Push(ctx context.Context, caller session.Caller) (wire.Pushed, error) {
+func (s *Service) Push(ctx context.Context, caller session.Caller, o wire.PushOptions) (wire.Pushed, error) {
 	settings, err := s.settings(caller.Env)
 	if err == nil && len(settings.Projects)+len(settings.Private) == 0 {
 		err = fault.New(fault.InvalidInput, `nothing is pushed until you name a project: under [archive] in %s, add projects = ["~/work/shop"], `+
 			`or private = […] for those that only you may read`, caller.Env.ConfigFile())
 	}
+	var vouched string
+	if err == nil && o.Earlier != "" {
+		vouched, err = projectNamed(o.Earlier, caller.Dir, caller.Env)
+	}
 	if err != nil {
 		return wire.Pushed{}, err
 	}
-	result, err := s.push(ctx, caller, nil)
+	result, err := s.push(ctx, caller, nil, vouched)
 	if err == nil {
 		s.auto.noteOutcome(nil)
 	}
 	return result, err
 }
 
-// push takes the ids of the sessions that may have changed, or nil for all.
-func (s *Service) push(ctx context.Context, caller session.Caller, ids []string) (result wire.Pushed, err error) {
+// push takes the ids of the sessions that may have changed, or nil for all. vouched is a project
+// of which the user says that all the sessions in its folders are its own, or "".
+func (s *Service) push(ctx context.Context, caller session.Caller, ids []string, vouched string) (result wire.Pushed, err error) {
 	select {
 	case s.pushing <- struct{}{}:
 		defer func() { <-s.pushing }()
@@ -82,12 +87,17 @@ func (s *Service) push(ctx context.Context, caller session.Caller, ids []string)
 	if err != nil {
 		return result, err
 	}
+	remotes, doubtful := newRemotes(l.env), map[string][]string{}
 	for _, one := range locals {
 		have := pushed[one.batch.Name]
 		if have.Edition == one.edition || removed[one.info.ID] || slices.ContainsFunc(one.batch.Ancestors, func(id string) bool { return removed[id] }) {
 			continue
 		}
-		if source, err := s.foreignSource(l, projects, one, have); err != nil {
+		if name := one.batch.Project; name != have.Project && name != vouched && s.mayBeAnothers(remotes, one) {
+			doubtful[name] = append(doubtful[name], text.ShortID(one.info.ID))
+			continue
+		}
+		if source, err := s.foreignSource(l, projects, one, have, vouched); err != nil {
 			result.Skipped = append(result.Skipped, wire.Skipped{Path: one.info.ID, Reason: err.Error()})
 			continue
 		} else if source != "" {
@@ -103,6 +113,10 @@ func (s *Service) push(ctx context.Context, caller session.Caller, ids []string)
 		default:
 			result.Skipped = append(result.Skipped, wire.Skipped{Path: one.info.ID, Reason: err.Error()})
 		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(doubtful)) {
+		notes = append(notes, fmt.Sprintf("Left out %s that may be from an earlier project in the folder of %s: %s. If not, run `threadls archive push --earlier %[2]s`.",
+			text.Count(len(doubtful[name]), "session"), name, text.Line(strings.Join(doubtful[name], ", "), 200)))
 	}
 	result.Summary = strings.Join(append([]string{summary(result)}, notes...), "\n")
 	return result, nil

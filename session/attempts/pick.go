@@ -66,7 +66,7 @@ func (g *Group) rest(keep int) (rest []*attempt) {
 }
 
 func loss(rest []*attempt) string {
-	words := "An undo restores a discarded worktree, without its ignored and oversized files."
+	words := "An undo restores a discarded worktree, with its ignored and oversized files."
 	if busy := slices.DeleteFunc(slices.Clone(rest), func(a *attempt) bool { return !a.busy() }); len(busy) > 0 {
 		return fmt.Sprintf("That stops %s, still at work. %s", labels(busy), words)
 	}

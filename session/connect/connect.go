@@ -89,7 +89,7 @@ func (s *Service) Preview(ctx context.Context, caller session.Caller, name strin
 			"Otherwise %[1]s asks you at its next start.", p.title, plan.TrustFile)
 	}
 	if c.Summary = c.Connection.Summary + "."; len(c.Additions) > 0 {
-		c.Summary = fmt.Sprintf("%s gets a hook for each of %s. Each runs threadls, and does nothing if that is gone. "+
+		c.Summary = fmt.Sprintf("%s gets a hook for each of %s. Each runs threadls, and never fails if that is gone. "+
 			"Your other settings stay as they are, and disconnecting takes the hooks out again.", p.title, text.Count(len(c.Events), "event"))
 	}
 	return c, err

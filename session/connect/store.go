@@ -2,6 +2,7 @@ package connect
 
 import (
 	"crypto/rand"
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -48,11 +49,33 @@ func (s *Service) Link(program string) {
 		return
 	}
 	link := s.link()
-	if present, _ := os.Readlink(link); present == program || program == link || safefile.Mkdir(filepath.Dir(link)) != nil {
+	if program == link || safefile.Mkdir(filepath.Dir(link)) != nil {
+		return
+	}
+	defer keepSpare(program, self.Spare(s.manager.Dir))
+	if present, _ := os.Readlink(link); present == program {
 		return
 	}
 	if fresh := link + "-" + rand.Text(); os.Symlink(program, fresh) == nil && os.Rename(fresh, link) != nil {
 		_ = os.Remove(fresh)
+	}
+}
+
+// keepSpare makes spare the same as a program, by a hard link where the system allows one. If that fails, the last spare stays.
+func keepSpare(program, spare string) {
+	want, err := os.Stat(program)
+	if have, missing := os.Stat(spare); err != nil || missing == nil && have.Size() == want.Size() && have.ModTime().Equal(want.ModTime()) {
+		return
+	}
+	fresh := spare + "-" + rand.Text()
+	defer func() { _ = os.Remove(fresh) }()
+	file, err := filepath.EvalSymlinks(program)
+	if err == nil && os.Link(file, fresh) != nil {
+		content, unread := os.ReadFile(file)
+		err = errors.Join(unread, safefile.Write(fresh, content), os.Chmod(fresh, 0o700), os.Chtimes(fresh, want.ModTime(), want.ModTime()))
+	}
+	if err == nil {
+		_ = os.Rename(fresh, spare)
 	}
 }
 

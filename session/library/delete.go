@@ -77,6 +77,9 @@ func (l *Library) erase(caller session.Caller, id string, forget Forget) error {
 	if err := l.Workspaces.Snapshots.Release(l.Chores.Context(), caller.Env, id); err != nil {
 		l.Logger.Warn("cannot remove a deleted session's snapshots", zap.Error(err))
 	}
+	if err := l.Workspaces.DropLeftovers(id); err != nil {
+		l.Logger.Warn("cannot remove the files of a deleted session's worktrees", zap.Error(err))
+	}
 	gone, err := l.Catalog.Delete(id)
 	for _, n := range gone {
 		l.DropMirror(n.ID)

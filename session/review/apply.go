@@ -88,8 +88,8 @@ func (s *Session) apply(ctx context.Context, a wire.Apply) (*restoration, error)
 		return r, err
 	}
 	return r, s.inspectWorktree(ctx, at, *w, func(in worktreeInspection) error {
-		if pinned := s.State().Pinned; len(pinned) > 0 {
-			in.warn("These are ignored or too large, and stay in the worktree: %s", text.Line(strings.Join(pinned, ", "), 300))
+		if names := s.stayingBehind(in); names != "" {
+			in.warn("These are ignored or too large, and stay in the worktree: %s", names)
 		}
 		if a.Branch != "" {
 			return s.commitToBranch(ctx, in, r, a.Branch)

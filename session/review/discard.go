@@ -42,26 +42,47 @@ func (s *Session) DiscardWorktree(ctx context.Context, confirm bool) (undoID str
 	}
 	at := s.library.Workspaces.Folder(current.For(s.ID()))
 	if !confirm {
-		count, err := s.unlanded(ctx, at, *w)
-		if err != nil {
-			return "", fault.Unconfirmed("Discarding the worktree loses all changes that have not been brought back, and its ignored and oversized files.")
-		}
-		return "", fault.Unconfirmed(fmt.Sprintf("Discarding the worktree drops changes in %s that have not been brought back, which an undo restores. "+
-			"It loses the ignored and oversized files there.", text.Count(count, "file")))
+		return "", fault.Unconfirmed(s.loss(ctx, at, *w))
 	}
 	<-s.Stop()
 	removed := transcript.WorktreeRemoved{Cwd: project.Rebased(cwd, w.Path, w.Origin)}
 	removed.Note = fmt.Sprintf("The user has discarded your worktree, %s. You work in %s now, which has only those of your changes that were brought back. Look before you rely on any.", w.Path, removed.Cwd)
-	if err := s.snapshotWorktree(ctx, at, *w, cwd, &removed); err != nil && !project.IsGone(w.Path) {
+	leftovers, err := s.snapshotWorktree(ctx, at, *w, cwd, &removed)
+	if err != nil && !project.IsGone(w.Path) {
 		return "", fault.New(fault.Conflict, "the worktree was not discarded, since it could not be saved for an undo (%w); delete %s yourself, and then discard again", err, w.Path)
 	}
 	if err := s.relocate("the worktree was discarded", removed); err != nil {
 		return "", err
 	}
-	if err := at.RemoveWorktree(w.Path); err != nil {
+	if err := removeWorktree(at, w.Path, leftovers, removed.UndoID); err != nil {
 		return removed.UndoID, fault.New(fault.Conflict, "the session has left its worktree, but %s cannot be removed: %w", w.Path, err)
 	}
 	return removed.UndoID, nil
+}
+
+// loss says what a discard takes away.
+func (s *Session) loss(ctx context.Context, at workspace.Folder, w transcript.Worktree) string {
+	dropped := "all changes that have not been brought back, and its ignored and oversized files"
+	_ = s.inspectWorktree(ctx, at, w, func(in worktreeInspection) error { // If that fails, the general words hold.
+		count, err := in.unlanded(at)
+		if err != nil {
+			return err
+		}
+		dropped = fmt.Sprintf("changes in %s that have not been brought back", text.Count(count, "file"))
+		if names := s.stayingBehind(in); names != "" {
+			dropped += ", and these ignored or oversized files: " + names
+		}
+		return nil
+	})
+	return fmt.Sprintf("Discarding the worktree drops %s. An undo restores them for %s, unless you delete the session.", dropped, text.Count(int(at.Config.Checkpoints.KeepDays), "day"))
+}
+
+// removeWorktree spares what only an undo can bring back.
+func removeWorktree(at workspace.Folder, path string, leftovers workspace.Leftovers, undoID string) error {
+	if err := leftovers.MoveTo(at.Aside(undoID)); err != nil {
+		return err
+	}
+	return at.RemoveWorktree(path)
 }
 
 // relocate records that the session works elsewhere. The queued prompts were not meant for there.
@@ -73,19 +94,23 @@ func (s *Session) relocate(why string, event transcript.Payload) error {
 }
 
 // snapshotWorktree fills in what an undo of a discard needs.
-func (s *Session) snapshotWorktree(ctx context.Context, at workspace.Folder, w transcript.Worktree, cwd string, removed *transcript.WorktreeRemoved) error {
+func (s *Session) snapshotWorktree(ctx context.Context, at workspace.Folder, w transcript.Worktree, cwd string, removed *transcript.WorktreeRemoved) (leftovers workspace.Leftovers, err error) {
 	rel, _ := filepath.Rel(w.Path, cwd)
 	pinned := slices.Clone(s.State().Pinned)
 	for i := range pinned {
 		pinned[i] = path.Join(filepath.ToSlash(rel), pinned[i])
 	}
-	return at.WithVault(context.WithoutCancel(ctx), workspace.Patience, func(v *snapshot.Vault) error {
+	err = at.WithVault(context.WithoutCancel(ctx), workspace.Patience, func(v *snapshot.Vault) error {
 		taken, head, err := weave.Snapshot(v, s.ID(), w.Path, pinned)
+		if err == nil {
+			leftovers, err = workspace.FindLeftovers(v, w.Path, taken.Tree)
+		}
 		if err = errors.Join(err, v.Sync()); err == nil {
 			removed.UndoID, removed.SnapshotID, removed.Head = ident.New(), taken.Tree.String(), head
 		}
 		return err
 	})
+	return leftovers, err
 }
 
 // undoDiscard makes the worktree again, and moves the session into it.
@@ -99,13 +124,14 @@ func (s *Session) undoDiscard(ctx context.Context, at workspace.Folder, tl timel
 	}
 	tree, _ := snapshot.ParseID(was.Removal.SnapshotID)
 	base, _ := snapshot.ParseID(was.Base)
-	err := at.WithVault(ctx, workspace.Patience, func(v *snapshot.Vault) error {
+	var leftovers workspace.Leftovers
+	err := at.WithVault(ctx, workspace.Patience, func(v *snapshot.Vault) (err error) {
 		if !v.Has(s.ID(), tree) {
 			return fault.New(fault.NotFound, "the snapshots of that worktree have been pruned")
-		} else if v.Has(s.ID(), base) {
+		} else if leftovers, err = workspace.FindLeftovers(v, w.Path, tree); err == nil && v.Has(s.ID(), base) {
 			return v.Keep(s.ID(), base)
 		}
-		return nil
+		return err
 	})
 	if err != nil {
 		return wire.Restored{}, err
@@ -113,8 +139,11 @@ func (s *Session) undoDiscard(ctx context.Context, at workspace.Folder, tl timel
 	if !project.HasCommit(w.Origin, commit, at.Env) { // It was on no branch, and git has collected it.
 		commit = "HEAD"
 	}
-	if err = at.RemoveWorktree(w.Path); err == nil { // A crash may have left it, or half of it from an undo.
+	if err = removeWorktree(at, w.Path, leftovers, undoID); err == nil { // A crash may have left it, or half of it from an undo.
 		_, err = at.CheckOut(w.Path, w.Origin, commit, func(*snapshot.Vault) (snapshot.ID, error) { return tree, nil })
+	}
+	if err == nil {
+		err = leftovers.MoveBack(at.Aside(undoID))
 	}
 	if err = errors.Join(err, os.MkdirAll(was.Cwd, 0o700)); err != nil {
 		return wire.Restored{}, fault.New(fault.Conflict, "the worktree cannot be made again: %w", err)

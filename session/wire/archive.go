@@ -22,6 +22,11 @@ type Pushed struct {
 	Summary  string    `json:"summary"`  // The same in a sentence, and a line for each thing that was left out.
 }
 
+// PushOptions add to what a push sends.
+type PushOptions struct {
+	Earlier string `json:"earlier,omitempty"` // A project, by its remote or its folder. Its sessions are sent even if they may be from an earlier project in the folder.
+}
+
 // PullOptions name a session of the archive. Of several with one id, the latest that another machine has pushed is meant.
 type PullOptions struct {
 	SessionID string `json:"sessionId,omitempty"` // Its id, or the start or the end of that.

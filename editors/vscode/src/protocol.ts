@@ -74,7 +74,7 @@ export interface Commands {
   /** Connects to the archive, makes or migrates its tables, and says what this machine pushes there. */
   archiveStatus: { args: Empty; result: ArchiveStatus };
   /** Sends the archive what is new in the projects that the configuration names. It can be repeated, and cut off at any point. */
-  pushArchive: { args: Empty; result: Pushed };
+  pushArchive: { args: PushOptions; result: Pushed };
   /** Imports a session of the archive, with no mode, rule or trust, unless it is already here. Its events keep their seqs, some as events of the type `omitted`. */
   pullArchive: { args: PullOptions; result: Pulled };
   /** Deletes one of the user's own sessions from the archive, with its subagents. It is not pushed again. */
@@ -2262,6 +2262,12 @@ export interface Pulled {
   wasHere?: boolean;
   /** The same in a sentence or two. */
   summary: string;
+}
+
+/** PushOptions add to what a push sends. */
+export interface PushOptions {
+  /** A project, by its remote or its folder. Its sessions are sent even if they may be from an earlier project in the folder. */
+  earlier?: string;
 }
 
 /** Pushed says what a push has sent. */

@@ -23,6 +23,7 @@ var Format = history.Format{
 	Title:    title,
 	Name:     indexedName,
 	Reading:  reading,
+	Remote:   func(first tape.Value) string { return first.Get("payload").Get("git").Get("repository_url").Str() },
 
 	Roots:   roots,
 	Ignored: []string{indexFile},

@@ -37,6 +37,8 @@ type Format struct {
 	Title func(record tape.Value) Title
 	// Name returns a title that is kept outside the file.
 	Name func(path, id string) string
+	// Remote returns the address of the git remote that a session's first record names, if any.
+	Remote func(first tape.Value) string
 	// Reading returns what a record says of the agent's usage limits, without its time.
 	Reading func(record tape.Value) transcript.Reading
 

@@ -196,6 +196,10 @@ type Traits struct {
 
 	// KeepsFailedPrompts is set if its model hears a prompt again after a call for that has failed.
 	KeepsFailedPrompts bool
+	// MayKeepFailedPrompts is set if that is not known, or depends on what has failed.
+	MayKeepFailedPrompts bool
+	// ReportsLastCallOnly is set if a version tells only what a turn's last model call has used. Its own file has the rest.
+	ReportsLastCallOnly bool
 	// Metered is set if it reports usage after each model call, so that it can be held to a budget.
 	Metered bool
 

@@ -103,6 +103,6 @@ const HookProbe = "THREADLS_PROBE"
 // single quotes keep it whole in every shell.
 func HookScript(name string) string {
 	return `exec 2>/dev/null; p=${THREADLS_HOME:-${XDG_DATA_HOME:-$HOME/.local/share}/threadls}/bin/threadls; ` +
-		`[ -z "${p%%/*}" ] && [ -x "$p" ] || p=threadls; ` +
+		`[ -x "$p" ] || p=$p-spare; [ -z "${p%%/*}" ] && [ -x "$p" ] || p=threadls; ` +
 		`"$p" hook ` + name + ` && printf %s "$` + HookProbe + `" || cat >/dev/null; exit 0`
 }

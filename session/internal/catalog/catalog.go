@@ -155,6 +155,11 @@ func (c *Catalog) Include(s Settings) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	changed := c.keep != s.Keep || !slices.Equal(c.exclude, s.Exclude)
+	if !slices.Equal(c.exclude, s.Exclude) {
+		for dir := range c.roots { // A database may have been excluded, or let in again.
+			c.stale[dir] = true
+		}
+	}
 	c.keep, c.exclude = s.Keep, s.Exclude
 	for _, root := range s.Roots {
 		if c.roots[root.Dir] != root {

@@ -249,10 +249,13 @@ func (c *Catalog) under(path string, isFile bool) map[string]*file {
 	return known
 }
 
-// list returns the sessions in a database, or nil if they are as at the last look or cannot be read.
+// list returns the sessions in a database, or nil if they are as at the last look or cannot be read. An excluded one is not opened, and has none.
 func (c *Catalog) list(database string, now stamp) map[string]stamp {
 	const commitTime = 2 * time.Second // SQLite writes a commit to its log before it lets readers see it.
-	if c.listed[database] == now {
+	if c.Excludes(database) {
+		delete(c.listed, database)
+		return map[string]stamp{}
+	} else if c.listed[database] == now {
 		return nil
 	}
 	c.watcher.add([]string{filepath.Dir(database)})

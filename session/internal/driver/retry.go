@@ -93,6 +93,9 @@ func (j *job) repeatIfUnheard(retry runner.Task) (runner.Task, error) {
 	_, _, isCommand := agent.SlashCommand(text)
 	if kept := traits.KeepsFailedPrompts && st.Task.Unserved || traits.Forgetful && !ours; isCommand || !kept {
 		retry.Text, retry.Attachments = text, asked.Attachments
+		if traits.MayKeepFailedPrompts && !isCommand {
+			retry.Text += "\n\n" + relief.SentAgain
+		}
 	}
 	return retry, nil
 }

@@ -33,6 +33,8 @@ type Files struct {
 	Catalog *catalog.Catalog
 	// OnOvertaken is called when another program has added to the conversation that the session's agent has.
 	OnOvertaken func()
+	// ReportsLastCallOnly gives that trait of the agent whose format a file has.
+	ReportsLastCallOnly func(agent string) bool
 }
 
 // A reading is what follows the mark of a binding.

@@ -38,7 +38,7 @@ func (f *Files) readUnmarked(b fold.Binding) reading {
 		}
 		return others
 	})
-	if r.agent == "opencode" && b.NativeID == f.Journal.State.Info.NativeID { // Version 1 reports only the last call of a turn.
+	if len(ours) > 0 && b.NativeID == f.Journal.State.Info.NativeID && f.ReportsLastCallOnly(r.agent) {
 		r.unreported = beyond(ours, logged.used)
 		r.unreported.Model = cmp.Or(logged.model, f.Journal.State.Info.ModelInUse)
 	}

@@ -2,10 +2,12 @@ package project
 
 import (
 	"net/url"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/threadls/threadls/internal/environ"
 )
@@ -40,4 +42,17 @@ func RemoteName(address string) string {
 	parts := strings.Split(strings.ToLower(filepath.ToSlash(address)), "/")
 	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
 	return strings.TrimSuffix(strings.TrimSuffix(strings.Join(parts, "/"), "/.git"), ".git")
+}
+
+// MadeAt returns when a folder's repository was cloned or made, or a later time. Git writes some of its files only then.
+func MadeAt(dir string, env environ.Env) time.Time {
+	made := time.Now()
+	gitDir, _ := git(dir, env, "rev-parse", "--path-format=absolute", "--git-common-dir")
+	entries, _ := os.ReadDir(strings.TrimSuffix(gitDir, "\n"))
+	for _, e := range entries {
+		if info, err := e.Info(); err == nil && info.ModTime().Before(made) {
+			made = info.ModTime()
+		}
+	}
+	return made
 }

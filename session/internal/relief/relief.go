@@ -23,6 +23,9 @@ import (
 const Prompt = "Your work on the task above was cut off before it was finished. Go on from where it stopped. " +
 	"Do not repeat a call that has finished. One that was stopped or refused by that cut, whatever its result says, is still to be done."
 
+// SentAgain follows the task's prompt in a retry, where the agent may have kept the first.
+const SentAgain = "(This is sent again after a failure. If you also have it above, the two are one request: carry it out once.)"
+
 const (
 	maxFruitless = 3
 	margin       = time.Second // Resets are given in whole seconds.

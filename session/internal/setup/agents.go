@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/threadls/threadls/internal/fault"
+	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/agent"
 	"github.com/threadls/threadls/session/internal/agents"
 	"github.com/threadls/threadls/session/internal/project"
@@ -96,7 +97,7 @@ func (s Setup) LaunchForSession(name string) (agent.Driver, agent.Launch, error)
 	driver, launch, err := s.Launch(name)
 	launch.Servers, launch.Owner = s.servers(), s.loader.OwnerFor(s.SessionID)
 	if driver == nil {
-		err = fmt.Errorf("%w. Switch the session to one of them", err)
+		err = fmt.Errorf("threadls cannot run this session's agent: %w. Switch the session to one of them, as with `threadls switch AGENT --session %s`", err, text.ShortID(s.SessionID))
 	}
 	return driver, launch, err
 }

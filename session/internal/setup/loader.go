@@ -150,6 +150,19 @@ func (l *Loader) driver(name string, entry config.Agent) agent.Driver {
 	return driver
 }
 
+// KnownTraits returns those of the product with a name, whatever is configured, or none if threadls cannot run that.
+func (l *Loader) KnownTraits(name string) agent.Traits {
+	if driver := l.Drivers[name]; driver != nil {
+		return driver.Traits()
+	}
+	for _, driver := range l.Drivers {
+		if family, ok := driver.(agent.Family); ok {
+			return family.Member(name, nil).Traits()
+		}
+	}
+	return agent.Traits{}
+}
+
 // History returns the user's settings for the agents' history. If the configuration
 // is invalid, they are the last valid ones, and notice says so.
 func (l *Loader) History(env environ.Env) (h config.History, notice string, err error) {

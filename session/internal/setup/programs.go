@@ -21,9 +21,16 @@ import (
 // OwnerFor returns the [proc.Spec.Owner] of what is run for a session.
 func (l *Loader) OwnerFor(sessionID string) string { return l.Owner + "/" + sessionID }
 
-// Command returns how to run a command of the configuration's, with its wrapper.
+// Command returns how to run a command of the configuration's, with its wrapper. An agent can edit what
+// that runs, so like the built-in agent's own commands, it gets no key of that agent's.
 func (s Setup) Command(argv []string, dir string) proc.Spec {
-	return proc.Spec{Argv: slices.Concat(s.Config.Wrapper, argv), Dir: dir, Env: s.programEnv(), Owner: s.loader.OwnerFor(s.SessionID)}
+	env := s.programEnv()
+	for _, a := range s.Config.Agents {
+		if a.APIKeyEnv != "" {
+			env = env.Without(a.APIKeyEnv)
+		}
+	}
+	return proc.Spec{Argv: slices.Concat(s.Config.Wrapper, argv), Dir: dir, Env: env, Owner: s.loader.OwnerFor(s.SessionID)}
 }
 
 // programEnv is the environment without the archive's URL, which is the user's access to other people's sessions.

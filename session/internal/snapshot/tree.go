@@ -101,6 +101,25 @@ func (v *Vault) At(tree ID, paths []string) (map[string]Entry, error) {
 	return found, nil
 }
 
+// LeftOut returns, sorted, the paths that a tree marks as left out.
+func (v *Vault) LeftOut(tree ID) (paths []string, err error) {
+	var walk func(dir string, folder Entry) error
+	walk = func(dir string, folder Entry) error {
+		entries, err := v.children(folder)
+		for name, e := range entries {
+			if e.Kind == LeftOut {
+				paths = append(paths, path.Join(dir, name))
+			} else if e.Kind == Folder && err == nil {
+				err = walk(path.Join(dir, name), e)
+			}
+		}
+		return err
+	}
+	err = walk("", Entry{Kind: Folder, ID: tree})
+	slices.Sort(paths)
+	return paths, err
+}
+
 // A Change is a path at which two trees differ. Folders count as changed only in themselves.
 type Change struct {
 	Path     string

@@ -1,7 +1,9 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/internal/snapshot"
@@ -21,7 +23,7 @@ type Checkpoint struct {
 // Checkpoint snapshots the folder, with some files that would be left out. A failure is in the event.
 func (f Folder) Checkpoint(ctx context.Context, kind transcript.CheckpointKind, pinned []string) Checkpoint {
 	var taken snapshot.Taken
-	c := f.snapshot(ctx, "", func(v *snapshot.Vault) (_ snapshot.ID, head string, err error) {
+	c := f.snapshot(ctx, Patience, "", func(v *snapshot.Vault) (_ snapshot.ID, head string, err error) {
 		taken, head, err = weave.Snapshot(v, f.SessionID, f.Dir(), pinned)
 		return taken.Tree, head, err
 	})
@@ -29,8 +31,13 @@ func (f Folder) Checkpoint(ctx context.Context, kind transcript.CheckpointKind, 
 	return c
 }
 
-func (f Folder) snapshot(ctx context.Context, since string, take func(*snapshot.Vault) (tree snapshot.ID, head string, err error)) (c Checkpoint) {
-	err := f.WithVault(ctx, f.Config.Checkpoints.Timeout.Duration, func(v *snapshot.Vault) error {
+// limit returns the time that the user allows a snapshot, or else the usual.
+func (f Folder) limit(usual time.Duration) time.Duration {
+	return cmp.Or(f.Config.Checkpoints.Timeout.Duration, usual)
+}
+
+func (f Folder) snapshot(ctx context.Context, usualLimit time.Duration, since string, take func(*snapshot.Vault) (tree snapshot.ID, head string, err error)) (c Checkpoint) {
+	err := f.WithVault(ctx, f.limit(usualLimit), func(v *snapshot.Vault) error {
 		tree, head, err := take(v)
 		if c.Head = head; err != nil {
 			return err

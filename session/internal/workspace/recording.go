@@ -23,8 +23,9 @@ type Recording struct {
 
 	folder  Folder
 	tracker *Tracker
-	watch   *weave.Watch // Nil if the first checkpoint has failed.
-	above   []*Recording // Those of the turns that wait for this one, in the same folder.
+	took    time.Duration // What the first checkpoint has taken.
+	watch   *weave.Watch  // Nil if the first checkpoint has failed.
+	above   []*Recording  // Those of the turns that wait for this one, in the same folder.
 
 	shared atomic.Bool // Another session has worked there meanwhile.
 	closed atomic.Bool // The second checkpoint has been begun.
@@ -35,17 +36,33 @@ type Recording struct {
 	meanwhile []func(*weave.Watch) // The starts and ends of calls since it was closed.
 }
 
-// Record takes a first checkpoint. The recording has no effect until [Tracker.Follow]. The lock must not be held.
+// slowSnapshot is longer than a snapshot takes in all but the largest or slowest folders.
+const slowSnapshot = 10 * time.Second
+
+// Record takes a first checkpoint, for which a turn waits long, since without one nothing can be taken back.
+// The recording has no effect until [Tracker.Follow]. The lock must not be held.
 func (t *Tracker) Record(ctx context.Context, folder Folder) *Recording {
 	t.lock.Lock()
-	pinned := t.journal.State.Pinned
+	pinned, agentAtWork := t.journal.State.Pinned, t.following != nil
 	t.lock.UnlockUnchanged()
+	if agentAtWork { // A late snapshot would pass its changes off as the files before the turn.
+		folder.Config.Checkpoints.Timeout.Duration = folder.limit(slowSnapshot)
+	} else {
+		defer time.AfterFunc(slowSnapshot, t.explainWait).Stop()
+	}
 	began := time.Now()
 	r := &Recording{First: folder.Checkpoint(ctx, transcript.CheckpointBefore, pinned), folder: folder, tracker: t}
+	r.took = time.Since(began)
 	if r.First.Watched = r.First.Error == ""; r.First.Watched {
 		r.watch = weave.NewWatch(folder.Dir(), folder.SessionID, &folder.Outsiders, r.First.taken, began, r.First.Head)
 	}
 	return r
+}
+
+func (t *Tracker) explainWait() {
+	t.lock.Lock()
+	defer t.lock.Unlock()
+	t.journal.Notify("The turn waits for a snapshot of the files, so that its changes can be taken back. Large generated folders belong in .gitignore.")
 }
 
 // Resume is [Tracker.Record] for a turn that an earlier daemon was recording. It returns nil if that had no checkpoint, or has lost it.
@@ -57,7 +74,7 @@ func (t *Tracker) Resume(ctx context.Context, folder Folder, st fold.State) *Rec
 	r := &Recording{folder: folder, tracker: t}
 	r.First.SnapshotID = st.Recorded.First
 	r.watch = weave.NewWatch(folder.Dir(), folder.SessionID, &folder.Outsiders, snapshot.Taken{Tree: last, Pinned: st.Pinned}, st.Recorded.At, st.Recorded.Head)
-	err := folder.WithVault(ctx, folder.Config.Checkpoints.Timeout.Duration, func(v *snapshot.Vault) error {
+	err := folder.WithVault(ctx, folder.limit(slowSnapshot), func(v *snapshot.Vault) error {
 		earlier, err := ChangedFiles(v, st.Recorded.First, last)
 		r.watch.Credit(earlier)
 		return err
@@ -189,7 +206,7 @@ func (r *Recording) observe(ctx context.Context, last bool) Checkpoint {
 	if last {
 		since = r.First.SnapshotID
 	}
-	return r.folder.snapshot(ctx, since, func(v *snapshot.Vault) (snapshot.ID, string, error) {
+	return r.folder.snapshot(ctx, slowSnapshot+2*r.took, since, func(v *snapshot.Vault) (snapshot.ID, string, error) {
 		r.due.Store(false)
 		t.lock.Lock()
 		sealed := r.sealed

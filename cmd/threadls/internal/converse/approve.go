@@ -41,7 +41,7 @@ func ApproveCommand() *cobra.Command {
 		Use:   "approve [ID]",
 		Short: "Show what a session waits for, and allow, deny or answer it",
 		Long: "Show what a session has waited for longest, and answer it. On a terminal it asks you, unless a flag gives the answer.\n" +
-			"Without a terminal it allows, unless a flag says otherwise.",
+			"If standard input is no terminal it allows, unless a flag says otherwise.",
 		Example:           "  threadls approve\n  threadls approve 3f9a01c2 --deny --reason 'Use make'\n  threadls approve 3f9a01c2 --answer 2",
 		SuggestFor:        []string{"allow", "deny", "answer"},
 		Args:              cobra.MaximumNArgs(1),
@@ -142,7 +142,7 @@ func (f approveFlags) run(ctx context.Context, target command.Target) error {
 
 // asks reports whether the answer is to come from the terminal.
 func (f approveFlags) asks() bool {
-	return !f.yes && !f.deny && f.scope == "" && f.mode == "" && f.answers == nil && term.IsTerminal(os.Stdin) && term.IsTerminal(os.Stderr)
+	return !f.yes && !f.deny && f.scope == "" && f.mode == "" && f.answers == nil && term.IsTerminal(os.Stdin)
 }
 
 // firstWaiting returns the first attempt that has an approval which the flags may mean.
@@ -166,7 +166,9 @@ func (f approveFlags) decide(out *term.Printer, d *term.Dialog) error {
 	case f.asks():
 		for {
 			out.Ask(d)
-			if line, err := cli.Ask(""); err != nil {
+			if line, err := cli.Ask(""); errors.Is(err, cli.ErrNoTerminal) {
+				return errors.New("nothing was answered, since standard error is no terminal to ask on; --yes allows")
+			} else if err != nil {
 				return errors.New("nothing was answered")
 			} else if line == "v" && out.HasPaged() {
 				out.Approval(d.Approval)

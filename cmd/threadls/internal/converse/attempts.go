@@ -34,10 +34,11 @@ type race struct {
 // An attempt is one session of a race.
 type attempt struct {
 	transcript.Session
-	teller  view.Teller
-	printed map[string]bool // By key, the running calls that have had their line.
-	ended   bool
-	retryID string // The queued turn that is to go on with its task.
+	teller   view.Teller
+	printed  map[string]bool // By key, the running calls that have had their line.
+	ended    bool
+	retryID  string // The queued turn that is to go on with its task.
+	hindered bool   // A call was denied since nobody was there.
 }
 
 type ask struct {
@@ -212,7 +213,7 @@ func (r *race) event(a *attempt, e transcript.Event, raw []byte) {
 		}
 	case transcript.TurnCompleted:
 		if a.retryID == "" { // Otherwise the agent has begun that turn by itself, during the wait.
-			a.ended, r.succeeded = p.Sequel() == "", r.succeeded || term.PhaseAfter(p) == term.Done
+			a.ended, r.succeeded = p.Sequel() == "", r.succeeded || term.PhaseAfter(p) == term.Done && !a.hindered
 			a.retryID = p.RetryID
 		}
 	case transcript.TurnStarted:
@@ -252,7 +253,9 @@ func (r *race) catchUp() {
 		if r.out.Asker(next.Session, next.approval); r.lines != nil || r.hungUp {
 			r.ask(next.approval)
 		} else {
+			before := r.refused
 			_ = r.refuse(next.approval) // It reports its own failure.
+			next.hindered = next.hindered || r.refused > before
 		}
 	}
 }
@@ -268,6 +271,8 @@ func (r *runner) conclude(c wire.Comparison, succeeded bool) error {
 		r.out.Alert(term.Done)
 		return nil
 	}
-	r.out.Alert(term.Failed)
+	if r.out.Alert(term.Failed); r.refused > 0 {
+		return errUnapproved(r.refused)
+	}
 	return errors.New("no attempt has succeeded")
 }

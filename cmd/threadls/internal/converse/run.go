@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
@@ -51,7 +52,7 @@ func RunCommand(agentNames []string) *cobra.Command {
 		Short:      "Send a prompt to an agent, and show the turn",
 		Long: "Send a prompt to an agent, and show the turn. What is piped in is added to PROMPT, or takes its place.\n" +
 			"An @path in PROMPT attaches that file. What is piped in is only text.\n" +
-			"Approvals are asked on the terminal, and denied if there is none. Ctrl-C interrupts the turn.",
+			"Approvals are asked on the terminal, or else denied, with exit status 3. Ctrl-C interrupts the turn.",
 		Example: "  threadls run 'Why does the build fail?'\n  threadls run --continue --mode edits 'Fix it'\n  threadls run --agent codex,claude --mode edits 'Fix it'",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("attempts") && f.attempts < 1 {
@@ -178,7 +179,7 @@ func (p prompt) String() string { return strings.Trim(p.typed+"\n\n"+p.piped, "\
 func readPrompt(args []string, required bool) (p prompt, err error) {
 	wait := len(args) == 0 && required || slices.Contains(args, "-")
 	p.typed = strings.Join(slices.DeleteFunc(args, func(arg string) bool { return arg == "-" }), " ")
-	if in := bufio.NewReader(os.Stdin); !term.IsTerminal(os.Stdin) && (wait || hasInput(in)) {
+	if in := bufio.NewReader(os.Stdin); !term.IsTerminal(os.Stdin) && (wait || hasInput(in, isShellInput(os.Stdin))) {
 		const enoughToRefuse = 2<<20 + 1
 		data, err := io.ReadAll(io.LimitReader(text.Decoded(in), enoughToRefuse))
 		if err != nil {
@@ -197,8 +198,15 @@ func readPrompt(args []string, required bool) (p prompt, err error) {
 	return p, nil
 }
 
-// hasInput does not wait long, since a script may have left us a pipe that nobody writes to.
-func hasInput(in *bufio.Reader) bool {
+// isShellInput reports whether a file is of a kind that a shell's | or < gives. A socket is mostly what
+// a program such as Node.js leaves open for its children, whether or not it has anything to write.
+func isShellInput(f *os.File) bool {
+	info, err := f.Stat()
+	return err == nil && (info.Mode().IsRegular() || info.Mode()&fs.ModeNamedPipe != 0)
+}
+
+// hasInput waits for the first byte, though not long unless that is expected.
+func hasInput(in *bufio.Reader, expected bool) bool {
 	peeked := make(chan error, 1)
 	go func() {
 		_, err := in.Peek(1)
@@ -208,7 +216,11 @@ func hasInput(in *bufio.Reader) bool {
 	case err := <-peeked:
 		return err == nil
 	case <-time.After(2 * time.Second):
+	}
+	if !expected {
 		fmt.Fprintln(os.Stderr, "threadls: nothing came on standard input in 2 seconds, so it is left out; the argument - waits for it")
 		return false
 	}
+	fmt.Fprintln(os.Stderr, "threadls: waiting for standard input; if none is to come, run this with <"+os.DevNull)
+	return <-peeked == nil
 }

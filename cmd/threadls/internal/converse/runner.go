@@ -31,6 +31,7 @@ type runner struct {
 	started       bool
 	retrying      bool // The turn has failed, and its retry is queued.
 	hungUp        bool // The terminal's input has ended.
+	refused       int  // The calls that were denied since nobody was there.
 	end           *transcript.TurnCompleted
 }
 
@@ -300,11 +301,18 @@ func (r *runner) refuse(a transcript.ApprovalRequested) error {
 		r.out.Approval(a)
 	}
 	if _, err := call(r.console, command.Approve, args); err == nil { // An editor may have answered first.
+		if a.Kind == transcript.ApprovalTool {
+			r.refused++
+		}
 		fmt.Fprintf(os.Stderr, "threadls: denied, since there is no terminal to ask on: %s. %s\n", text.Line(a.Title, 120), hint)
 	} else if fault.CodeOf(err) == fault.Denied { // We are an agent's process.
 		r.offer(a)
 	}
 	return nil
+}
+
+func errUnapproved(calls int) error {
+	return &transcript.Failure{Code: transcript.FailNotApproved, Message: "the work may not be done, since nobody was there to approve " + text.Count(calls, "call")}
 }
 
 func (r *runner) finish() error {
@@ -316,6 +324,8 @@ func (r *runner) finish() error {
 	switch {
 	case r.end.Verification == transcript.VerdictFailed:
 		return errors.New("verification failed")
+	case r.end.Status == transcript.TurnDone && r.refused > 0:
+		return errUnapproved(r.refused)
 	case r.end.Status == transcript.TurnDone:
 		return nil
 	case r.end.Error != nil:

@@ -9,10 +9,10 @@ import (
 	"github.com/threadls/threadls/transcript"
 )
 
-// PausedStatus is the exit status of a workflow that stopped at a pause.
+// PausedStatus is the exit status of work that lacked an approval: at a workflow's pause, or of a call with nobody there.
 const PausedStatus = 3
 
-// IsPaused reports whether err says that a workflow stopped at a pause.
+// IsPaused reports whether err is one for [PausedStatus].
 func IsPaused(err error) bool {
 	failure, ok := errors.AsType[*transcript.Failure](err)
 	return ok && failure.Code == transcript.FailNotApproved

@@ -56,12 +56,13 @@ func archiveStatus() *cobra.Command {
 }
 
 func archivePush() *cobra.Command {
-	return &cobra.Command{
+	var options wire.PushOptions
+	cmd := &cobra.Command{
 		Use:   "push",
 		Short: "Send what is new in the projects that you have named",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			pushed, err := whileIndexing(cmd.Context(), command.PushArchive, command.Empty{})
+			pushed, err := whileIndexing(cmd.Context(), command.PushArchive, options)
 			if err := report(cmd, pushed, pushed.Summary, err); err != nil || len(pushed.Skipped) == 0 {
 				return err
 			}
@@ -71,6 +72,8 @@ func archivePush() *cobra.Command {
 			return cli.ErrReported
 		},
 	}
+	cmd.Flags().StringVar(&options.Earlier, "earlier", "", "also send this project's sessions from before its present clone")
+	return cmd
 }
 
 func archivePull() *cobra.Command {

@@ -76,7 +76,7 @@ func printAdditions(c wire.Connecting) {
 		fmt.Println()
 	}
 	fmt.Printf("%s gets a hook for each of these events:\n%s\n", c.Connection.Title, style.Dim(wrapped("  ", text.List(c.Events))))
-	fmt.Printf("Each runs threadls, and does nothing if that is gone:\n%s\n\n", style.Dim(wrapped("  ", c.Command)))
+	fmt.Printf("Each runs threadls, and never fails if that is gone:\n%s\n\n", style.Dim(wrapped("  ", c.Command)))
 	fmt.Println(wrapped("", "Your other settings stay as they are. `threadls disconnect "+c.Connection.Agent+"` takes the hooks out again."))
 }
 

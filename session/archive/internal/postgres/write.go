@@ -24,6 +24,7 @@ type Name struct {
 // Progress is how far a session has been pushed.
 type Progress struct {
 	LastSeq    int64           `json:"-"`
+	Project    string          `json:"-"`       // The one under which the archive has it.
 	Digest     string          `json:"digest"`  // Of the event at LastSeq.
 	Edition    string          `json:"edition"` // How the session was when all of it was last pushed, or "" while some is missing.
 	Unredacted bool            `json:"unredacted,omitzero"`
@@ -70,17 +71,18 @@ var (
 func (a *Archive) Pushed(ctx context.Context, machine string, ids []string) (pushed map[Name]Progress, removed map[string]bool, err error) {
 	pushed, removed = map[Name]Progress{}, map[string]bool{}
 	err = a.do(ctx, func(ctx context.Context) error {
-		const query = `SELECT id, pulled_at, last_seq, progress FROM threadls.sessions WHERE owner = session_user AND id = ANY ($2) AND machine = $1
-			UNION ALL SELECT id, 0, -1, '' FROM threadls.removed WHERE owner = session_user AND id = ANY ($2)`
+		const query = `SELECT id, pulled_at, project, last_seq, progress FROM threadls.sessions WHERE owner = session_user AND id = ANY ($2) AND machine = $1
+			UNION ALL SELECT id, 0, '', -1, '' FROM threadls.removed WHERE owner = session_user AND id = ANY ($2)`
 		rows, _ := a.conn.Query(ctx, query, storable(machine), ids) // The rows have the error.
 		var name Name
+		var project string
 		var lastSeq int64
 		var encoded []byte
-		_, err := pgx.ForEachRow(rows, []any{&name.ID, &name.PulledAt, &lastSeq, &encoded}, func() error {
+		_, err := pgx.ForEachRow(rows, []any{&name.ID, &name.PulledAt, &project, &lastSeq, &encoded}, func() error {
 			if progress := jsonx.Peek[Progress](encoded); lastSeq < 0 {
 				removed[name.ID] = true
 			} else {
-				progress.LastSeq = lastSeq
+				progress.Project, progress.LastSeq = project, lastSeq
 				pushed[name] = progress
 			}
 			return nil

@@ -61,7 +61,8 @@ func (d Driver) Traits() agent.Traits {
 	traits := agent.Traits{
 		Title: p.title, InstallHint: p.install, Images: true, MCP: true, CompactCommand: p.compact, Tools: p.tools, LoginEnv: p.loginEnv,
 		ProjectSettings: p.settings, ProjectInstructions: p.instructions,
-		KeepsFailedPrompts: p.keepsFailedPrompts, Lacks: p.lacks, HidesCalls: []transcript.Mode{transcript.ModeNative},
+		KeepsFailedPrompts: p.keepsFailedPrompts, MayKeepFailedPrompts: !p.keepsFailedPrompts, ReportsLastCallOnly: p.reportsLastCallOnly,
+		Lacks: p.lacks, HidesCalls: []transcript.Mode{transcript.ModeNative},
 		Modes: map[transcript.Mode]string{
 			transcript.ModePlan:   gated + " It is in its own plan mode, and must have one.",
 			transcript.ModeAsk:    gated,

@@ -44,6 +44,8 @@ type program struct {
 	streamsInput bool
 	// sumsUsage is set if the reply to a prompt has the tokens of all the prompts of its process.
 	sumsUsage bool
+	// reportsLastCallOnly is as in [agent.Traits].
+	reportsLastCallOnly bool
 	// record returns its own file of a session, if only that says which models it has called.
 	record func(env environ.Env, sessionID string) string
 	// modelName returns the name by which the vendor knows one of its choices of model, if that is not the id.
@@ -100,7 +102,7 @@ func programs() []program {
 		},
 		{
 			name: "opencode", title: "OpenCode", command: []string{"opencode", "acp"},
-			install: "npm install -g opencode-ai", login: "opencode auth login", keepsFailedPrompts: true,
+			install: "npm install -g opencode-ai", login: "opencode auth login", keepsFailedPrompts: true, reportsLastCallOnly: true,
 			loginEnv: []string{"OPENCODE_", "ANTHROPIC_", "OPENAI_", "AWS_", "GOOGLE_"},
 			tools:    []string{"bash", "shell", "edit", "write", "webfetch"},
 			settings: []string{

@@ -107,7 +107,7 @@ func TestTheTrustedDefinitionNeverChanges(t *testing.T) {
 		t.Skip("Windows has another command")
 	}
 	const command = `exec /bin/sh -c 'exec 2>/dev/null; p=${THREADLS_HOME:-${XDG_DATA_HOME:-$HOME/.local/share}/threadls}/bin/threadls; ` +
-		`[ -z "${p%%/*}" ] && [ -x "$p" ] || p=threadls; "$p" hook codex && printf %s "$THREADLS_PROBE" || cat >/dev/null; exit 0'`
+		`[ -x "$p" ] || p=$p-spare; [ -z "${p%%/*}" ] && [ -x "$p" ] || p=threadls; "$p" hook codex && printf %s "$THREADLS_PROBE" || cat >/dev/null; exit 0'`
 	if diff := cmp.Diff(command, connectedCommand()); diff != "" {
 		t.Error(diff)
 	}
@@ -132,6 +132,7 @@ func TestTheCommandNeverBreaksTheAgent(t *testing.T) {
 		"by the link":        {link, answer, "", want},
 		"in another store":   {"store/bin/threadls", answer, "THREADLS_HOME=~/store", want},
 		"in XDG's folder":    {"data/threadls/bin/threadls", answer, "XDG_DATA_HOME=~/data", want},
+		"by the spare":       {link + "-spare", answer, "", want},
 		"on PATH":            {"bin/threadls", answer, "", want},
 		"not in the project": {"data/threadls/bin/threadls", answer, "XDG_DATA_HOME=data", ""},
 		"gone":               {"other", answer, "", ""},
