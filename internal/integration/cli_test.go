@@ -109,6 +109,12 @@ func TestRunWaitsForASlowPipe(t *testing.T) {
 	contains(t, "the transcript", w.CLI("export").Stdout, "Explain\n\na late error")
 }
 
+func TestAnAttemptThatNobodyCouldApproveHasNotSucceeded(t *testing.T) {
+	w := recorded(t)
+	w.Git("commit", "--allow-empty", "-m", "Begin")
+	equal(t, "the exit status", w.CLI("run", "--attempts", "2", "Build").Code, 3)
+}
+
 func TestApproveAllowsNothingUnseenAtAKeyboard(t *testing.T) {
 	w := recorded(t)
 	ed := w.Editor()

@@ -166,13 +166,14 @@ func (f approveFlags) decide(out *term.Printer, d *term.Dialog) error {
 	case f.asks():
 		for {
 			out.Ask(d)
-			if line, err := cli.Ask(""); errors.Is(err, cli.ErrNoTerminal) {
+			switch line, err := cli.Ask(""); {
+			case errors.Is(err, cli.ErrNoTerminal):
 				return errors.New("nothing was answered, since standard error is no terminal to ask on; --yes allows")
-			} else if err != nil {
+			case err != nil:
 				return errors.New("nothing was answered")
-			} else if line == "v" && out.HasPaged() {
+			case line == "v" && out.HasPaged():
 				out.Approval(d.Approval)
-			} else if d.Read(line) {
+			case d.Read(line):
 				return nil
 			}
 		}
