@@ -65,3 +65,9 @@ func holders(socket ends) ([]int, error) {
 	output, err := exec.Command("/usr/sbin/lsof", "-nP", "-Fpn", "-iTCP:"+strconv.Itoa(int(socket.local.Port()))).Output()
 	return socket.inLsof(string(output)), err
 }
+
+// InPipeline reports whether we are a later command of a pipeline, as far as that shows: an interactive shell makes each a process group.
+func InPipeline() bool {
+	parents, err := unix.Getpgid(unix.Getppid())
+	return err == nil && unix.Getpgrp() != parents && unix.Getpgrp() != unix.Getpid()
+}

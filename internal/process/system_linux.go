@@ -177,3 +177,12 @@ func isSSHD(pid int) bool {
 	name, _ := os.ReadFile(procPath(pid, "comm"))
 	return strings.HasPrefix(string(name), "sshd")
 }
+
+// InPipeline reports whether our standard input is a pipe from another process's standard output, as a shell's | makes.
+func InPipeline() bool {
+	pipe, _ := os.Readlink("/proc/self/fd/0")
+	return strings.HasPrefix(pipe, "pipe:") && slices.ContainsFunc(pids(), func(pid int) bool {
+		output, _ := os.Readlink(procPath(pid, "fd/1"))
+		return output == pipe
+	})
+}

@@ -57,3 +57,6 @@ func holders(socket ends) (pids []int, err error) {
 	}
 	return pids, nil
 }
+
+// InPipeline is false, since Windows does not show who writes to a pipe.
+func InPipeline() bool { return false }

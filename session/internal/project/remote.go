@@ -2,10 +2,12 @@ package project
 
 import (
 	"net/url"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/threadls/threadls/internal/environ"
 )
@@ -40,4 +42,24 @@ func RemoteName(address string) string {
 	parts := strings.Split(strings.ToLower(filepath.ToSlash(address)), "/")
 	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
 	return strings.TrimSuffix(strings.TrimSuffix(strings.Join(parts, "/"), "/.git"), ".git")
+}
+
+// ClonedAt returns when a folder's repository was cloned, or a later time. Git writes some of its files only then.
+// It is zero for one that began in the folder, where work often comes before `git init`.
+func ClonedAt(dir string, env environ.Env) time.Time {
+	out, _ := git(dir, env, "rev-parse", "--path-format=absolute", "--git-common-dir")
+	gitDir := strings.TrimSuffix(out, "\n")
+	moves, _ := os.ReadFile(filepath.Join(gitDir, "logs", "HEAD"))
+	first, _, _ := strings.Cut(string(moves), "\n")
+	if _, err := git(dir, env, "rev-parse", "--verify", "--quiet", "HEAD"); err != nil || strings.Contains(first, "\tcommit (initial)") {
+		return time.Time{}
+	}
+	cloned := time.Now()
+	entries, _ := os.ReadDir(gitDir)
+	for _, e := range entries {
+		if info, err := e.Info(); err == nil && info.ModTime().Before(cloned) {
+			cloned = info.ModTime()
+		}
+	}
+	return cloned
 }

@@ -20,6 +20,7 @@ import (
 
 	"github.com/threadls/threadls/cmd/threadls/internal/cli"
 	"github.com/threadls/threadls/cmd/threadls/internal/term"
+	"github.com/threadls/threadls/internal/process"
 	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/session/wire"
 	"github.com/threadls/threadls/transcript"
@@ -197,7 +198,7 @@ func readPrompt(args []string, required bool) (p prompt, err error) {
 	return p, nil
 }
 
-// hasInput does not wait long, since a script may have left us a pipe that nobody writes to.
+// hasInput waits long only for an earlier command of a pipeline. A script or ssh may have left us a pipe that nobody writes to.
 func hasInput(in *bufio.Reader) bool {
 	peeked := make(chan error, 1)
 	go func() {
@@ -208,7 +209,11 @@ func hasInput(in *bufio.Reader) bool {
 	case err := <-peeked:
 		return err == nil
 	case <-time.After(2 * time.Second):
+	}
+	if !process.InPipeline() {
 		fmt.Fprintln(os.Stderr, "threadls: nothing came on standard input in 2 seconds, so it is left out; the argument - waits for it")
 		return false
 	}
+	fmt.Fprintln(os.Stderr, "threadls: waiting for the command that is piped in")
+	return <-peeked == nil
 }
