@@ -99,6 +99,16 @@ func TestPipedInputJoinsThePrompt(t *testing.T) {
 	contains(t, "the refusal of what is not text", w.Run(piped).Stderr, "byte order mark")
 }
 
+func TestRunDoesNotHangOnAPipeThatWasOnlyLeftOpen(t *testing.T) {
+	w := recorded(t)
+	run := w.Command(h.Binary(), "run", "Hello")
+	_, err := run.StdinPipe()
+	check(t, err)
+	done := w.Run(run)
+	equal(t, "the exit status", done.Code, 0)
+	contains(t, "the notice", done.Stderr, "nothing came on standard input")
+}
+
 func TestRunWaitsForASlowPipe(t *testing.T) {
 	w := recorded(t)
 	term := w.Terminal("sh", "-c", `(read line; echo "$line") | "$0" run Explain`, h.Binary())
