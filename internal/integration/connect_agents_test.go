@@ -235,11 +235,8 @@ func TestDoctorChecksAConnection(t *testing.T) {
 func TestHooksFollowAMovedBinary(t *testing.T) {
 	t.Parallel()
 	w := h.NewWorld(t)
-	first, second := w.Path("~/first"), w.Path("~/it's moved")
+	first, second := putAt(w, h.Binary(), "~/first"), w.Path("~/it's moved")
 	linked := func() string { target, _ := os.Readlink(w.Store() + "/bin/threadls"); return target }
-	if err := os.Link(h.Binary(), first); err != nil {
-		t.Fatal(err)
-	}
 	w.Install("claude")
 	equal(t, "connect", w.Run(w.Command(first, "connect", "claude", "--yes")).Code, 0)
 	equal(t, "list by another binary", w.CLI("list").Code, 0)

@@ -140,6 +140,7 @@ func TestNeovimPluginOutlivesRestarts(t *testing.T) {
 		n.Expect("✓ Run touch sown", "Watering slowly")
 		server, err := strconv.Atoi(n.Lua("vim.api.nvim_get_proc_children(vim.fn.getpid())[1]"))
 		check(t, err)
+		n.Lua("vim.cmd('set cmdheight=3')") // Neovim's own message has a long path, and would wait for Enter.
 		w.Signal(server, syscall.SIGKILL)
 		n.AwaitLua("#vim.lsp.get_clients({ id = 2 })", "1")
 		n.Press(":Threadls open<CR><CR>")

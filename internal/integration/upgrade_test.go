@@ -16,7 +16,7 @@ import (
 func putAt(w *h.World, binary, name string) string {
 	path := w.Path(name)
 	check(w.T, os.MkdirAll(filepath.Dir(path), 0o700))
-	check(w.T, os.Link(binary, path))
+	equal(w.T, "copying the binary", w.Run(w.Command("cp", binary, path)), h.Result{}) // A file that we had open for writing could be busy.
 	return path
 }
 
