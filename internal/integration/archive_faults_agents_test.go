@@ -254,7 +254,9 @@ func TestACloneDoesNotInheritTheSessionsOfItsFolder(t *testing.T) {
 	w.CLI("fork", old)
 	h.Do(ed, command.Start, command.StartArgs{Cwd: folder})
 	ed.Turn("plant basil")
-	contains(t, "the push", pushed(w), "from before the clone", "Left out 3 sessions", "--earlier example.com/acme/garden")
+	contains(t, "the push", pushed(w), "from before the clone", "Left out 2 sessions", "--earlier example.com/acme/garden", "Left out 1 session of example.com/client/secret")
+	lacks(t, "a second push", pushed(w), "up to date")
+	contains(t, "the status", w.CLI("archive", "status").Stdout, "Left out 2 sessions")
 	equal(t, "what is shared", shared(), []string{"plant basil", "plant mint"})
 
 	t.Log("An older clone is moved into a folder.")
@@ -268,7 +270,11 @@ func TestACloneDoesNotInheritTheSessionsOfItsFolder(t *testing.T) {
 	lacks(t, "what is shared", fmt.Sprint(shared()), "yew")
 
 	w.CLI("archive", "push", "--earlier", "~/work")
-	contains(t, "what is shared once the user has vouched for it", fmt.Sprint(shared()), "foxglove", "yew")
+	contains(t, "what is shared once the user has vouched for it", fmt.Sprint(shared()), "hemlock", "yew")
+	lacks(t, "what is shared then", fmt.Sprint(shared()), "foxglove") // Its file names the other project.
+	w.CLI("archive", "push", "--earlier", "example.com/client/secret")
+	contains(t, "what is shared once the user has called that a rename", fmt.Sprint(shared()), "foxglove")
+	lacks(t, "the status then", w.CLI("archive", "status").Stdout, "Left out")
 }
 
 func TestARenamedMachineKeepsWhatItHasPushed(t *testing.T) {

@@ -187,9 +187,10 @@ func (s *Service) Status(ctx context.Context, caller session.Caller) (status wir
 		return status, err
 	}
 	status = wire.ArchiveStatus{User: l.User, Machine: l.machine, AutoPush: l.settings.AutoPush, Redact: l.settings.Redacts()}
-	status.Failure, status.FailedAt = s.auto.lastFailure()
+	var leftOut []string
+	status.Failure, status.FailedAt, leftOut = s.auto.shortfalls()
 	status.Projects, err = l.Projects(ctx, l.machine, slices.Collect(maps.Keys(projects)))
-	status.Lines = describe(status)
+	status.Lines = append(describe(status), leftOut...)
 	return status, err
 }
 

@@ -38,6 +38,7 @@ type auto struct {
 	quiet     map[string]*time.Timer
 	failure   string
 	failedAt  time.Time
+	leftOut   []string // What a push has last said of doubtful sessions. Nobody reads what the daemon's own say.
 }
 
 func newAuto() auto { return auto{wake: chore.NewSignal(), quiet: map[string]*time.Timer{}} }
@@ -167,8 +168,14 @@ func (a *auto) noteOutcome(err error) (isNews bool) {
 	return isNews
 }
 
-func (a *auto) lastFailure() (string, time.Time) {
+func (a *auto) noteLeftOut(lines []string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.failure, a.failedAt
+	a.leftOut = lines
+}
+
+func (a *auto) shortfalls() (failure string, failedAt time.Time, leftOut []string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.failure, a.failedAt, a.leftOut
 }

@@ -1,9 +1,13 @@
 package archive
 
 import (
+	"cmp"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/threadls/threadls/internal/jsonx"
+	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/rollout"
 	"github.com/threadls/threadls/session/internal/project"
 	"github.com/threadls/threadls/transcript"
@@ -19,22 +23,41 @@ func (r remotes) predates(at time.Time, root string) bool {
 	return at.Before(r.cloned[root])
 }
 
-// mayBeAnothers reports whether a session may have worked on another project than the one in its folder.
-// What a fork or a pull has copied is for [Service.foreignSource] to judge.
-func (s *Service) mayBeAnothers(r remotes, one local) bool {
+// A doubt is why a session may have worked on another project than the one in its folder.
+type doubt struct {
+	project  string // The one in the folder.
+	recorded string // The other remote that the session's file has, if any.
+}
+
+// voucher returns the name with which the user says that such sessions are the project's after all.
+func (d doubt) voucher() string { return cmp.Or(d.recorded, d.project) }
+
+func (d doubt) describe(ids []string) string {
+	sessions, list := text.Count(len(ids), "session"), text.Line(strings.Join(ids, ", "), 200)
+	if d.recorded != "" {
+		return fmt.Sprintf("Left out %s of %s in the folder of %s: %s. If the project was only renamed, run `threadls archive push --earlier %[2]s`.",
+			sessions, text.Line(d.recorded, 200), d.project, list)
+	}
+	return fmt.Sprintf("Left out %s that may be from an earlier project in the folder of %s: %s. If not, run `threadls archive push --earlier %[2]s`.", sessions, d.project, list)
+}
+
+// doubtAbout reports whether there is one. What a fork or a pull has copied is for [Service.foreignSource] to judge.
+func (s *Service) doubtAbout(r remotes, one local) (d doubt, isDoubtful bool) {
+	d.project = one.batch.Project
 	switch info := one.info; {
 	case info.File != "":
 		if recorded := rollout.Remote(info.File); recorded != "" {
-			return project.RemoteName(recorded) != one.batch.Project
+			d.recorded = project.RemoteName(recorded)
+			return d, d.recorded != d.project
 		}
 	case info.ForkedFrom != "" || info.Pulled != nil:
-		return false
+		return d, false
 	default: // An older clone may have been moved into the folder.
 		if commit := s.firstCommit(info.ID); commit != "" && !project.HasCommit(one.root, commit, r.env) {
-			return true
+			return d, true
 		}
 	}
-	return r.predates(one.info.CreatedAt, one.root)
+	return d, r.predates(one.info.CreatedAt, one.root)
 }
 
 // firstCommit returns the one that was checked out at a stored session's first checkpoint, or "".

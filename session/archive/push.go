@@ -45,8 +45,8 @@ func (s *Service) Push(ctx context.Context, caller session.Caller, o wire.PushOp
 	return result, err
 }
 
-// push takes the ids of the sessions that may have changed, or nil for all. vouched is a project
-// of which the user says that all the sessions in its folders are its own, or "".
+// push takes the ids of the sessions that may have changed, or nil for all. vouched is a
+// [doubt.voucher] that the user has given, or "".
 func (s *Service) push(ctx context.Context, caller session.Caller, ids []string, vouched string) (result wire.Pushed, err error) {
 	select {
 	case s.pushing <- struct{}{}:
@@ -59,7 +59,8 @@ func (s *Service) push(ctx context.Context, caller session.Caller, ids []string,
 		return result, err
 	}
 	defer l.Close()
-	if ids == nil {
+	isWhole := ids == nil
+	if isWhole {
 		_, err = s.library.Sync(ctx, caller)
 	} else {
 		err = s.library.Include(caller) // For what it excludes.
@@ -87,15 +88,17 @@ func (s *Service) push(ctx context.Context, caller session.Caller, ids []string,
 	if err != nil {
 		return result, err
 	}
-	remotes, doubtful := newRemotes(l.env), map[string][]string{}
+	remotes, doubtful := newRemotes(l.env), map[doubt][]string{}
 	for _, one := range locals {
 		have := pushed[one.batch.Name]
 		if have.Edition == one.edition || removed[one.info.ID] || slices.ContainsFunc(one.batch.Ancestors, func(id string) bool { return removed[id] }) {
 			continue
 		}
-		if name := one.batch.Project; name != have.Project && name != vouched && s.mayBeAnothers(remotes, one) {
-			doubtful[name] = append(doubtful[name], text.ShortID(one.info.ID))
-			continue
+		if one.batch.Project != have.Project {
+			if d, isDoubtful := s.doubtAbout(remotes, one); isDoubtful && d.voucher() != vouched {
+				doubtful[d] = append(doubtful[d], text.ShortID(one.info.ID))
+				continue
+			}
 		}
 		if source, err := s.foreignSource(l, projects, one, have, vouched); err != nil {
 			result.Skipped = append(result.Skipped, wire.Skipped{Path: one.info.ID, Reason: err.Error()})
@@ -114,11 +117,14 @@ func (s *Service) push(ctx context.Context, caller session.Caller, ids []string,
 			result.Skipped = append(result.Skipped, wire.Skipped{Path: one.info.ID, Reason: err.Error()})
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(doubtful)) {
-		notes = append(notes, fmt.Sprintf("Left out %s that may be from an earlier project in the folder of %s: %s. If not, run `threadls archive push --earlier %[2]s`.",
-			text.Count(len(doubtful[name]), "session"), name, text.Line(strings.Join(doubtful[name], ", "), 200)))
+	var leftOut []string
+	for d, ids := range doubtful {
+		leftOut = append(leftOut, d.describe(ids))
 	}
-	result.Summary = strings.Join(append([]string{summary(result)}, notes...), "\n")
+	if slices.Sort(leftOut); isWhole || leftOut != nil {
+		s.auto.noteLeftOut(leftOut)
+	}
+	result.Summary = strings.Join(slices.Concat([]string{summary(result, leftOut != nil)}, notes, leftOut), "\n")
 	return result, nil
 }
 
@@ -135,9 +141,9 @@ func (s *Service) gaps(projects map[string]bool, locals []local) (notes []string
 	return notes
 }
 
-func summary(p wire.Pushed) string {
+func summary(p wire.Pushed, hasLeftOut bool) string {
 	switch {
-	case p.Sessions == 0 && len(p.Skipped) == 0:
+	case p.Sessions == 0 && len(p.Skipped) == 0 && !hasLeftOut:
 		return "The archive is up to date."
 	case p.Redacted == 0:
 		return fmt.Sprintf("Pushed %s of %s.", text.Count(p.Events, "event"), text.Count(p.Sessions, "session"))

@@ -24,7 +24,7 @@ type Pushed struct {
 
 // PushOptions add to what a push sends.
 type PushOptions struct {
-	Earlier string `json:"earlier,omitempty"` // A project, by its remote or its folder. Its sessions are sent even if they may be from an earlier project in the folder.
+	Earlier string `json:"earlier,omitempty"` // A project, by its remote or its folder, whose sessions are sent even if they are older than its clone. For a renamed project, its old remote.
 }
 
 // PullOptions name a session of the archive. Of several with one id, the latest that another machine has pushed is meant.

@@ -72,7 +72,7 @@ func archivePush() *cobra.Command {
 			return cli.ErrReported
 		},
 	}
-	cmd.Flags().StringVar(&options.Earlier, "earlier", "", "also send this project's sessions from before its present clone")
+	cmd.Flags().StringVar(&options.Earlier, "earlier", "", "also send this project's sessions from before its present clone, or under this old remote")
 	return cmd
 }
 
