@@ -110,12 +110,20 @@ func TestRunDoesNotHangOnAPipeThatWasOnlyLeftOpen(t *testing.T) {
 }
 
 func TestRunWaitsForASlowPipe(t *testing.T) {
-	w := recorded(t)
-	term := w.Terminal("sh", "-c", `(read line; echo "$line") | "$0" run Explain`, h.Binary())
-	term.Expect("waiting for the command that is piped in")
-	term.Type("a late error\r")
-	equal(t, "the exit status", term.Wait(), 0)
-	contains(t, "the transcript", w.CLI("export").Stdout, "Explain\n\na late error")
+	t.Parallel()
+	for where, pipeline := range map[string]string{
+		"in a script": `(read line; echo "$line") | "$0" run Explain`,
+		"typed, from a writer that does not show": `set -m; (exec 3>&1 >/dev/null; read line; echo "$line" >&3) | "$0" run Explain`,
+	} {
+		t.Run(where, func(t *testing.T) {
+			w := recorded(t)
+			term := w.Terminal("bash", "-c", pipeline, h.Binary())
+			term.Expect("waiting for the command that is piped in")
+			term.Type("a late error\r")
+			equal(t, "the exit status", term.Wait(), 0)
+			contains(t, "the transcript", w.CLI("export").Stdout, "Explain\n\na late error")
+		})
+	}
 }
 
 func TestApproveAllowsNothingUnseenAtAKeyboard(t *testing.T) {

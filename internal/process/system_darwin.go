@@ -66,8 +66,5 @@ func holders(socket ends) ([]int, error) {
 	return socket.inLsof(string(output)), err
 }
 
-// InPipeline reports whether we are a later command of a pipeline, as far as that shows: an interactive shell makes each a process group.
-func InPipeline() bool {
-	parents, err := unix.Getpgid(unix.Getppid())
-	return err == nil && unix.Getpgrp() != parents && unix.Getpgrp() != unix.Getpid()
-}
+// InPipeline reports whether we are a later command of a pipeline, which shows only in an interactive shell.
+func InPipeline() bool { return followsInJob() }

@@ -181,8 +181,9 @@ func isSSHD(pid int) bool {
 // InPipeline reports whether our standard input is a pipe from another process's standard output, as a shell's | makes.
 func InPipeline() bool {
 	pipe, _ := os.Readlink("/proc/self/fd/0")
-	return strings.HasPrefix(pipe, "pipe:") && slices.ContainsFunc(pids(), func(pid int) bool {
+	writes := func(pid int) bool {
 		output, _ := os.Readlink(procPath(pid, "fd/1"))
 		return output == pipe
-	})
+	}
+	return strings.HasPrefix(pipe, "pipe:") && (followsInJob() || slices.ContainsFunc(pids(), writes)) // Another user's, as under sudo, does not show.
 }
