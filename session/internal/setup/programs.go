@@ -22,7 +22,7 @@ import (
 func (l *Loader) OwnerFor(sessionID string) string { return l.Owner + "/" + sessionID }
 
 // Command returns how to run a command of the configuration's, with its wrapper. An agent can edit what
-// that runs, so like the built-in agent's own commands, it gets no key of that agent's.
+// that runs, so it does not get the variables with the built-in agents' keys.
 func (s Setup) Command(argv []string, dir string) proc.Spec {
 	env := s.programEnv()
 	for _, a := range s.Config.Agents {

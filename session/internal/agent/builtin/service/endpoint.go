@@ -170,7 +170,7 @@ func (e *Endpoint) Ask(ctx context.Context, r Request, show func(transcript.Delt
 		case isRefusal && d.giveUpImages(refusal, setback.Code):
 			imageRefusal = e.quote(refusal)
 		case setback.Code == transcript.FailContextFull && slices.Contains(d.extras, withLongLimit): // The room for the answer counts as context.
-			d.isCramped = true
+			d.crampedAt = len(d.Messages)
 		default:
 			e.habits.sacrifices = before
 			return a, setback

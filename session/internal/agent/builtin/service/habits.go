@@ -50,7 +50,7 @@ type habits struct {
 
 // sacrifices are lessons that make answers worse, and so are kept only if they have led to one.
 type sacrifices struct {
-	isCramped bool           // Its context has no room for a long answer.
+	crampedAt int            // With so many messages, if any, its context has had no room for a long answer.
 	unseen    []*agent.Block // Images that it has refused. One that is attached anew is tried anew.
 }
 
@@ -96,6 +96,8 @@ func (e *Endpoint) draft(r Request) *draft {
 	}
 	return d
 }
+
+func (d *draft) isCramped() bool { return d.crampedAt > 0 && len(d.Messages) >= d.crampedAt }
 
 // has reports whether the request is to have an extra.
 func (d *draft) has(x extra) bool {

@@ -13,6 +13,7 @@ import (
 
 const (
 	refusesImages = "image|multimodal|multi-modal|vision"
+	takesNoImages = "image input is not supported" // llama.cpp says so with a 500, which otherwise passes.
 	refusesSize   = "exceed|too large|too big|dimension"
 	unseenImage   = "[An image was attached here, but your service refused it. You have not seen it: say so if it matters.]"
 )
@@ -34,7 +35,7 @@ func (d *draft) withoutUnseen(blocks []agent.Block) []agent.Block {
 // the largest if their size is at fault, and otherwise all.
 func (d *draft) giveUpImages(refusal *complaint, code transcript.FailureCode) bool {
 	isTooLarge := refusal.status == http.StatusRequestEntityTooLarge
-	isNamed := refusal.mentions(refusesImages) && (code == transcript.FailRejected || code == transcript.FailModel) // llama.cpp says so with a 500.
+	isNamed := code == transcript.FailRejected && refusal.mentions(refusesImages) || refusal.mentions(takesNoImages)
 	switch {
 	case len(d.images) == 0 || !isTooLarge && !isNamed:
 		return false

@@ -36,7 +36,7 @@ func messagesBody(d *draft) object {
 		system["cache_control"], last[len(last)-1] = ephemeral, with(last[len(last)-1], object{"cache_control": ephemeral})
 	}
 	limit := 8192
-	if !d.isCramped && d.has(withLongLimit) {
+	if !d.isCramped() && d.has(withLongLimit) {
 		limit = 64_000
 	}
 	return with(d.thinking(limit), object{"model": d.Model, "max_tokens": limit, "system": []object{system}, "messages": messages, "tools": tools, "stream": true})

@@ -178,14 +178,15 @@ func TestAnOverflowLowersTheLimitOnAnAnswerOnlyIfThatHelps(t *testing.T) {
 	full := refusal("This model's maximum context length is 32768 tokens. However, you requested 70000 tokens")
 	e, s := endpointAt("http://127.0.0.1/v1", config.APIMessages, full, full, full, anyAnswer)
 	var failed, isLong []bool
-	for range 3 {
-		_, setback := ask(t, e, "")
+	earlier := []Message{{Blocks: []agent.Block{{Text: "A long story"}}}}
+	for _, history := range [][]Message{earlier, earlier, earlier, nil} { // The last is as after a compaction.
+		_, setback := ask(t, e, "", history...)
 		failed = append(failed, setback != nil)
 	}
 	for _, request := range s.asked {
 		isLong = append(isLong, strings.Contains(request, `"max_tokens":64000`))
 	}
-	if got, want := fmt.Sprint(failed, isLong), "[true false false] [true false true false false]"; got != want {
+	if got, want := fmt.Sprint(failed, isLong), "[true false false false] [true false true false false true]"; got != want {
 		t.Errorf("which calls failed, and which requests had the long limit: %s, want %s", got, want)
 	}
 }
@@ -205,6 +206,14 @@ func TestOnlyTheImagesThatAServiceRefusesAreLeftOut(t *testing.T) {
 		if got := fmt.Sprint(strings.Contains(last, small), strings.Contains(last, large)); setback != nil || a.ImageRefusal == "" || got != want || len(s.asked) != 4 {
 			t.Errorf("after %s it tells %q and fails with %v. Its requests are:\n%s", reply, a.ImageRefusal, setback, strings.Join(s.asked, "\n"))
 		}
+	}
+}
+
+func TestAPassingFailureCostsNoImage(t *testing.T) {
+	e, s := endpointAt("http://127.0.0.1/v1", "", `503 {"error": {"message": "llama-3.2-90b-vision is overloaded"}}`, anyAnswer)
+	_, setback := ask(t, e, "", Message{Blocks: []agent.Block{{MimeType: "image/png", Image: []byte("small!")}}})
+	if setback == nil || !setback.Passing || len(s.asked) != 1 {
+		t.Errorf("it gives %+v after %d requests, want a passing failure after one", setback, len(s.asked))
 	}
 }
 
