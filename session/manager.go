@@ -190,8 +190,8 @@ func (m *Manager) pruneNowAndThen(env environ.Env) {
 		// A project's configuration has no say over other projects' snapshots.
 		user, configErr := m.Setups.Config(env)
 		if limits := user.Checkpoints; err == nil && configErr == nil {
-			age := time.Duration(limits.KeepDays) * 24 * time.Hour
-			err = errors.Join(m.Workspaces.Snapshots.Prune(ctx, env, age, limits.MaxStoreMB<<20, spared), m.Workspaces.PruneLeftovers(age))
+			age, size := time.Duration(limits.KeepDays)*24*time.Hour, limits.MaxStoreMB<<20
+			err = errors.Join(m.Workspaces.Snapshots.Prune(ctx, env, age, size, spared), m.Workspaces.PruneLeftovers(age, size))
 		}
 		if err != nil && ctx.Err() == nil {
 			m.Logger.Warn("cannot prune snapshots", zap.Error(err))

@@ -107,6 +107,11 @@ func TestADiscardLosesNothingThatSnapshotsLeaveOut(t *testing.T) {
 		found, _ := filepath.Glob(w.Store() + "/discarded/*/*/model.bin")
 		return found
 	}
+	check(t, os.Remove(only(t, aside())))
+	contains(t, "an undo after a pruning", w.CLI("undo").Stdout, "had been pruned: model.bin.")
+
+	w.Write(s.Cwd+"/model.bin", made["model.bin"])
+	w.CLI("worktree", "discard", "--yes")
 	equal(t, "the copies in the store", len(aside()), 1)
 	w.CLI("delete", s.ID)
 	equal(t, "the copies after a delete", len(aside()), 0)

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/text"
@@ -74,7 +75,7 @@ func (s *Session) loss(ctx context.Context, at workspace.Folder, w transcript.Wo
 		}
 		return nil
 	})
-	return fmt.Sprintf("Discarding the worktree drops %s. An undo restores them for %s, unless you delete the session.", dropped, text.Count(int(at.Config.Checkpoints.KeepDays), "day"))
+	return fmt.Sprintf("Discarding the worktree drops %s. An undo restores them, until they are pruned or you delete the session.", dropped)
 }
 
 // removeWorktree spares what only an undo can bring back.
@@ -127,6 +128,9 @@ func (s *Session) undoDiscard(ctx context.Context, at workspace.Folder, tl timel
 	var leftovers workspace.Leftovers
 	err := at.WithVault(ctx, workspace.Patience, func(v *snapshot.Vault) (err error) {
 		if !v.Has(s.ID(), tree) {
+			if aside := at.Aside(undoID); !project.IsGone(aside) {
+				return fault.New(fault.NotFound, "the snapshots of that worktree have been pruned; its ignored and oversized files are still in %s", aside)
+			}
 			return fault.New(fault.NotFound, "the snapshots of that worktree have been pruned")
 		} else if leftovers, err = workspace.FindLeftovers(v, w.Path, tree); err == nil && v.Has(s.ID(), base) {
 			return v.Keep(s.ID(), base)
@@ -142,6 +146,10 @@ func (s *Session) undoDiscard(ctx context.Context, at workspace.Folder, tl timel
 	if err = removeWorktree(at, w.Path, leftovers, undoID); err == nil { // A crash may have left it, or half of it from an undo.
 		_, err = at.CheckOut(w.Path, w.Origin, commit, func(*snapshot.Vault) (snapshot.ID, error) { return tree, nil })
 	}
+	summary := "Restored the worktree. The session goes on in " + was.Cwd + "."
+	if pruned := leftovers.MissingFrom(at.Aside(undoID)); len(pruned) > 0 {
+		summary += " These ignored or oversized files had been pruned: " + text.Line(strings.Join(pruned, ", "), 300) + "."
+	}
 	if err == nil {
 		err = leftovers.MoveBack(at.Aside(undoID))
 	}
@@ -150,5 +158,5 @@ func (s *Session) undoDiscard(ctx context.Context, at workspace.Folder, tl timel
 	}
 	<-s.Stop()
 	err = s.relocate("the worktree was restored", transcript.WorktreeCreated{Worktree: w, Base: was.Base, Undoes: undoID, Cwd: was.Cwd})
-	return wire.Restored{Summary: "Restored the worktree. The session goes on in " + was.Cwd + "."}, err
+	return wire.Restored{Summary: summary}, err
 }

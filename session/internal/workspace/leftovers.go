@@ -1,8 +1,10 @@
 package workspace
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -34,9 +36,11 @@ func isInstalledOrCached(path string) bool {
 }
 
 // MoveTo takes them out of the worktree. It can be repeated if it, or [Leftovers.MoveBack], is cut off.
-func (l Leftovers) MoveTo(aside string) error {
-	missing := slices.DeleteFunc(slices.Clone(l.Paths), func(p string) bool { return !project.IsGone(filepath.Join(aside, p)) })
-	return move(missing, l.worktree, aside)
+func (l Leftovers) MoveTo(aside string) error { return move(l.MissingFrom(aside), l.worktree, aside) }
+
+// MissingFrom returns those that a folder lacks.
+func (l Leftovers) MissingFrom(aside string) []string {
+	return slices.DeleteFunc(slices.Clone(l.Paths), func(p string) bool { return !project.IsGone(filepath.Join(aside, p)) })
 }
 
 // MoveBack undoes [Leftovers.MoveTo]. They take the place of the copies that a new worktree begins with.
@@ -71,14 +75,33 @@ func (s *Service) DropLeftovers(sessionID string) error {
 	return os.RemoveAll(filepath.Join(s.discarded(), sessionID))
 }
 
-// PruneLeftovers deletes those that were moved aside too long ago.
-func (s *Service) PruneLeftovers(age time.Duration) (failure error) {
+// PruneLeftovers deletes those that were moved aside too long ago, and those for which the newer leave no room.
+// Those of the last day stay whatever their size, so that a discard by mistake can be undone.
+func (s *Service) PruneLeftovers(age time.Duration, room int64) (failure error) {
 	folders, _ := fs.Glob(os.DirFS(s.discarded()), "*/*") // The pattern is valid.
+	ages := map[string]time.Duration{}
 	for _, folder := range folders {
 		aside := filepath.Join(s.discarded(), folder)
-		if info, err := os.Lstat(aside); err == nil && time.Since(info.ModTime()) > age {
+		if info, err := os.Lstat(aside); err == nil {
+			ages[aside] = time.Since(info.ModTime())
+		}
+	}
+	for _, aside := range slices.SortedFunc(maps.Keys(ages), func(a, b string) int { return cmp.Compare(ages[a], ages[b]) }) {
+		if size := sizeOf(aside); ages[aside] > age || size > room && ages[aside] > 24*time.Hour {
 			failure = errors.Join(failure, os.RemoveAll(aside))
+		} else {
+			room = max(0, room-size)
 		}
 	}
 	return failure
+}
+
+func sizeOf(folder string) (bytes int64) {
+	_ = filepath.Walk(folder, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && !info.IsDir() {
+			bytes += info.Size()
+		}
+		return nil
+	})
+	return bytes
 }
