@@ -24,13 +24,13 @@ type SessionResult struct {
 
 // StartArgs are the arguments of [Start].
 type StartArgs struct {
-	ID     string `json:"id,omitempty"`     // A new UUID to give it, for a client that must name it beforehand. It does not go with worktree.
+	ID     string `json:"id,omitempty"`     // A new UUID to give it, for a client that must name it beforehand. It cannot be combined with worktree.
 	Agent  string `json:"agent,omitempty"`  // By default the configured one, or else the first that is installed.
 	Cwd    string `json:"cwd,omitempty"`    // By default the client's workspace.
 	Preset string `json:"preset,omitempty"` // It fills in the agent and the settings that are left out, and adds rules and instructions.
 	transcript.Settings
 	Instructions string            `json:"instructions,omitempty"` // Added to the agent's own.
-	Worktree     bool              `json:"worktree,omitzero"`      // It gets a git worktree of its own, with the files as they are now.
+	Worktree     bool              `json:"worktree,omitzero"`      // The session gets a git worktree of its own, with the files as they are now.
 	Prompt       string            `json:"prompt,omitempty"`       // The first prompt.
 	Quoted       string            `json:"quoted,omitempty"`       // For the first prompt.
 	Attachments  []wire.Attachment `json:"attachments,omitempty"`  // For the first prompt.

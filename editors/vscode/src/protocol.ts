@@ -2266,7 +2266,7 @@ export interface Pulled {
 
 /** PushOptions add to what a push sends. */
 export interface PushOptions {
-  /** A project, by its remote or its folder. Its sessions are sent even if they may be from an earlier project in the folder. */
+  /** A project, by its remote or its folder, whose sessions are sent even if they are older than its clone. For a renamed project, its old remote. */
   earlier?: string;
 }
 
@@ -2872,7 +2872,7 @@ export interface Spent {
 
 /** StartArgs are the arguments of Start. */
 export interface StartArgs {
-  /** A new UUID to give it, for a client that must name it beforehand. It does not go with worktree. */
+  /** A new UUID to give it, for a client that must name it beforehand. It cannot be combined with worktree. */
   id?: string;
   /** By default the configured one, or else the first that is installed. */
   agent?: string;
@@ -2888,7 +2888,7 @@ export interface StartArgs {
   mode?: Mode;
   /** Added to the agent's own. */
   instructions?: string;
-  /** It gets a git worktree of its own, with the files as they are now. */
+  /** The session gets a git worktree of its own, with the files as they are now. */
   worktree?: boolean;
   /** The first prompt. */
   prompt?: string;

@@ -31,7 +31,7 @@ func (a *api) markdown() []byte {
 	p.WriteString("\n## Errors\n\nA refusal is a JSON-RPC error. Its message says what to do, and `data.code` is one of these.\n")
 	p.values(a.errorCodes)
 	p.WriteString("\nA command that only lacks a confirmation is refused as `CONFLICT`, and `data.loss` says what it would lose.\n" +
-		"For a prompt, `data.takeOver` is true if a yes is to be sent as `takeOver`. Otherwise a yes leaves out `noFork`.\n")
+		"If the user confirms a prompt, send it again: with `takeOver` if `data.takeOver` is true, and otherwise without `noFork`.\n")
 	p.WriteString("\n## Commands\n")
 	for _, m := range a.commands {
 		m.doc += "\n\n[Who may run it](roles.md): " + runners[m.access] + "."
