@@ -254,7 +254,7 @@ func TestACloneDoesNotInheritTheSessionsOfItsFolder(t *testing.T) {
 	w.CLI("fork", old)
 	h.Do(ed, command.Start, command.StartArgs{Cwd: folder})
 	ed.Turn("plant basil")
-	contains(t, "the push", pushed(w), "from before the clone", "Left out 2 sessions", "--earlier example.com/acme/garden", "Left out 1 session of example.com/client/secret")
+	contains(t, "the push", pushed(w), "from before the clone", "Left out 1 session of example.com/client/secret", "Left out 2 sessions", "--earlier example.com/acme/garden")
 	lacks(t, "a second push", pushed(w), "up to date")
 	contains(t, "the status", w.CLI("archive", "status").Stdout, "Left out 2 sessions")
 	equal(t, "what is shared", shared(), []string{"plant basil", "plant mint"})
