@@ -130,7 +130,8 @@ func TestInstallingFromAnNpmRegistryAndUpgrading(t *testing.T) {
 	firstTurn(w, threadls)
 	upgradeInUse(w, "claude", threadls, func() {
 		check(t, os.Symlink(h.Need(t, "npm"), w.Path("~/bin/npm")))
-		succeed(w, h.Need(t, "node"), repository+"/tools/npm/pack.mjs", h.NewerVersion, w.Path("~/newer"),
+		licences, _ := filepath.Glob(w.Path("~/npm/lib/node_modules/threadls/node_modules/@threadls/*/THIRD-PARTY.txt"))
+		succeed(w, h.Need(t, "node"), repository+"/tools/npm/pack.mjs", h.NewerVersion, w.Path("~/newer"), only(t, licences),
 			"linux/"+runtime.GOARCH+"="+w.NewerBinary(), "windows/amd64=/bin/true")
 		publish(w.Path("~/newer"))
 		npmInstall(w, "--prefer-online", "threadls@latest")

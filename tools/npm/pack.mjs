@@ -1,5 +1,6 @@
-// Packs the npm packages: node pack.mjs VERSION FOLDER GOOS/GOARCH=BINARY...
-// Each binary gets a package of its own. `threadls` has the launcher, and all of those as optional dependencies,
+// Packs the npm packages: node pack.mjs VERSION FOLDER LICENCES GOOS/GOARCH=BINARY...
+// Each binary gets a package of its own, with the file of its libraries' LICENCES.
+// `threadls` has the launcher, and all of those as optional dependencies,
 // of which npm installs the one for the machine.
 
 import { execFileSync } from 'node:child_process';
@@ -7,7 +8,7 @@ import { chmodSync, cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from
 import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 
-const [version, folder, ...binaries] = process.argv.slice(2);
+const [version, folder, licences, ...binaries] = process.argv.slice(2);
 const root = join(import.meta.dirname, '..', '..');
 
 function pack(manifest, programPath, program, documents) {
@@ -15,7 +16,7 @@ function pack(manifest, programPath, program, documents) {
   try {
     cpSync(program, join(stage, programPath));
     chmodSync(join(stage, programPath), 0o755);
-    for (const name of documents) cpSync(join(root, name), join(stage, basename(name)));
+    for (const name of documents) cpSync(resolve(root, name), join(stage, basename(name)));
     writeFileSync(join(stage, 'package.json'), JSON.stringify({ ...manifest, version, license: 'MIT' }, null, 2));
     execFileSync('npm', ['pack', '--offline', '--loglevel=error', '--pack-destination', resolve(folder)], {
       cwd: stage,
@@ -37,7 +38,7 @@ for (const argument of binaries) {
     { name, description: `The threadls binary for ${os} on ${cpu}`, os: [os], cpu: [cpu], preferUnplugged: true },
     os === 'win32' ? 'bin/threadls.exe' : 'bin/threadls',
     binary,
-    ['LICENSE', '.dist/THIRD-PARTY.txt'],
+    ['LICENSE', resolve(licences)],
   );
 }
 pack(
