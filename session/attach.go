@@ -130,6 +130,9 @@ func (s *Session) recordAttachment(h Hook, current setup.Setup) error {
 	if !midTurn {
 		event.Offset = offset
 	}
+	if b := s.journal.State.Binding(h.NativeID); b != nil && len(b.Missed) > 0 && len(s.journal.State.Info.Rewinds) > 0 {
+		s.journal.Notify(event.Program + " has resumed its own copy of the conversation, which still has what you rewound. It is told to leave that aside. `threadls open` goes on without it.")
+	}
 	if s.journal.Record(fold.Scope{}, event); current.MayGainHooks() {
 		s.journal.Notify("The project is not trusted, so its rules, hooks and gates for threadls are left out. `threadls trust` loads them.")
 	}

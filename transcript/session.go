@@ -59,6 +59,14 @@ type Terminal struct {
 	Steers  bool   `json:"steers"`  // It also takes steering and interrupts.
 }
 
+// Lingering returns what to add, in brackets, to saying that the program has a conversation open, since the user may have quit it.
+func (t Terminal) Lingering() string {
+	if t.Steers { // It runs in a server, through which it is steered.
+		return " (and for about a minute after you quit)"
+	}
+	return ""
+}
+
 // A Label is a status text for editors to show beside a session. It is not stored.
 type Label struct {
 	Name string `json:"name"` // Who set it.

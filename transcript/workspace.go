@@ -83,6 +83,8 @@ type RestoreStarted struct {
 	Base    string        `json:"base,omitempty"`    // For a worktree: the snapshot of it that counts as brought back.
 	Note    string        `json:"note,omitempty"`    // What the agent is told with the next prompt.
 	Client  string        `json:"client,omitempty"`  // The program or the paired device in which the user asked for it.
+
+	NoteIfResumed string `json:"noteIfResumed,omitempty"` // What an agent is told if its own program resumes the conversation as it was before this rewind or undo.
 	Overflow
 }
 

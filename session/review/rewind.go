@@ -27,7 +27,7 @@ func (s *Session) Rewind(ctx context.Context, to wire.Rewind) (wire.Restored, er
 		return wire.Restored{}, fault.New(fault.InvalidInput, "only must be files or conversation, not %q", to.Only)
 	}
 	if program := s.Info().Attached; program != nil && to.Only != wire.RewindFiles {
-		return s.rewindBeside(ctx, program.Program, to)
+		return s.rewindBeside(ctx, *program, to)
 	}
 	release, err := s.Occupy(s.caller, to.Only != wire.RewindFiles)
 	if err != nil {
@@ -70,11 +70,15 @@ func (s *Session) Rewind(ctx context.Context, to wire.Rewind) (wire.Restored, er
 			return finish(in)
 		})
 	}
-	return r.result(to.DryRun), err
+	restored := r.result(to.DryRun)
+	if r.toSeq != 0 && slices.ContainsFunc(points, func(p *timeline.Point) bool { return p.RanIn != "" }) {
+		restored.Summary += " Go on with `threadls open`, since the agent's own resume brings the old conversation back."
+	}
+	return restored, err
 }
 
 // rewindBeside rewinds only the files, and offers a fork: a terminal program has the conversation in its memory, where that cannot be shortened.
-func (s *Session) rewindBeside(ctx context.Context, program string, to wire.Rewind) (restored wire.Restored, err error) {
+func (s *Session) rewindBeside(ctx context.Context, terminal transcript.Terminal, to wire.Rewind) (restored wire.Restored, err error) {
 	tl, err := s.Timeline()
 	var i int
 	if err == nil {
@@ -95,14 +99,14 @@ func (s *Session) rewindBeside(ctx context.Context, program string, to wire.Rewi
 		wayOn = "/clear there starts afresh"
 	}
 	if to.Only == wire.RewindConversation {
-		return restored, fault.New(fault.Conflict, "%s has the conversation open in its own terminal, so it cannot be shortened; %s", program, wayOn)
+		return restored, fault.New(fault.Conflict, "%s has the conversation open in its own terminal, so it cannot be shortened; %s", terminal.Program, wayOn)
 	}
 	if to.Only = wire.RewindFiles; !slices.ContainsFunc(tl.Points[i:], hasFiles) {
 		restored.Summary = "There is no checkpoint of the files from then on."
 	} else if restored, err = s.Rewind(ctx, to); err != nil {
 		return restored, err
 	}
-	restored.Summary += fmt.Sprintf(" The conversation stays, since %s has it open in its own terminal", program)
+	restored.Summary += fmt.Sprintf(" The conversation stays, since %s has it open in its own terminal%s", terminal.Program, terminal.Lingering())
 	if turns == 0 {
 		restored.Summary += "; " + wayOn + "."
 		return restored, nil
@@ -149,6 +153,9 @@ func (s *Session) planConversation(r *restoration, points []*timeline.Point) err
 	}
 	draft := draftAt(log, first.Seq)
 	r.Prompt, r.Attachments = draft.Text, draft.Attachments
+	firstTurn := points[slices.IndexFunc(points, func(p *timeline.Point) bool { return p.TurnID != "" && !p.Rewound })]
+	r.event.NoteIfResumed = fmt.Sprintf("The user has rewound this conversation by %s, from %q on. You still see what was said there, but it has been taken back: do not build on it.",
+		text.Count(r.Turns, "turn"), firstTurn.Title)
 	return nil
 }
 
@@ -178,9 +185,12 @@ func (s *Session) planFiles(in *inspection, r *restoration, points []*timeline.P
 		return err
 	}
 	r.event.HunkIDs = hunkIDs(r.plan.Done)
+	gone := s.noteOf("The user has rewound the files, so these changes are gone:", in.dir, r.plan.Done)
 	if r.toSeq == 0 {
-		r.event.Note = s.noteOf("The user has rewound the files, so these changes are gone:", in.dir, r.plan.Done)
-	} else if r.Skipped != nil {
+		r.event.Note = gone
+		return nil
+	}
+	if r.event.NoteIfResumed = strings.TrimSpace(r.event.NoteIfResumed + "\n" + gone); r.Skipped != nil {
 		var paths []string
 		for _, f := range r.Skipped {
 			paths = append(paths, f.Path)

@@ -34,6 +34,9 @@ func (s *Session) Undo(ctx context.Context, undoID string, include []string) (wi
 	if done.Action == transcript.ActionRewind && !tl.Undone[done.UndoID] {
 		r.event.Rewind = done.Rewind
 	}
+	if r.event.Rewind != 0 {
+		r.event.NoteIfResumed = "The user has undone the rewind of this conversation. Its turns stand again, and so do their changes."
+	}
 	if r.event.Rewind != 0 && len(s.Info().Background) > 0 {
 		return wire.Restored{}, fault.New(fault.Conflict, "the session has a call running in the background; stop the session first")
 	}

@@ -2413,6 +2413,8 @@ export interface RestoreStarted {
   note?: string;
   /** The program or the paired device in which the user asked for it. */
   client?: string;
+  /** What an agent is told if its own program resumes the conversation as it was before this rewind or undo. */
+  noteIfResumed?: string;
   /** The whole of a field that was cut. */
   blob?: Blob;
   /** The same for any further cut fields. */

@@ -13,7 +13,7 @@ import (
 )
 
 // Version implements [store.State]. Raise it with any change to the fold.
-func (*State) Version() int { return 15 }
+func (*State) Version() int { return 16 }
 
 // Apply implements [store.State].
 func (st *State) Apply(r store.Record) {
@@ -80,6 +80,9 @@ func (st *State) event(e transcript.Event, p transcript.Payload) {
 		st.detach()
 		st.Attached = &Attachment{p, e.Seq, info.Mode}
 		info.Mode = transcript.ModeNative
+		if b := st.Binding(p.NativeID); b != nil {
+			st.Notes, b.Missed = append(st.Notes, b.Missed...), nil
+		}
 	case transcript.AgentDetached:
 		st.detach()
 

@@ -83,6 +83,7 @@ type Scope struct {
 type Binding struct {
 	NativeID, Path string
 	Mark           store.Mark
+	Missed         []Note `json:",omitzero"` // The rewinds since, of which its file knows nothing. The slice is never changed in place.
 }
 
 // A Call is one that has not ended.

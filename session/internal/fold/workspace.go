@@ -32,6 +32,13 @@ func (st *State) workspaceEvent(seq int64, p transcript.Payload) {
 		if p.Action == transcript.ActionUndo {
 			info.Rewinds = slices.DeleteFunc(slices.Clone(info.Rewinds), func(r transcript.Rewind) bool { return r.Seq == p.Rewind })
 		}
+		for i, b := range st.Bindings {
+			if st.Attached != nil && st.Attached.NativeID == b.NativeID { // It has been resumed already.
+				p.Note = cmp.Or(p.NoteIfResumed, p.Note)
+			} else {
+				st.Bindings[i].Missed = withNote(b.Missed, p.UndoID, p.Undoes, p.NoteIfResumed)
+			}
+		}
 		st.addNote(p.UndoID, p.Undoes, p.Note)
 	case transcript.RestoreCompleted:
 		st.Restoring, info.ReviewSeq = "", seq
@@ -76,12 +83,15 @@ func (st *State) moveTo(cwd string, seq int64) {
 }
 
 // addNote has the agent told something, unless that only undoes what it has not been told yet.
-func (st *State) addNote(id, undoes, note string) {
-	if i := slices.IndexFunc(st.Notes, func(n Note) bool { return n.UndoID == undoes }); i >= 0 {
-		st.Notes = slices.Delete(st.Notes, i, i+1)
+func (st *State) addNote(id, undoes, note string) { st.Notes = withNote(st.Notes, id, undoes, note) }
+
+func withNote(notes []Note, id, undoes, note string) []Note {
+	if rest := slices.DeleteFunc(slices.Clone(notes), func(n Note) bool { return n.UndoID == undoes }); len(rest) < len(notes) {
+		return rest
 	} else if note != "" {
-		st.Notes = append(st.Notes, Note{id, note})
+		return append(rest, Note{id, note})
 	}
+	return notes
 }
 
 // MovedWorktree returns a worktree, which may be nil, as it is once its origin has moved.
