@@ -111,6 +111,8 @@ func flagFor(err error) string {
 		"has no session yet; start one":                        " with `threadls run PROMPT`",
 		"back to the agent, or let the worktree's version win": " (--markers, --send-back, --include FILE)",
 		"agree, or let the worktree's version win":             " with --include FILE",
+		"only the conversation can be rewound":                 " (--only conversation)",
+		"of one revert or rewind of this session":              "; name another with --session",
 		"ask for the archive too":                              " with --archive",
 		"name a project, or ask for all":                       " (--project REMOTE, --all)",
 		"name an agent for the fork":                           " with --agent",

@@ -4,6 +4,7 @@ package integration
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/threadls/threadls/internal/fault"
 	h "github.com/threadls/threadls/internal/harness"
 	"github.com/threadls/threadls/internal/harness/model"
+	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/session/wire"
 	"github.com/threadls/threadls/transcript"
@@ -111,4 +113,80 @@ func TestWorkInAnAgentsOwnUIIsReviewedAndRewound(t *testing.T) {
 		fork := h.Do(ed, command.Fork, command.ForkArgs{ForkOptions: wire.ForkOptions{AtSeq: rewound.ForkAtSeq}}).Session
 		equal(t, "the fork", fmt.Sprint(fork.Totals.Turns, " ", fork.Attached), "1 <nil>")
 	})
+}
+
+func TestAnAgentThatResumesItsOwnFileHearsOfARewind(t *testing.T) {
+	h.EachAgent(t, func(t *testing.T, w *h.World, agent string) {
+		connected(w, agent)
+		w.Model.Script(model.Reply{model.Say("Looked.")}, model.Reply{model.Run("echo wet > water.txt")}, model.Reply{model.Say("Watered.")})
+		ui, ed := ownUI(w, agent), w.Editor()
+		ui.Prompt("Look around")
+		s := follow(ed, w)
+		ed.AwaitEnd(transcript.TurnDone)
+		turn := func(prompt string) (request string) {
+			ui.AwaitRest()
+			ui.Prompt(prompt)
+			ed.AwaitEnd(transcript.TurnDone)
+			return w.Model.Last().Body
+		}
+		resume := func() {
+			ui = ownUI(w, agent, map[string]string{"claude": "--resume", "codex": "resume"}[agent], s.ID)
+		}
+		quit := func() {
+			ui.AwaitRest()
+			ui.Quit()
+			awaitDetached(ed, w)
+		}
+		turn("Water it")
+		quit()
+
+		t.Log("The user changes their mind twice, and the agent hears only of the rewind that stands.")
+		w.CLI("rewind", "2", "--yes")
+		w.CLI("undo")
+		contains(t, "the rewind", w.CLI("rewind", "2", "--yes").Stdout, "Rewound the conversation and water.txt.", "`threadls open`")
+		w.StopDaemon()
+		resume()
+		request := turn("What now")
+		contains(t, "the request", request, "rewound this conversation by 1 turn", "Water it", "these changes are gone", "water.txt")
+		equal(t, "how often it tells of a rewind", strings.Count(request, "rewound this conversation"), 1)
+		lacks(t, "the request", request, "has undone")
+		contains(t, "the notices", notices(ed), "still has what you rewound")
+
+		t.Log("It hears of an undo too, and of nothing twice.")
+		w.CLI("undo")
+		equal(t, "the file", w.Read("water.txt"), "wet\n")
+		contains(t, "the next request", turn("And now"), "has undone the rewind")
+		quit()
+		resume()
+		request = turn("Once more")
+		equal(t, "how often it tells of each", []int{strings.Count(request, "rewound this conversation"), strings.Count(request, "has undone")}, []int{1, 1})
+	})
+}
+
+func TestATerminalAsksWhenTheUserHasGoneOnInAnAgentsOwnUI(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.Install("claude")
+	connected(w, "claude")
+	w.Model.Script(model.Reply{model.Run("touch old.txt")}, model.Reply{model.Say("Done.")}, model.Reply{model.Run("touch new.txt")}, model.Reply{model.Say("Done.")})
+	shell, ed := newPane(w), w.Editor()
+	old := sessionIn(shell.do("t run --agent claude --mode full Old"))
+	ui := ownUI(w, "claude")
+	ui.Prompt("New")
+	current := text.ShortID(follow(ed, w).ID)
+	ed.AwaitEnd(transcript.TurnDone)
+
+	shell.Type("t rewind last --yes\r")
+	shell.Expect("[1] " + current)
+	shell.Expect("[2] " + strings.TrimPrefix(old, "session "))
+	shell.Expect("Which session?")
+	shell.Type("1\r")
+	shell.Expect("[exit 0]")
+	equal(t, "the files", []bool{w.Exists("old.txt"), w.Exists("new.txt")}, []bool{true, false})
+	equal(t, "the next command's session", sessionIn(shell.do("t checkpoints")), "session "+current)
+
+	t.Log("The undo that is printed works, whichever session is the terminal's.")
+	rewound := shell.do("t rewind last --yes --" + old)
+	shell.do("t " + regexp.MustCompile("`threadls (undo .*)`").FindStringSubmatch(rewound)[1])
+	equal(t, "the older session's file is back", w.Exists("old.txt"), true)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/threadls/threadls/cmd/threadls/internal/term"
 	"github.com/threadls/threadls/internal/environ"
@@ -21,7 +22,7 @@ import (
 // DefaultSession returns the session that a user who names none means: this terminal's last in this project,
 // else the newest that works in this very folder, else the project's only one. Otherwise it asks, line by line.
 //
-// If this terminal's last is a group of attempts, it asks among those.
+// It also asks if this terminal's last is a group of attempts, or if later work in an agent's own terminal may be meant.
 //
 // Without a terminal, or if the project has no session, the result is zero, which leaves the choice to the daemon.
 func DefaultSession(ctx context.Context) (transcript.Session, error) {
@@ -36,8 +37,8 @@ func WaitingSession(ctx context.Context) (transcript.Session, error) {
 	return choose(ctx, func(s transcript.Session) bool { return len(s.Approvals) > 0 }, false)
 }
 
-// candidates returns the project's sessions that fit, and the ids that this terminal has used. Without a terminal there are none.
-func candidates(ctx context.Context, fits func(transcript.Session) bool) (sessions []transcript.Session, used []string, err error) {
+// candidates returns the project's sessions that fit, and those that this terminal has used. Without a terminal there are none.
+func candidates(ctx context.Context, fits func(transcript.Session) bool) (sessions []transcript.Session, used []use, err error) {
 	const farthest = 1000
 	memory := terminalFile()
 	if memory == "" || os.Getenv(environ.Session) != "" { // An agent's terminal is not the user's.
@@ -54,25 +55,39 @@ func choose(ctx context.Context, fits func(transcript.Session) bool, takesGroup 
 		return none, err
 	}
 	if only := groupID(sessions[0]); only != "" && !slices.ContainsFunc(sessions, func(s transcript.Session) bool { return groupID(s) != only }) {
-		used = append(used, only)
+		used = append(used, use{only, time.Now()})
 	}
-	for _, id := range used {
-		named := slices.DeleteFunc(slices.Clone(sessions), func(s transcript.Session) bool { return s.ID != id && groupID(s) != id })
+	for _, last := range used {
+		named := slices.DeleteFunc(slices.Clone(sessions), func(s transcript.Session) bool { return s.ID != last.ID && groupID(s) != last.ID })
 		here := slices.IndexFunc(named, func(s transcript.Session) bool { return s.Worktree != nil && isHere(s.Cwd) })
 		switch {
 		case len(named) == 0:
 		case len(named) == 1:
-			return named[0], nil
+			return unlessOvertaken(named[0], last.At, sessions)
 		case here >= 0:
 			return named[here], nil
 		case takesGroup:
-			return transcript.Session{ID: id}, nil
+			return transcript.Session{ID: last.ID}, nil
 		default:
 			slices.SortFunc(named, func(a, b transcript.Session) int { return a.Attempt.Number - b.Attempt.Number })
 			return pick("There are several attempts:", "session", named)
 		}
 	}
 	return byFolder("session", sessions)
+}
+
+// unlessOvertaken returns the session that this terminal took up at some time, or asks if the user has worked in this
+// folder since then in an agent's own terminal program. No terminal of threadls's takes such a session up.
+func unlessOvertaken(last transcript.Session, at time.Time, sessions []transcript.Session) (transcript.Session, error) {
+	later := slices.DeleteFunc(slices.Clone(sessions), func(s transcript.Session) bool {
+		isAgentsOwn := s.Mode == transcript.ModeNative || s.File != ""
+		return !isAgentsOwn || !isHere(s.Cwd) || !s.UpdatedAt.After(at) || !s.UpdatedAt.After(last.UpdatedAt)
+	})
+	if len(later) == 0 {
+		return last, nil
+	}
+	const most = 4
+	return pick("You have worked in another session here since this terminal used "+text.ShortID(last.ID)+":", "session", append(later[:min(most, len(later))], last))
 }
 
 // byFolder chooses among sessions, or what stands for them, of which this terminal has used none.

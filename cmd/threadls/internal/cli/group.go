@@ -30,8 +30,8 @@ func DefaultGroup(ctx context.Context) (string, error) {
 	if len(sessions) == 0 {
 		return "", err
 	}
-	for _, id := range used {
-		if i := slices.IndexFunc(sessions, func(s transcript.Session) bool { return s.ID == id || groupID(s) == id }); i >= 0 {
+	for _, last := range used {
+		if i := slices.IndexFunc(sessions, func(s transcript.Session) bool { return s.ID == last.ID || groupID(s) == last.ID }); i >= 0 {
 			return groupID(sessions[i]), nil
 		}
 	}

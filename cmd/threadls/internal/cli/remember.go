@@ -4,11 +4,17 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/threadls/threadls/cmd/threadls/internal/term"
+	"github.com/threadls/threadls/internal/jsonx"
 )
+
+// A use says when a terminal last took up a session or a group of attempts.
+type use struct {
+	ID string    `json:"id"`
+	At time.Time `json:"at"`
+}
 
 // NoteSession makes a session or a group of attempts, given by its whole id, this terminal's last. Without a terminal it does nothing.
 // It cannot fail: a terminal that remembers nothing still has the other ways to choose.
@@ -23,8 +29,8 @@ func NoteSession(id string) {
 		_ = os.Mkdir(filepath.Dir(file), 0o700)
 		forgetOldTerminals(filepath.Dir(file))
 	}
-	used = slices.Insert(slices.DeleteFunc(used, func(other string) bool { return other == id }), 0, id)
-	_ = os.WriteFile(file, []byte(strings.Join(used[:min(most, len(used))], "\n")), 0o600)
+	used = slices.Insert(slices.DeleteFunc(used, func(u use) bool { return u.ID == id }), 0, use{id, time.Now()})
+	_ = os.WriteFile(file, jsonx.MustMarshal(used[:min(most, len(used))]), 0o600)
 }
 
 // terminalFile returns where this terminal's sessions are noted, or "" if there is no terminal.
@@ -38,10 +44,10 @@ func terminalFile() string {
 	return ""
 }
 
-// usedSessions returns ids, the last first.
-func usedSessions(file string) []string {
+// usedSessions returns the last first.
+func usedSessions(file string) []use {
 	noted, _ := os.ReadFile(file)
-	return strings.Fields(string(noted))
+	return jsonx.Peek[[]use](noted)
 }
 
 func forgetOldTerminals(dir string) {

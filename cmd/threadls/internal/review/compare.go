@@ -210,7 +210,7 @@ func sessionOf(c wire.Comparison, number int) command.Target {
 func printPicked(c wire.Comparison, number int, picked wire.Picked) {
 	cli.Say("Picked attempt %d/%d of %s. %s", number, c.Attempts[0].Session.Attempt.Of, text.ShortID(c.GroupID), picked.Summary)
 	if printLeftovers(picked.Restored, ""); picked.UndoID != "" {
-		cli.Say("`threadls undo %s --session %s` takes that back.", text.ShortID(picked.UndoID), text.ShortID(picked.SessionID))
+		cli.Say("`%s` takes that back.", undoLine(command.Target{SessionID: picked.SessionID}, picked.UndoID))
 	}
 }
 

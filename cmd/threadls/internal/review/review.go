@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 	"mvdan.cc/sh/v3/syntax"
 
@@ -188,7 +189,7 @@ func RevertCommand() *cobra.Command {
 				printPreview("the workspace", reverted)
 				return nil
 			}
-			return printRestored(reverted, asTyped(err, names))
+			return printRestored(args.Target, reverted, asTyped(err, names))
 		},
 	}
 	cli.SessionFlag(cmd, &args.Target)
@@ -199,19 +200,33 @@ func RevertCommand() *cobra.Command {
 	return cmd
 }
 
-func printRestored(r wire.Restored, err error) error { return printRest(r, err, "") }
+func printRestored(in command.Target, r wire.Restored, err error) error {
+	return printRest(in, r, err, "")
+}
 
 // printRest is printRestored with the command that takes what was left, if repeating this one does not.
-func printRest(r wire.Restored, err error, again string) error {
+func printRest(in command.Target, r wire.Restored, err error, again string) error {
 	if err != nil {
 		return err
 	}
 	cli.Say("%s", r.Summary)
 	printLeftovers(r, again)
 	if r.UndoID != "" {
-		cli.Say("`threadls undo %s` takes that back.", text.ShortID(r.UndoID))
+		cli.Say("`%s` takes that back.", undoLine(in, r.UndoID))
 	}
 	return nil
+}
+
+// undoLine names the session, since another may be the default by the time that the user runs it.
+func undoLine(in command.Target, undoID string) string {
+	line := "threadls undo " + text.ShortID(undoID)
+	switch {
+	case uuid.Validate(in.SessionID) == nil:
+		return line + " --session " + text.ShortID(in.SessionID)
+	case in.SessionID != "": // It may be only the start of an id.
+		return line + " --session " + in.SessionID
+	}
+	return line
 }
 
 func printLeftovers(r wire.Restored, again string) {

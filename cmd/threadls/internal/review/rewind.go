@@ -71,18 +71,22 @@ func RewindCommand() *cobra.Command {
 					return err
 				}
 				if printPreview(cli.Describe(got.Session), preview); got.Session.Attached != nil && args.Only == "" {
-					cli.Say("The conversation stays, since it is open in %s.", got.Session.Attached)
+					cli.Say("The conversation stays, since it is open in %s%s.", got.Session.Attached, got.Session.Attached.Lingering())
 				}
 				if dryRun {
 					return nil
 				} else if preview.Turns+len(preview.Files) == 0 {
+					cli.Say("To go further back, give `threadls rewind` the number of an earlier turn, from `threadls checkpoints`.")
 					return offerFork(cmd, args.Target, preview, fork, !yes)
 				} else if err := cli.Confirm("Rewind?"); err != nil {
 					return err
 				}
 			}
 			restored, err := cli.Do(cmd.Context(), command.Rewind, args)
-			if err := printRestored(restored, err); err != nil {
+			if !yes {
+				restored.Skipped = nil // The preview has said how to include them.
+			}
+			if err := printRestored(args.Target, restored, err); err != nil {
 				return err
 			}
 			return offerFork(cmd, args.Target, restored, fork, !yes)
@@ -158,7 +162,7 @@ func UndoCommand() *cobra.Command {
 				args.UndoID = all.Undos[len(all.Undos)-1].UndoID
 			}
 			undone, err := cli.Do(cmd.Context(), command.Undo, args)
-			return printRest(undone, err, "threadls undo "+text.ShortID(args.UndoID)+" ")
+			return printRest(args.Target, undone, err, undoLine(args.Target, args.UndoID)+" ")
 		},
 	}
 	cli.SessionFlag(cmd, &args.Target)
@@ -187,7 +191,7 @@ func CheckpointsCommand() *cobra.Command {
 			}
 			all, err := cli.Do(cmd.Context(), command.Checkpoints, args.Target)
 			if err == nil {
-				printCheckpoints(all)
+				printCheckpoints(args.Target, all)
 			}
 			return err
 		},
@@ -196,7 +200,7 @@ func CheckpointsCommand() *cobra.Command {
 	return cmd
 }
 
-func printCheckpoints(all wire.Checkpoints) {
+func printCheckpoints(of command.Target, all wire.Checkpoints) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "TURN\tWHEN\tCHANGED\tPROMPT OR NAME")
 	turns := 0
@@ -216,6 +220,6 @@ func printCheckpoints(all wire.Checkpoints) {
 	}
 	_ = table.Flush()
 	for _, u := range all.Undos {
-		cli.Say("`threadls undo %s`: %s", text.ShortID(u.UndoID), u.Title)
+		cli.Say("`%s`: %s", undoLine(of, u.UndoID), u.Title)
 	}
 }

@@ -179,10 +179,10 @@ func (w *walk) end(changes wire.Changes) error {
 	for _, f := range changes.Files {
 		pending += len(w.open(f))
 	}
-	if w.kept+w.reverted+pending == 0 {
-		cli.Say("Nothing is left to review.")
-	} else {
+	if w.kept+w.reverted+pending > 0 {
 		cli.Say("\nKept %s and reverted %d; %d pending.", text.Count(w.kept, "hunk"), w.reverted, pending)
+	} else if len(changes.Files) > 0 || !changes.Incomplete { // Otherwise the warnings say why nothing is known.
+		cli.Say("Nothing is left to review.")
 	}
 	for _, warning := range changes.Notes() {
 		cli.Tell(warning)

@@ -110,10 +110,11 @@ func applyCommand() *cobra.Command {
 				return converse.FollowTurn(cmd.Context(), args.Target, func(daemon client.Executor, to command.Target) (string, error) {
 					args.Target = to
 					sent, err := client.Do(cmd.Context(), daemon, command.ApplyWorktree, args)
-					return sent.TurnID, printRestored(sent, err)
+					return sent.TurnID, printRestored(to, sent, err)
 				})
 			}
-			return printRestored(cli.Do(cmd.Context(), command.ApplyWorktree, args))
+			applied, err := cli.Do(cmd.Context(), command.ApplyWorktree, args)
+			return printRestored(args.Target, applied, err)
 		},
 	}
 	f.add(cmd)
@@ -139,7 +140,7 @@ func discardCommand() *cobra.Command {
 					result, err = cli.Do(cmd.Context(), command.DiscardWorktree, args)
 				}
 			}
-			return printRestored(wire.Restored{Summary: "Discarded. The session goes on in " + cli.Tilde(result.Session.Cwd) + ".", UndoID: result.UndoID}, err)
+			return printRestored(args.Target, wire.Restored{Summary: "Discarded. The session goes on in " + cli.Tilde(result.Session.Cwd) + ".", UndoID: result.UndoID}, err)
 		},
 	}
 	cmd.Flags().BoolVarP(&args.Confirm, "yes", "y", false, "do not ask")

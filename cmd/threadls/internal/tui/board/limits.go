@@ -23,7 +23,7 @@ func (b *Board) meters() string {
 		}
 	}
 	if unknown != nil {
-		facts = append(facts, draw.Aside(draw.Either(facts == nil, "limits unknown: ", "unknown: ")+strings.Join(unknown, ", ")))
+		facts = append(facts, draw.Aside(draw.Either(facts == nil, "usage limits unknown: ", "unknown: ")+strings.Join(unknown, ", ")))
 	}
 	return draw.Facts(facts...)
 }
