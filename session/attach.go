@@ -247,7 +247,11 @@ func (s *Session) nextRunner() (runner.Runner, error) {
 // checkDetached fails if the agent's own terminal program has the session.
 func (s *Session) checkDetached() error {
 	if a := s.journal.State.Attached; a != nil {
-		return fault.New(fault.Conflict, "the session is open in %s's own terminal program; do that there, or quit it first", a.Program)
+		var lingering string
+		if s.attached != nil {
+			lingering = s.attached.Describe().Lingering()
+		}
+		return fault.New(fault.Conflict, "the session is open in %s's own terminal program%s; do that there, or quit it first", a.Program, lingering)
 	} else if s.released {
 		return errReleased
 	}

@@ -17,7 +17,7 @@ type Session struct {
 	Title     string    `json:"title"`     // The first prompt, until it is renamed.
 	Status    Status    `json:"status"`    // What it is doing.
 	CreatedAt time.Time `json:"createdAt"` // The time of the first event.
-	UpdatedAt time.Time `json:"updatedAt"` // The time of the last event.
+	UpdatedAt time.Time `json:"updatedAt"` // The time of the last event, other than workspace.moved or agent.detached.
 	LastSeq   int64     `json:"lastSeq"`   // The seq of the last event.
 	Epoch     int       `json:"epoch"`     // Changes whenever an existing seq may mean something else.
 	Settings

@@ -16,20 +16,20 @@ func TestAFirstRunShowsTheHistoryAndOffersToConnect(t *testing.T) {
 	w.Install("codex")
 	w.NewHistory("claude", w.Path("~/elsewhere"), day(1)).Prompt("Plant the basil").Answer("Planted.").Save()
 	s := w.Shell(100, 24, "threadls")
-	s.Expect("all projects", "o connects Claude Code and Codex", "Plant the basil")
+	s.Expect("all projects", "Press o to connect Claude Code and Codex", "Plant the basil")
 	s.Keys("o")
 	s.Expect("Connect", "Codex")
 	s.Keys("Down", "Enter")
 	s.Expect("Connect, and trust the hooks")
 	s.Keys("Enter")
-	s.Expect("o connects Claude Code,")
+	s.Expect("Press o to connect Claude Code,")
 	s.Keys("q")
 	contains(t, "the doctor's report", w.CLI("doctor").Stdout, "Codex is connected, and its hooks reach threadls")
 
 	t.Log("The offer is made once. The board of an empty project still says what there is.")
 	s.Enter("threadls")
-	s.Expect("There is no session here yet", "a shows the sessions of your other projects", "Agents found: ")
-	lacks(t, "the second board", s.Text(), "connects")
+	s.Expect("There is no session here yet", "Press a to see the sessions of your other projects", "Agents found: ")
+	lacks(t, "the second board", s.Text(), "to connect")
 }
 
 func TestDoctorNamesNoLoginThatOpenCodeLacks(t *testing.T) {

@@ -12,7 +12,9 @@ import (
 	"time"
 
 	h "github.com/threadls/threadls/internal/harness"
+	"github.com/threadls/threadls/internal/harness/model"
 	"github.com/threadls/threadls/internal/testsuite"
+	"github.com/threadls/threadls/internal/text"
 	"github.com/threadls/threadls/lspserver/command"
 	"github.com/threadls/threadls/session/wire"
 	"github.com/threadls/threadls/transcript"
@@ -34,6 +36,47 @@ func TestRewindingOneTurnAtATime(t *testing.T) {
 	work(w, ed, "4", "old", "4\n.\nmine\n", "new", "4\n")
 	lacks(t, "the last rewind", w.CLI("rewind", "1", "--yes").Stdout, "alone")
 	equal(t, "the files at last", fmt.Sprint(w.Read("old"), w.Exists("new")), "0\n.\nmine\nfalse")
+}
+
+func TestWhatARewoundTurnWasToldOfARevertIsToldAgain(t *testing.T) {
+	w := withBuiltin(t, `, mode = "full"`)
+	w.Model.Script(model.Reply{model.Run("touch mint.txt sage.txt")}, model.Reply{model.Say("Planted.")})
+	w.Model.Always(model.Say("Noted."))
+	ed := w.Editor()
+	h.Do(ed, command.Start, command.StartArgs{})
+	ed.Turn("Plant")
+	rejections := func(prompt string) []int {
+		ed.Turn(prompt)
+		request := w.Model.Last().Body
+		return []int{strings.Count(request, "mint.txt (all"), strings.Count(request, "sage.txt (all")}
+	}
+	w.CLI("revert", "mint.txt")
+	w.CLI("revert", "sage.txt")
+	beforeHearing := ed.Get().LastSeq
+	equal(t, "what the agent hears", rejections("Go on"), []int{1, 1})
+	for range 2 {
+		w.CLI("rewind", "last", "--yes")
+		equal(t, "what it hears after a rewind", rejections("Go on"), []int{1, 1})
+	}
+	fork := h.Do(ed, command.Fork, command.ForkArgs{ForkOptions: wire.ForkOptions{AtSeq: beforeHearing}}).Session
+	ed = w.Editor()
+	ed.Join(fork.ID)
+	ed.AwaitEnd(transcript.TurnDone) // The copy of the first.
+	equal(t, "what a fork from before that hears", rejections("Go on"), []int{1, 1})
+
+	w.CLI("rewind", "1", "--yes")
+	equal(t, "what it hears once it has forgotten the work too", rejections("Start over"), []int{0, 0})
+}
+
+func TestARewindInAWorktreeSaysThatWhatWasBroughtBackStays(t *testing.T) {
+	w := working(t)
+	ed := inWorktree(w, "a")
+	applied := h.Do(ed, command.ApplyWorktree, command.ApplyWorktreeArgs{})
+	undo := text.ShortID(applied.UndoID)
+	contains(t, "the warning", w.CLI("rewind", "last", "--yes").Stderr, "only the session's worktree", "threadls undo "+undo)
+	equal(t, "the project's file is there", w.Exists("a"), true)
+	w.CLI("undo", undo)
+	equal(t, "it is there after the undo", w.Exists("a"), false)
 }
 
 func TestAFileThatMayBeAMovedIgnoredOneIsNotDeleted(t *testing.T) {

@@ -3,7 +3,6 @@ package review
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,9 +16,6 @@ import (
 	"github.com/threadls/threadls/session/wire"
 	"github.com/threadls/threadls/transcript"
 )
-
-// maxNote bounds what is told of one restore.
-const maxNote = 8 << 10
 
 // A restoration is a restore while it is planned.
 type restoration struct {
@@ -64,6 +60,9 @@ func (in *inspection) prepare(r *restoration, choices []weave.Choice, include []
 			}
 		}
 	}
+	if action := r.event.Action; len(safe) > 0 && (action == transcript.ActionRevert || action == transcript.ActionRewind) {
+		in.warnOfApplied()
+	}
 	if r.Warnings = in.warnings; in.vault == nil {
 		return nil
 	}
@@ -85,6 +84,18 @@ func (in *inspection) prepare(r *restoration, choices []weave.Choice, include []
 	restore, err := in.vault.Prepare(in.dir, in.now, r.plan.Tree)
 	r.restore = &restore
 	return err
+}
+
+// warnOfApplied says that taking work back in a worktree leaves the project's copy of it.
+func (in *inspection) warnOfApplied() {
+	w := in.Here().Worktree
+	for _, r := range slices.Backward(in.Restores) {
+		if w != nil && r.Action == transcript.ActionApplyWorktree && !in.Undone[r.UndoID] {
+			in.warn("This changes only the session's worktree. What you have brought back to %s stays there; `threadls undo %s --session %s` takes the last of that back.",
+				w.Origin, text.ShortID(r.UndoID), text.ShortID(in.SessionID))
+			return
+		}
+	}
 }
 
 // everything chooses all changes, reviewed or not.
@@ -168,28 +179,4 @@ func (r *restoration) result(dryRun bool) wire.Restored {
 		r.Summary = inPresentTense.Replace(r.Summary)
 	}
 	return r.Restored
-}
-
-// noteOf returns what the agent is told of changes that are gone. It quotes no file that may hold what the agent has never seen.
-func (s *Session) noteOf(opening, dir string, choices []weave.Choice) string {
-	var b strings.Builder
-	pinned := s.State().Pinned
-	for _, c := range choices {
-		if c.Hunks = slices.DeleteFunc(slices.Clone(c.Hunks), func(h *weave.Hunk) bool { return h.State == weave.Others }); len(c.Hunks) == 0 {
-			continue
-		}
-		if fmt.Fprintf(&b, "\n%s", c.File.Path); c.Status() != weave.Modified {
-			b.WriteString(" (all of its changes)")
-			continue
-		} else if b.Len() > 4*maxNote || slices.Contains(pinned, c.File.Path) || s.mayQuote(filepath.Join(dir, c.File.Path)) != nil {
-			continue
-		}
-		for _, h := range c.Hunks {
-			b.WriteString("\n" + strings.TrimSuffix(text.Ends(h.Diff, 1<<10), "\n"))
-		}
-	}
-	if b.Len() == 0 {
-		return ""
-	}
-	return text.Ends(strings.ToValidUTF8(opening+b.String(), "?"), maxNote)
 }

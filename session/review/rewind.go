@@ -52,6 +52,11 @@ func (s *Session) Rewind(ctx context.Context, to wire.Rewind) (wire.Restored, er
 		if to.DryRun {
 			return nil
 		}
+		if r.toSeq != 0 {
+			if err := s.tellAgain(r, tl); err != nil {
+				return err
+			}
+		}
 		return s.carryOut(in, r)
 	}
 	switch covered := slices.ContainsFunc(points, hasFiles); {
@@ -71,8 +76,8 @@ func (s *Session) Rewind(ctx context.Context, to wire.Rewind) (wire.Restored, er
 		})
 	}
 	restored := r.result(to.DryRun)
-	if r.toSeq != 0 && slices.ContainsFunc(points, func(p *timeline.Point) bool { return p.RanIn != "" }) {
-		restored.Summary += " Go on with `threadls open`, since the agent's own resume brings the old conversation back."
+	if r.toSeq != 0 && slices.ContainsFunc(tl.Points, func(p *timeline.Point) bool { return p.RanIn != "" }) {
+		restored.Summary += fmt.Sprintf(" Go on with `threadls open %s`, since the agent's own resume brings the old conversation back.", text.ShortID(s.ID()))
 	}
 	return restored, err
 }

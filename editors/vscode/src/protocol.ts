@@ -2648,7 +2648,7 @@ export interface Session {
   status: Status;
   /** The time of the first event. */
   createdAt: string;
-  /** The time of the last event. */
+  /** The time of the last event, other than workspace.moved or agent.detached. */
   updatedAt: string;
   /** The seq of the last event. */
   lastSeq: number;

@@ -31,7 +31,8 @@ func (st *State) Apply(r store.Record) {
 	case r.Draft != nil:
 		st.draft(*r.Draft)
 	case r.Event != nil:
-		if r.Event.Type != (transcript.WorkspaceMoved{}).EventType() { // All of a project's sessions get one, and keep their order.
+		// Sessions keep their order: all of a project's get the first, and the second may come long after the user has quit.
+		if t := r.Event.Type; t != (transcript.WorkspaceMoved{}).EventType() && t != (transcript.AgentDetached{}).EventType() {
 			st.Info.UpdatedAt = r.Event.At
 		}
 		if p, err := r.Event.Payload(); err == nil {
@@ -67,7 +68,7 @@ func (st *State) event(e transcript.Event, p transcript.Payload) {
 		st.Project, st.Instructions = p.Project, cmp.Or(p.Instructions, st.Instructions)
 	case transcript.SessionImported:
 		st.sever()
-		info.ParentID, st.Project, st.Pinned = p.ParentID, p.Project, nil
+		info.ParentID, st.Project, st.Pinned, st.Notes = p.ParentID, p.Project, nil, nil
 		if info.Pulled = p.Pulled; p.Pulled != nil {
 			info.Cwd, st.Verified = p.Pulled.Cwd, nil
 		}
@@ -159,7 +160,8 @@ func (st *State) event(e transcript.Event, p transcript.Payload) {
 func (st *State) sever() {
 	st.Info.NativeID, st.Info.ParentID, st.Info.Queue, st.Info.Attempt, st.Info.Pulled = "", "", nil, nil, nil
 	st.detach()
-	st.Info.Worktree, st.Notes, st.Comments, st.Restoring = nil, nil, nil, ""
+	st.Info.Worktree, st.Comments, st.Restoring = nil, nil, ""
+	st.Notes = slices.DeleteFunc(st.Notes, func(n Note) bool { return !n.OfRestore })
 	st.Info.Workflow, st.Run, st.PresetRules, st.Depth = nil, Run{}, Denials(st.PresetRules), 0
 	st.Task.Chained, st.Task.Behind, st.ConfirmedAt = false, nil, time.Time{}
 	st.Bindings, st.Rules, st.Declined, st.Unbound, st.AsText = nil, nil, "", true, false

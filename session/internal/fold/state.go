@@ -65,7 +65,10 @@ type Recorded struct {
 }
 
 // A Note tells the agent what the user has done to its work.
-type Note struct{ UndoID, Text string }
+type Note struct {
+	UndoID, Text string
+	OfRestore    bool `json:",omitzero"` // It holds in a fork too, unlike one that says where the agent works.
+}
 
 // Verified is what a gate found in a snapshot.
 type Verified struct {

@@ -36,10 +36,10 @@ func (st *State) workspaceEvent(seq int64, p transcript.Payload) {
 			if st.Attached != nil && st.Attached.NativeID == b.NativeID { // It has been resumed already.
 				p.Note = cmp.Or(p.NoteIfResumed, p.Note)
 			} else {
-				st.Bindings[i].Missed = withNote(b.Missed, p.UndoID, p.Undoes, p.NoteIfResumed)
+				st.Bindings[i].Missed = withNote(b.Missed, Note{p.UndoID, p.NoteIfResumed, true}, p.Undoes)
 			}
 		}
-		st.addNote(p.UndoID, p.Undoes, p.Note)
+		st.Notes = withNote(st.Notes, Note{p.UndoID, p.Note, true}, p.Undoes)
 	case transcript.RestoreCompleted:
 		st.Restoring, info.ReviewSeq = "", seq
 	case transcript.VerificationCompleted:
@@ -82,14 +82,16 @@ func (st *State) moveTo(cwd string, seq int64) {
 	st.Info.Cwd, st.Info.NativeID, st.Info.ReviewSeq, st.Unbound = cwd, "", seq, true
 }
 
-// addNote has the agent told something, unless that only undoes what it has not been told yet.
-func (st *State) addNote(id, undoes, note string) { st.Notes = withNote(st.Notes, id, undoes, note) }
+func (st *State) addNote(id, undoes, note string) {
+	st.Notes = withNote(st.Notes, Note{UndoID: id, Text: note}, undoes)
+}
 
-func withNote(notes []Note, id, undoes, note string) []Note {
+// withNote has the agent told something, unless that only undoes what it has not been told yet.
+func withNote(notes []Note, note Note, undoes string) []Note {
 	if rest := slices.DeleteFunc(slices.Clone(notes), func(n Note) bool { return n.UndoID == undoes }); len(rest) < len(notes) {
 		return rest
-	} else if note != "" {
-		return append(rest, Note{id, note})
+	} else if note.Text != "" {
+		return append(rest, note)
 	}
 	return notes
 }

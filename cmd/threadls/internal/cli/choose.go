@@ -22,7 +22,7 @@ import (
 // DefaultSession returns the session that a user who names none means: this terminal's last in this project,
 // else the newest that works in this very folder, else the project's only one. Otherwise it asks, line by line.
 //
-// It also asks if this terminal's last is a group of attempts, or if later work in an agent's own terminal may be meant.
+// It also asks if this terminal's last is a group of attempts, or if newer work in an agent's own terminal may be meant.
 //
 // Without a terminal, or if the project has no session, the result is zero, which leaves the choice to the daemon.
 func DefaultSession(ctx context.Context) (transcript.Session, error) {
@@ -73,27 +73,29 @@ func choose(ctx context.Context, fits func(transcript.Session) bool, takesGroup 
 			return pick("There are several attempts:", "session", named)
 		}
 	}
+	if i := slices.IndexFunc(sessions, worksHere); i >= 0 {
+		return unlessOvertaken(sessions[i], time.Time{}, sessions)
+	}
 	return byFolder("session", sessions)
 }
 
-// unlessOvertaken returns the session that this terminal took up at some time, or asks if the user has worked in this
-// folder since then in an agent's own terminal program. No terminal of threadls's takes such a session up.
+// unlessOvertaken returns a session that was the one to choose at some time, or asks if the user has since worked in this
+// checkout in an agent's own terminal program. No terminal of threadls's takes such a session up.
 func unlessOvertaken(last transcript.Session, at time.Time, sessions []transcript.Session) (transcript.Session, error) {
 	later := slices.DeleteFunc(slices.Clone(sessions), func(s transcript.Session) bool {
 		isAgentsOwn := s.Mode == transcript.ModeNative || s.File != ""
-		return !isAgentsOwn || !isHere(s.Cwd) || !s.UpdatedAt.After(at) || !s.UpdatedAt.After(last.UpdatedAt)
+		return !isAgentsOwn || !s.UpdatedAt.After(at) || !s.UpdatedAt.After(last.UpdatedAt) || !isInThisCheckout(s.Cwd)
 	})
 	if len(later) == 0 {
 		return last, nil
 	}
 	const most = 4
-	return pick("You have worked in another session here since this terminal used "+text.ShortID(last.ID)+":", "session", append(later[:min(most, len(later))], last))
+	return pick("A session in an agent's own terminal is newer than "+text.ShortID(last.ID)+":", "session", append(later[:min(most, len(later))], last))
 }
 
 // byFolder chooses among sessions, or what stands for them, of which this terminal has used none.
 func byFolder(noun string, sessions []transcript.Session) (transcript.Session, error) {
-	// An attempt is in the user's folder only because it was discarded.
-	if i := slices.IndexFunc(sessions, func(s transcript.Session) bool { return isHere(s.Cwd) && (s.Attempt == nil || s.Worktree != nil) }); i >= 0 {
+	if i := slices.IndexFunc(sessions, worksHere); i >= 0 {
 		return sessions[i], nil
 	}
 	if len(sessions) == 1 {
@@ -102,7 +104,27 @@ func byFolder(noun string, sessions []transcript.Session) (transcript.Session, e
 	return pick("No "+noun+" works in this very folder. The project has:", noun, sessions)
 }
 
+// worksHere leaves out an attempt that is in the user's folder only because it was discarded.
+func worksHere(s transcript.Session) bool {
+	return isHere(s.Cwd) && (s.Attempt == nil || s.Worktree != nil)
+}
+
 func isHere(folder string) bool { return slices.Contains(thisFolder(), folder) }
+
+// isInThisCheckout takes a folder of the project, and is false for one in another of its worktrees.
+func isInThisCheckout(folder string) bool {
+	return slices.ContainsFunc(thisFolder(), func(here string) bool { return checkoutOf(here) == checkoutOf(folder) })
+}
+
+// checkoutOf returns "" outside git.
+func checkoutOf(folder string) string {
+	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
+		if _, err := os.Lstat(filepath.Join(folder, ".git")); err == nil {
+			return folder
+		}
+	}
+	return ""
+}
 
 var thisFolder = sync.OnceValue(func() []string {
 	dir := ClientOptions().Dir

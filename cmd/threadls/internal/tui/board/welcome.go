@@ -63,9 +63,9 @@ func (b *Board) drawWelcome(width int, isEmpty bool) (lines []string) {
 	w := b.welcome
 	say := func(sentence string) { lines = append(lines, draw.Hang("   ", "   ", draw.Wrap(sentence, width-4))...) }
 	if isEmpty && b.list.loaded {
-		say("There is no session here yet. " + draw.Bold.Render("c") + " starts one.")
+		say("There is no session here yet. Press " + draw.Bold.Render("c") + " to start one.")
 		if w.hasElsewhere && !b.list.all {
-			say(draw.Bold.Render("a") + " shows the sessions of your other projects.")
+			say("Press " + draw.Bold.Render("a") + " to see the sessions of your other projects.")
 		}
 		if w.agents != "" {
 			say(draw.Line(draw.Plain, w.agents))
@@ -76,7 +76,7 @@ func (b *Board) drawWelcome(width int, isEmpty bool) (lines []string) {
 		for _, o := range w.offers {
 			titles = append(titles, o.Title)
 		}
-		say(draw.Bold.Render("o") + " connects " + strings.Join(titles, " and ") + ", so that your work there can be reviewed and rewound here.")
+		say("Press " + draw.Bold.Render("o") + " to connect " + strings.Join(titles, " and ") + ", so that your work there can be reviewed and rewound here.")
 	}
 	if len(lines) == 0 {
 		return nil
