@@ -143,8 +143,12 @@ func (c call) export(args command.ExportArgs) (result command.ExportResult, err 
 type inline struct{ text strings.Builder }
 
 func (b *inline) Write(p []byte) (int, error) {
-	if b.text.Len()+len(p) > rpc.MaxMessage/2-1024 {
+	const limit = rpc.MaxMessage/2 - 1024
+	switch size := b.text.Len() + len(p); {
+	case size > limit:
 		return 0, fault.New(fault.TooLarge, "the transcript is over the limit of 32 MiB for a reply; export it to a path")
+	case size > limit/8: // Growing in steps would leave four times its size as garbage.
+		b.text.Grow(limit - b.text.Len())
 	}
 	return b.text.Write(p)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"runtime"
 	"sync"
 
 	"go.lsp.dev/jsonrpc2"
@@ -41,7 +42,14 @@ type Peer struct {
 
 type codec struct{}
 
-func (codec) Marshal(v any) ([]byte, error)      { return jsonx.Marshal(v) }
+func (codec) Marshal(v any) ([]byte, error) {
+	data, err := jsonx.Marshal(v)
+	if len(data) >= MaxMessage/8 { // The frame can then take the place of the encoder's buffers, which are twice as large.
+		runtime.GC()
+	}
+	return data, err
+}
+
 func (codec) Unmarshal(data []byte, v any) error { return jsonx.Unmarshal(data, v) }
 
 // NewPeer prepares to serve conn. Nothing is read until [Peer.Go].
