@@ -38,10 +38,12 @@ type auto struct {
 	quiet     map[string]*time.Timer
 	failure   string
 	failedAt  time.Time
-	leftOut   []string // What a push has last said of doubtful sessions. Nobody reads what the daemon's own say.
+	leftOut   doubts // For the status, since nobody reads what the daemon's own pushes say.
 }
 
-func newAuto() auto { return auto{wake: chore.NewSignal(), quiet: map[string]*time.Timer{}} }
+func newAuto() auto {
+	return auto{wake: chore.NewSignal(), quiet: map[string]*time.Timer{}, leftOut: doubts{}}
+}
 
 // Meet notes a client of the user's, whose environment may have the archive's URL.
 func (s *Service) Meet(user session.Caller) {
@@ -168,14 +170,21 @@ func (a *auto) noteOutcome(err error) (isNews bool) {
 	return isNews
 }
 
-func (a *auto) noteLeftOut(lines []string) {
+// noteLeftOut takes the ids that a push has looked at, or nil for all.
+func (a *auto) noteLeftOut(examined []string, found doubts) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.leftOut = lines
+	if examined == nil {
+		clear(a.leftOut)
+	}
+	for _, id := range examined {
+		delete(a.leftOut, id)
+	}
+	maps.Copy(a.leftOut, found)
 }
 
 func (a *auto) shortfalls() (failure string, failedAt time.Time, leftOut []string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.failure, a.failedAt, a.leftOut
+	return a.failure, a.failedAt, a.leftOut.describe()
 }

@@ -3,6 +3,8 @@ package archive
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,6 +41,22 @@ func (d doubt) describe(ids []string) string {
 			sessions, text.Line(d.recorded, 200), d.project, list)
 	}
 	return fmt.Sprintf("Left out %s that may be from an earlier project in the folder of %s: %s. If not, run `threadls archive push --earlier %[2]s`.", sessions, d.project, list)
+}
+
+// doubts are by session id.
+type doubts map[string]doubt
+
+// describe returns a line for each kind.
+func (all doubts) describe() (lines []string) {
+	ids := map[doubt][]string{}
+	for _, id := range slices.Sorted(maps.Keys(all)) {
+		ids[all[id]] = append(ids[all[id]], text.ShortID(id))
+	}
+	for d, ids := range ids {
+		lines = append(lines, d.describe(ids))
+	}
+	slices.Sort(lines)
+	return lines
 }
 
 // doubtAbout reports whether there is one. What a fork or a pull has copied is for [Service.foreignSource] to judge.

@@ -59,8 +59,7 @@ func (s *Service) push(ctx context.Context, caller session.Caller, ids []string,
 		return result, err
 	}
 	defer l.Close()
-	isWhole := ids == nil
-	if isWhole {
+	if ids == nil {
 		_, err = s.library.Sync(ctx, caller)
 	} else {
 		err = s.library.Include(caller) // For what it excludes.
@@ -80,15 +79,15 @@ func (s *Service) push(ctx context.Context, caller session.Caller, ids []string,
 		return result, err
 	}
 	notes := s.gaps(projects, locals)
-	ids = nil
+	var related []string
 	for _, one := range locals {
-		ids = append(append(ids, one.info.ID), one.batch.Ancestors...)
+		related = append(append(related, one.info.ID), one.batch.Ancestors...)
 	}
-	pushed, removed, err := l.Pushed(ctx, l.machine, ids)
+	pushed, removed, err := l.Pushed(ctx, l.machine, related)
 	if err != nil {
 		return result, err
 	}
-	remotes, doubtful := newRemotes(l.env), map[doubt][]string{}
+	remotes, doubtful := newRemotes(l.env), doubts{}
 	for _, one := range locals {
 		have := pushed[one.batch.Name]
 		if have.Edition == one.edition || removed[one.info.ID] || slices.ContainsFunc(one.batch.Ancestors, func(id string) bool { return removed[id] }) {
@@ -96,7 +95,7 @@ func (s *Service) push(ctx context.Context, caller session.Caller, ids []string,
 		}
 		if one.batch.Project != have.Project {
 			if d, isDoubtful := s.doubtAbout(remotes, one); isDoubtful && d.voucher() != vouched {
-				doubtful[d] = append(doubtful[d], text.ShortID(one.info.ID))
+				doubtful[one.info.ID] = d
 				continue
 			}
 		}
@@ -117,13 +116,8 @@ func (s *Service) push(ctx context.Context, caller session.Caller, ids []string,
 			result.Skipped = append(result.Skipped, wire.Skipped{Path: one.info.ID, Reason: err.Error()})
 		}
 	}
-	var leftOut []string
-	for d, ids := range doubtful {
-		leftOut = append(leftOut, d.describe(ids))
-	}
-	if slices.Sort(leftOut); isWhole || leftOut != nil {
-		s.auto.noteLeftOut(leftOut)
-	}
+	s.auto.noteLeftOut(ids, doubtful)
+	leftOut := doubtful.describe()
 	result.Summary = strings.Join(slices.Concat([]string{summary(result, leftOut != nil)}, notes, leftOut), "\n")
 	return result, nil
 }
