@@ -15,7 +15,7 @@ func FuzzParseAgreesWithEncodingJSON(f *testing.F) {
 	fuzzseed.Add(f, 500,
 		`{"type":"user","n":-1.5e3,"list":[1,true,null,{"a":{}}],"type":"again"}`,
 		` ["\ud83c\udf31 \ud83c \u00e9\n\\\"", {"\u0061":false, "}":"{"}] `,
-		`"2026-03-02T11:00:00.1234+01:00"`, `{"id":1e}`, `[-]`, `01`,
+		`"2026-03-02T11:00:00.1234+01:00"`, `{"id":1e}`, `[-]`, `01`, "\"\x9f\x8c\"",
 	)
 	f.Fuzz(func(t *testing.T, text string) {
 		v := Parse([]byte(text))
@@ -31,8 +31,7 @@ func FuzzParseAgreesWithEncodingJSON(f *testing.F) {
 		if v.Raw() == nil {
 			t.Fatalf("%q was refused", text)
 		}
-		// The two differ in how many U+FFFD stand for a run of bad bytes.
-		if diff := cmp.Diff(want, got); diff != "" && utf8.ValidString(text) {
+		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%q (-want +got):\n%s", text, diff)
 		}
 		if torn := `{"torn":"`; v.IsObject() && LastObject(append([]byte(torn), v.Raw()...)) != len(torn) {

@@ -147,11 +147,11 @@ func (v Value) Time() time.Time {
 	return t.Truncate(time.Millisecond)
 }
 
-// Str decodes a string. Invalid UTF-8 and lone surrogates become U+FFFD.
+// Str decodes a string. Each invalid byte and each lone surrogate becomes U+FFFD, as in encoding/json.
 func (v Value) Str() string {
 	rest := v.Word()
 	if !utf8.Valid(rest) {
-		rest = bytes.ToValidUTF8(rest, []byte("\uFFFD"))
+		rest = []byte(string(bytes.Runes(rest)))
 	}
 	i := bytes.IndexByte(rest, '\\')
 	if i < 0 {

@@ -93,7 +93,7 @@ func isSorted(records string) bool {
 }
 
 func FuzzALongFieldIsCutAndRestored(f *testing.F) {
-	fuzzseed.Add(f, 12, `"é🌱\n@"`, `{"command":"@","n":1,"list":[true,"b"]}`, `["@",1e999]`) // Few, since each is long.
+	fuzzseed.Add(f, 12, `"é🌱\n@"`, `{"command":"@","n":1,"list":[true,"b"]}`, `["@",1e999]`, "\"\x9f\x8c@\"") // Few, since each is long.
 	blobs := Blobs(f.TempDir())
 	f.Fuzz(func(t *testing.T, field string) {
 		data := []byte(`{"field":` + strings.Replace(field, "@", strings.Repeat("x", transcript.MaxField), 1) + "}")
