@@ -4,7 +4,6 @@ package chore
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 
 	"github.com/threadls/threadls/internal/fault"
 )
@@ -13,7 +12,8 @@ import (
 type Group struct {
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
-	stopping atomic.Bool
+	stopping context.Context
+	stop     context.CancelFunc
 	running  sync.WaitGroup
 }
 
@@ -24,6 +24,7 @@ var ErrStopping = fault.New(fault.Conflict, "the daemon is stopping; try again")
 func NewGroup() *Group {
 	g := new(Group)
 	g.ctx, g.cancel = context.WithCancelCause(context.Background())
+	g.stopping, g.stop = context.WithCancel(context.Background())
 	return g
 }
 
@@ -35,10 +36,13 @@ func (g *Group) Go(work func()) { g.running.Go(work) }
 func (g *Group) Context() context.Context { return g.ctx }
 
 // Stop announces the end: no new work is to be taken on.
-func (g *Group) Stop() { g.stopping.Store(true) }
+func (g *Group) Stop() { g.stop() }
 
 // Stopping reports whether [Group.Stop] has been called.
-func (g *Group) Stopping() bool { return g.stopping.Load() }
+func (g *Group) Stopping() bool { return g.stopping.Err() != nil }
+
+// UntilStop returns a context that ends with [Group.Stop].
+func (g *Group) UntilStop() context.Context { return g.stopping }
 
 // Finish cancels the work that is left, and waits for it.
 func (g *Group) Finish() {

@@ -36,8 +36,13 @@ func (f Folder) limit(usual time.Duration) time.Duration {
 	return cmp.Or(f.Config.Checkpoints.Timeout.Duration, usual)
 }
 
+// snapshot takes one. For a turn's second checkpoint, since is its first.
 func (f Folder) snapshot(ctx context.Context, usualLimit time.Duration, since string, take func(*snapshot.Vault) (tree snapshot.ID, head string, err error)) (c Checkpoint) {
-	err := f.WithVault(ctx, f.limit(usualLimit), func(v *snapshot.Vault) error {
+	withVault := f.WithVault
+	if since != "" {
+		withVault = f.awaitVault
+	}
+	err := withVault(ctx, f.limit(usualLimit), func(v *snapshot.Vault) error {
 		tree, head, err := take(v)
 		if c.Head = head; err != nil {
 			return err

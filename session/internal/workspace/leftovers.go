@@ -89,8 +89,8 @@ func (s *Service) PruneLeftovers(age time.Duration, room int64) (failure error) 
 	for _, aside := range slices.SortedFunc(maps.Keys(ages), func(a, b string) int { return cmp.Compare(ages[a], ages[b]) }) {
 		if size := sizeOf(aside); ages[aside] > age || size > room && ages[aside] > 24*time.Hour {
 			failure = errors.Join(failure, os.RemoveAll(aside))
-		} else {
-			room = max(0, room-size)
+		} else if size <= room { // One that stays only for today must not push out the rest.
+			room -= size
 		}
 	}
 	return failure

@@ -19,6 +19,7 @@ func TestLeftoversArePrunedByAgeAndThenBySize(t *testing.T) {
 		size  int
 		stays bool
 	}{
+		{"larger than all the room", time.Minute, 500, true},
 		{"recent", time.Hour, 60, true},
 		{"too large beside that", 2 * day, 60, false},
 		{"small", 3 * day, 30, true},

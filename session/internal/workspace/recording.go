@@ -138,8 +138,6 @@ func (t *Tracker) Close() (take func() Checkpoint) {
 		if r.watch == nil {
 			return Checkpoint{touched: touched}
 		}
-		// Another session may have the vault for long, and that must not use up the snapshot's time. Its failure is reported below.
-		_ = r.folder.WithVault(t.service.chores.Context(), Patience, func(*snapshot.Vault) error { return nil })
 		c := r.observe(context.Background(), true)
 		for _, path := range slices.Sorted(slices.Values(c.changed)) {
 			switch {

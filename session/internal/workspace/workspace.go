@@ -64,8 +64,35 @@ const Patience = 10 * time.Minute
 
 // WithVault calls use with the project's snapshots, for a limited time.
 func (f Folder) WithVault(ctx context.Context, limit time.Duration, use func(*snapshot.Vault) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took longer than %v", limit))
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, tookLongerThan(limit))
 	defer cancel()
+	return f.useVault(ctx, use)
+}
+
+// awaitVault is [Folder.WithVault] for work that must not fail because another session has the vault for long.
+// Its time runs from when it has the vault, has waited as long as a first snapshot may, or the daemon begins to stop.
+func (f Folder) awaitVault(ctx context.Context, limit time.Duration, use func(*snapshot.Vault) error) error {
+	waiting, endWait := context.WithTimeout(f.chores.UntilStop(), f.limit(Patience))
+	defer endWait()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		<-waiting.Done()
+		select {
+		case <-ctx.Done():
+		case <-time.After(limit):
+			cancel(tookLongerThan(limit))
+		}
+	}()
+	return f.useVault(ctx, func(v *snapshot.Vault) error {
+		endWait()
+		return use(v)
+	})
+}
+
+func tookLongerThan(limit time.Duration) error { return fmt.Errorf("it took longer than %v", limit) }
+
+func (f Folder) useVault(ctx context.Context, use func(*snapshot.Vault) error) error {
 	limits := snapshot.Limits{FileBytes: f.Config.Checkpoints.MaxFileMB << 20, NewBytes: f.Config.Checkpoints.MaxStoreMB << 20 / 2}
 	vault, err := f.Snapshots.Open(ctx, f.Project.Key, f.Env, limits)
 	if err != nil {
