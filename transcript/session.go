@@ -25,6 +25,7 @@ type Session struct {
 	NativeID     string              `json:"nativeId,omitempty"`     // The agent's own id for the conversation.
 	TurnID       string              `json:"turnId,omitempty"`       // The running turn.
 	LastTurn     TurnStatus          `json:"lastTurn,omitempty"`     // How the latest turn ended.
+	External     bool                `json:"external,omitzero"`      // The latest turn was begun in another program, such as the agent's own terminal UI.
 	Failure      *Failure            `json:"failure,omitempty"`      // Why that turn did not complete, until the next begins.
 	ResumesAt    time.Time           `json:"resumesAt,omitzero"`     // Set while it waits for a usage limit to reset.
 	Verification Verdict             `json:"verification,omitempty"` // The worst result of the gates, in the latest turn that ran any.

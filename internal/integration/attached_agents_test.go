@@ -163,12 +163,35 @@ func TestAnAgentThatResumesItsOwnFileHearsOfARewind(t *testing.T) {
 	})
 }
 
+func TestOnlyTheResumedConversationHearsWhatItHasMissed(t *testing.T) {
+	t.Parallel()
+	w := h.NewWorld(t)
+	w.Install("claude")
+	connected(w, "claude")
+	w.Model.Always(model.Say("Noted."))
+	ed := w.Editor()
+	h.Do(ed, command.Start, command.StartArgs{Agent: "claude"})
+	ed.Turn("Plant it")
+	ed.Turn("Water it")
+	nativeID := ed.Get().NativeID
+	w.CLI("rewind", "2", "--yes")
+
+	t.Log("The user resumes the old conversation, quits without a word, and goes on in the editor.")
+	ui := ownUI(w, "claude", "--resume", nativeID)
+	h.Await[transcript.AgentAttached](ed)
+	ui.Quit()
+	awaitDetached(ed, w)
+	ed.Turn("Go on")
+	lacks(t, "the request", w.Model.Last().Body, "You still see what was said")
+}
+
 func TestATerminalAsksWhenTheUserHasGoneOnInAnAgentsOwnUI(t *testing.T) {
 	t.Parallel()
 	w := h.NewWorld(t)
 	w.Install("claude")
 	connected(w, "claude")
-	w.Model.Script(model.Reply{model.Run("touch old.txt")}, model.Reply{model.Say("Done.")}, model.Reply{model.Run("touch new.txt")}, model.Reply{model.Say("Done.")})
+	w.Model.Script(model.Reply{model.Run("touch old.txt")}, model.Reply{model.Say("Done.")}, model.Reply{model.Run("touch new.txt")})
+	w.Model.Always(model.Say("Done."))
 	shell, ed := newPane(w), w.Editor()
 	old := sessionIn(shell.do("t run --agent claude --mode full Old"))
 	top := w.Workspace
@@ -201,4 +224,18 @@ func TestATerminalAsksWhenTheUserHasGoneOnInAnAgentsOwnUI(t *testing.T) {
 	ui.Quit()
 	awaitDetached(ed, w)
 	equal(t, "a new terminal's session", sessionIn(newPane(w).do("t checkpoints")), old)
+
+	t.Log("A session that threadls has begun counts too, after a turn in the agent's UI.")
+	begun := strings.TrimPrefix(sessionIn(shell.do("t run --agent claude Begin")), "session ")
+	shell.do("t run --agent claude Newest")
+	ed = w.Editor()
+	ui = ownUI(w, "claude", "--resume", ed.Join(begun).NativeID)
+	ui.Prompt("Go on")
+	h.Await[transcript.AgentAttached](ed)
+	ed.AwaitEnd(transcript.TurnDone)
+	ui.AwaitRest()
+	ui.Quit()
+	awaitDetached(ed, w)
+	shell.Type("t checkpoints\r")
+	shell.Expect("[1] " + begun)
 }

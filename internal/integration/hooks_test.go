@@ -57,6 +57,18 @@ func TestPromptHooksRunInTurnAndCanRefuse(t *testing.T) {
 	lacks(t, "the history that a new agent gets", w.Model.Last().Body, "A secret")
 }
 
+func TestTheNoteOfARewindQuotesNoRefusedPrompt(t *testing.T) {
+	w := withModel(t)
+	w.Configure(hook("before_prompt", "grep -v hunter || exit 2", ""))
+	ed := w.Editor()
+	ed.Start("", "Log in with hunter2")
+	ed.AwaitEnd(transcript.TurnFailed)
+	ed.Turn("Ask me for the password")
+	w.CLI("rewind", "1", "--only", "conversation", "--yes")
+	rewind, _ := h.Await[transcript.RestoreStarted](ed)
+	contains(t, "the note", rewind.NoteIfResumed, `by 1 turn, from "Ask me for the password" on`)
+}
+
 func TestARefusedPromptIsNoTitleAndNoToolShowsIt(t *testing.T) {
 	w := withModel(t)
 	w.Configure(hook("before_prompt", "grep -v hunter || exit 2", ""))

@@ -68,6 +68,28 @@ func TestWhatARewoundTurnWasToldOfARevertIsToldAgain(t *testing.T) {
 	equal(t, "what it hears once it has forgotten the work too", rejections("Start over"), []int{0, 0})
 }
 
+func TestARewindOfTheFilesOutdatesTheNoteThatTheyWereKept(t *testing.T) {
+	w := withBuiltin(t, `, mode = "full"`)
+	w.Model.Script(model.Reply{model.Say("Looked.")}, model.Reply{model.Run("touch mint.txt")}, model.Reply{model.Say("Planted.")}, model.Reply{model.Run("touch sage.txt")})
+	w.Model.Always(model.Say("Noted."))
+	ed := w.Editor()
+	h.Do(ed, command.Start, command.StartArgs{})
+	request := func(prompt string) string {
+		ed.Turn(prompt)
+		return w.Model.Last().Body
+	}
+	for _, prompt := range []string{"Look", "Plant mint", "Plant sage"} {
+		ed.Turn(prompt)
+	}
+	w.CLI("rewind", "3", "--only", "conversation", "--yes")
+	contains(t, "the request", request("Go on"), "but not the files")
+	w.CLI("rewind", "last", "--yes")
+	contains(t, "the request while the sage is there", request("Go on"), "but not the files")
+	w.CLI("rewind", "2", "--yes")
+	equal(t, "the sage is there", w.Exists("sage.txt"), false)
+	lacks(t, "the request once it is gone", request("Go on"), "but not the files")
+}
+
 func TestARewindInAWorktreeSaysThatWhatWasBroughtBackStays(t *testing.T) {
 	w := working(t)
 	ed := inWorktree(w, "a")

@@ -52,7 +52,8 @@ func (s *Session) tellAgain(r *restoration, tl timeline.Timeline) error {
 	}
 	heard, err := s.toldAfter(r.toSeq)
 	for _, earlier := range slices.Backward(tl.Restores) { // A later rewind's note may have an earlier one in it.
-		if !tl.Undone[earlier.UndoID] && strings.Contains(heard, earlier.Note) && !strings.Contains(r.event.Note, earlier.Note) {
+		isCovered := earlier.Rewind > r.toSeq // This rewind takes back the same turns, and says itself what is left of them.
+		if !isCovered && !tl.Undone[earlier.UndoID] && strings.Contains(heard, earlier.Note) && !strings.Contains(r.event.Note, earlier.Note) {
 			r.event.Note = strings.TrimSpace(earlier.Note + "\n\n" + r.event.Note)
 		}
 	}

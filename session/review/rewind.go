@@ -10,6 +10,7 @@ import (
 	"github.com/threadls/threadls/internal/fault"
 	"github.com/threadls/threadls/internal/jsonx"
 	"github.com/threadls/threadls/internal/text"
+	"github.com/threadls/threadls/session/connect"
 	"github.com/threadls/threadls/session/internal/prompt"
 	"github.com/threadls/threadls/session/internal/store"
 	"github.com/threadls/threadls/session/internal/timeline"
@@ -76,10 +77,16 @@ func (s *Session) Rewind(ctx context.Context, to wire.Rewind) (wire.Restored, er
 		})
 	}
 	restored := r.result(to.DryRun)
-	if r.toSeq != 0 && slices.ContainsFunc(tl.Points, func(p *timeline.Point) bool { return p.RanIn != "" }) {
+	if r.toSeq != 0 && s.mayBeResumed(tl) {
 		restored.Summary += fmt.Sprintf(" Go on with `threadls open %s`, since the agent's own resume brings the old conversation back.", text.ShortID(s.ID()))
 	}
 	return restored, err
+}
+
+// mayBeResumed reports whether the user has worked on the session in its agent's own program, and threadls can open that too.
+func (s *Session) mayBeResumed(tl timeline.Timeline) bool {
+	agent := s.Info().Agent
+	return len(s.State().Bindings) > 0 && slices.Contains(connect.Agents(), agent) && slices.ContainsFunc(tl.Points, func(p *timeline.Point) bool { return p.RanIn == agent })
 }
 
 // rewindBeside rewinds only the files, and offers a fork: a terminal program has the conversation in its memory, where that cannot be shortened.
@@ -158,9 +165,10 @@ func (s *Session) planConversation(r *restoration, points []*timeline.Point) err
 	}
 	draft := draftAt(log, first.Seq)
 	r.Prompt, r.Attachments = draft.Text, draft.Attachments
-	firstTurn := points[slices.IndexFunc(points, func(p *timeline.Point) bool { return p.TurnID != "" && !p.Rewound })]
-	r.event.NoteIfResumed = fmt.Sprintf("The user has rewound this conversation by %s, from %q on. You still see what was said there, but it has been taken back: do not build on it.",
-		text.Count(r.Turns, "turn"), firstTurn.Title)
+	if seen := slices.DeleteFunc(slices.Clone(points), func(p *timeline.Point) bool { return p.TurnID == "" || p.Rewound || p.Withheld }); len(seen) > 0 {
+		r.event.NoteIfResumed = fmt.Sprintf("The user has rewound this conversation by %s, from %q on. You still see what was said there, but it has been taken back: do not build on it.",
+			text.Count(len(seen), "turn"), seen[0].Title)
+	}
 	return nil
 }
 

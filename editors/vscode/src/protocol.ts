@@ -2668,6 +2668,8 @@ export interface Session {
   turnId?: string;
   /** How the latest turn ended. */
   lastTurn?: TurnStatus;
+  /** The latest turn was begun in another program, such as the agent's own terminal UI. */
+  external?: boolean;
   /** Why that turn did not complete, until the next begins. */
   failure?: Failure;
   /** Set while it waits for a usage limit to reset. */

@@ -13,7 +13,7 @@ import (
 )
 
 // Version implements [store.State]. Raise it with any change to the fold.
-func (*State) Version() int { return 16 }
+func (*State) Version() int { return 17 }
 
 // Apply implements [store.State].
 func (st *State) Apply(r store.Record) {
@@ -65,12 +65,12 @@ func (st *State) event(e transcript.Event, p transcript.Payload) {
 	case transcript.SessionForked:
 		st.sever()
 		info.ForkedFrom, info.Cwd, info.CreatedAt, info.Totals.Usage = p.From, p.Cwd, e.At, transcript.Usage{}
-		st.Project, st.Instructions = p.Project, cmp.Or(p.Instructions, st.Instructions)
+		st.Project, st.Instructions, info.External = p.Project, cmp.Or(p.Instructions, st.Instructions), false
 	case transcript.SessionImported:
 		st.sever()
 		info.ParentID, st.Project, st.Pinned, st.Notes = p.ParentID, p.Project, nil, nil
 		if info.Pulled = p.Pulled; p.Pulled != nil {
-			info.Cwd, st.Verified = p.Pulled.Cwd, nil
+			info.Cwd, info.External, st.Verified = p.Pulled.Cwd, false, nil
 		}
 	case transcript.AgentBound:
 		st.bind(e.Seq, p)
@@ -81,9 +81,6 @@ func (st *State) event(e transcript.Event, p transcript.Payload) {
 		st.detach()
 		st.Attached = &Attachment{p, e.Seq, info.Mode}
 		info.Mode = transcript.ModeNative
-		if b := st.Binding(p.NativeID); b != nil {
-			st.Notes, b.Missed = append(st.Notes, b.Missed...), nil
-		}
 	case transcript.AgentDetached:
 		st.detach()
 
@@ -110,6 +107,7 @@ func (st *State) event(e transcript.Event, p transcript.Payload) {
 			info.Title = cmp.Or(info.Title, Title(p.Input))
 		}
 		info.Totals.Turns++
+		info.External = p.External
 		st.Reported, st.Recorded, info.Failure = nil, Recorded{At: e.At}, nil
 	case transcript.TurnCompleted:
 		st.Recorded, info.Failure = Recorded{}, p.Error
@@ -124,7 +122,7 @@ func (st *State) event(e transcript.Event, p transcript.Payload) {
 	case transcript.MessageCompleted:
 		if st.endDraft(p.ItemID); p.Role == transcript.RoleDeveloper {
 			st.Reported = p.CallIDs
-			for _, n := range st.Notes {
+			for _, n := range st.unheard() {
 				if strings.Contains(p.Text, n.Text) {
 					st.Reported = append(st.Reported, n.UndoID)
 				}
@@ -184,7 +182,11 @@ func (st *State) bind(seq int64, p transcript.AgentBound) {
 // answered notes that the model has spoken, and so has read its history and the turn's note.
 func (st *State) answered() {
 	st.Unproven, st.Task.Heard, st.Task.Fruitless = false, true, 0
-	st.Notes = slices.DeleteFunc(st.Notes, func(n Note) bool { return slices.Contains(st.Reported, n.UndoID) })
+	isHeard := func(n Note) bool { return slices.Contains(st.Reported, n.UndoID) }
+	st.Notes = slices.DeleteFunc(st.Notes, isHeard)
+	if b := st.resumed(); b != nil {
+		b.Missed = slices.DeleteFunc(slices.Clone(b.Missed), isHeard)
+	}
 	st.UnknownCalls, st.Reported = slices.DeleteFunc(st.UnknownCalls, func(c Call) bool { return slices.Contains(st.Reported, c.CallID) }), nil
 }
 

@@ -43,11 +43,31 @@ func (st *State) Note(itemID string) transcript.MessageCompleted {
 			note.CallIDs = append(note.CallIDs, c.CallID)
 		}
 	}
-	for _, n := range st.Notes {
+	for _, n := range st.unheard() {
 		if b.Len()+len(n.Text) < transcript.MaxField { // The rest waits for a later prompt.
 			b.WriteString("\n" + n.Text + "\n")
 		}
 	}
 	note.Text = strings.TrimSpace(b.String())
 	return note
+}
+
+// unheard returns the notes for the conversation that has the next prompt. Of a rewind that a resumed one has missed, it hears only that.
+func (st *State) unheard() []Note {
+	b := st.resumed()
+	if b == nil {
+		return st.Notes
+	}
+	isMissed := func(n Note) bool {
+		return slices.ContainsFunc(b.Missed, func(missed Note) bool { return missed.UndoID == n.UndoID })
+	}
+	return append(slices.DeleteFunc(slices.Clone(st.Notes), isMissed), b.Missed...)
+}
+
+// resumed returns the conversation that an agent's own program has open, or nil.
+func (st *State) resumed() *Binding {
+	if st.Attached == nil {
+		return nil
+	}
+	return st.Binding(st.Attached.NativeID)
 }

@@ -33,11 +33,7 @@ func (st *State) workspaceEvent(seq int64, p transcript.Payload) {
 			info.Rewinds = slices.DeleteFunc(slices.Clone(info.Rewinds), func(r transcript.Rewind) bool { return r.Seq == p.Rewind })
 		}
 		for i, b := range st.Bindings {
-			if st.Attached != nil && st.Attached.NativeID == b.NativeID { // It has been resumed already.
-				p.Note = cmp.Or(p.NoteIfResumed, p.Note)
-			} else {
-				st.Bindings[i].Missed = withNote(b.Missed, Note{p.UndoID, p.NoteIfResumed, true}, p.Undoes)
-			}
+			st.Bindings[i].Missed = withNote(b.Missed, Note{p.UndoID, p.NoteIfResumed, true}, p.Undoes)
 		}
 		st.Notes = withNote(st.Notes, Note{p.UndoID, p.Note, true}, p.Undoes)
 	case transcript.RestoreCompleted:

@@ -40,6 +40,7 @@ type Point struct {
 	BeforeSeq     int64  // That of the first, if there is one.
 	RanIn         string // For a turn that was read from an agent's own file, that agent.
 	Failure       string // Why the first could not be taken, if that was tried.
+	Withheld      bool   // A hook has kept its prompt from every agent.
 	Inert         bool   // It was begun in another program, and the agent made no call in it, as in /compact or the user's own !command.
 
 	prompt string // Its start.
@@ -111,7 +112,7 @@ func (tl *Timeline) add(e transcript.Entry) {
 			asked := tl.Points[tl.Asked(len(tl.Points)-1)]
 			turn.Title, turn.prompt = asked.Title, asked.prompt
 		}
-		if p.External {
+		if turn.Withheld = p.Withheld; p.External {
 			turn.RanIn, turn.Inert = tl.agent, true
 		}
 	case transcript.ToolStarted:

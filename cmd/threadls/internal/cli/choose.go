@@ -83,7 +83,7 @@ func choose(ctx context.Context, fits func(transcript.Session) bool, takesGroup 
 // checkout in an agent's own terminal program. No terminal of threadls's takes such a session up.
 func unlessOvertaken(last transcript.Session, at time.Time, sessions []transcript.Session) (transcript.Session, error) {
 	later := slices.DeleteFunc(slices.Clone(sessions), func(s transcript.Session) bool {
-		isAgentsOwn := s.Mode == transcript.ModeNative || s.File != ""
+		isAgentsOwn := s.External || s.File != ""
 		return !isAgentsOwn || !s.UpdatedAt.After(at) || !s.UpdatedAt.After(last.UpdatedAt) || !isInThisCheckout(s.Cwd)
 	})
 	if len(later) == 0 {
