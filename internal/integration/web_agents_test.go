@@ -158,10 +158,15 @@ func TestThePageRunsASessionAndReviewsIt(t *testing.T) {
 		v.goTo("Sessions")
 		v.Role("region", "Needs you").Expect("Plant this bed", "sed -i")
 		v.Look("board")
+		// Polling for it could lose it: Chromium's list drops a notification that is not on the screen yet.
+		v.InWorker(`void (self.showing = new Promise((resolve) => {
+			const show = registration.showNotification.bind(registration);
+			registration.showNotification = (...args) => (resolve(show(...args)), showing);
+		}))`, nil)
 		v.Push(awaitNote(w, service, 1))
 		var shown string
 		w.Eventually("the notification is shown", func() bool {
-			v.InWorker(`registration.getNotifications().then((all) => (self.shown = all[0], all.map(({ title, body }) => title + ': ' + body).join()))`, &shown)
+			v.InWorker(`showing.then(() => registration.getNotifications()).then((all) => (self.shown = all[0], all.map(({ title, body }) => title + ': ' + body).join()))`, &shown)
 			return shown != ""
 		})
 		equal(t, "the notification", shown, "Needs your answer: claude in project")
