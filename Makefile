@@ -37,12 +37,12 @@ TEST = go test -vet=off -tags agents -count=1 -timeout 40m
 # The settings of a packaged build. What else uses them finds most of its packages compiled.
 PLAIN = CGO_ENABLED=0 GOFLAGS=-trimpath
 
-# Tests often wait for their programs, so one more runs than there are cores.
-PARALLEL = -parallel $$(($$(nproc) + 1))
+# Tests often wait for their programs, so two run on each core.
+PARALLEL = -parallel $$((2 * $$(nproc)))
 
 # Every check. `go test ./...` is the quick part, which needs only Go and git.
-test: tools
-	$(MAKE) --no-print-directory -j2 lint cross test-vscode
+test:
+	$(MAKE) --no-print-directory -j3 cross lint test-vscode
 	$(PLAIN) $(TEST) $(SEQUENTIAL)
 	$(TEST) $(RACE) $(PARALLEL) $$(go list -tags agents ./... | grep -vFx "$$(go list $(SEQUENTIAL))")
 
@@ -53,7 +53,7 @@ tools:
 	@tools/install
 
 lint: tools lint-lua lint-vscode lint-pi
-	$(PLAIN) .tools/bin/golangci-lint run
+	$(PLAIN) .tools/golangci/bin/golangci-lint run
 	.tools/actionlint/bin/actionlint
 	go mod tidy -diff
 

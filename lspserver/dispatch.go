@@ -133,7 +133,7 @@ func withArgs[A, R any](id string, data []byte, run func(A) (R, error)) (any, er
 }
 
 // onlyInEditor stands in for a command that [Serve] runs itself.
-func onlyInEditor(call, []byte) (any, error) {
+func onlyInEditor(call, []byte) (any, error) { //nolint:unparam // It is a handler.
 	return nil, fault.New(fault.Unsupported, "only an editor can run this command")
 }
 

@@ -27,20 +27,18 @@ type File struct {
 // ReadFile reads a file as UTF-8. Windows editors write byte order marks, and UTF-16.
 func ReadFile(path string) (File, error) {
 	const limit = 1 << 20
-	fail := func(err error) (File, error) {
-		return File{}, fault.New(fault.InvalidInput, "cannot read the file: %w", err)
-	}
+	unreadable := func(err error) error { return fault.New(fault.InvalidInput, "cannot read the file: %w", err) }
 	if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeNamedPipe != 0 { // Opening it would wait for a writer.
-		return fail(fmt.Errorf("%s is a pipe", path))
+		return File{}, unreadable(fmt.Errorf("%s is a pipe", path))
 	}
 	f, err := os.Open(path)
 	if err != nil {
-		return fail(err)
+		return File{}, unreadable(err)
 	}
 	defer f.Close()
 	content, err := io.ReadAll(io.LimitReader(text.Decoded(f), limit+1))
 	if err != nil {
-		return fail(err)
+		return File{}, unreadable(err)
 	}
 	if len(content) > limit {
 		return File{}, fault.New(fault.TooLarge, "%s is over the limit of 1 MiB", path)

@@ -239,7 +239,7 @@ func (w *World) Eventually(what string, holds func() bool) {
 		if waited > Patience {
 			w.T.Fatalf("gave up waiting until %s", what)
 		}
-		time.Sleep(min(10*time.Millisecond+waited/50, 100*time.Millisecond)) // Looking takes time from what is awaited.
+		time.Sleep(min(15*time.Millisecond+waited/10, 200*time.Millisecond)) // Looking takes time from what is awaited.
 	}
 }
 

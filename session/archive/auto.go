@@ -57,7 +57,7 @@ func (s *Service) Meet(user session.Caller) {
 func (s *Service) Run(ctx context.Context) {
 	a := &s.auto
 	watch := s.library.Watch()
-	go watch(ctx, func(info transcript.Session) error {
+	go watch(ctx, func(info transcript.Session) error { //nolint:unparam // Other watchers can fail.
 		if info.TurnID == "" {
 			a.note(info.ID)
 		}
