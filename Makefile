@@ -90,6 +90,8 @@ BENCH = CGO_ENABLED=0 go test -tags agents -run '^$$' -timeout 60m ./internal/be
 # It needs jq, and 6 GB free in /var/tmp. Each of the two runs ends with the targets that it missed.
 bench: SLOW = NeovimDuring|VSCode|WebPageTakes|RewindOf
 bench: tools
+	@# One baseline is the first release, and benchmarks have no network to fetch its modules.
+	-mkdir -p .tools/first-release && git archive 3a0db42 go.mod go.sum | tar -x -C .tools/first-release && go -C .tools/first-release mod download
 	$(BENCH) -bench . -skip '$(SLOW)' -benchtime 31x; first=$$?; \
 	$(BENCH) -bench '$(SLOW)' -benchtime 7x && exit $$first
 
