@@ -38,7 +38,7 @@ func All() (all []Info) {
 
 // Lookup fails for a process that has ended.
 func Lookup(pid int) (Info, error) {
-	const mostPauses, mostRereads = 50, 3
+	const mostPauses, mostRereads = 50, 50
 	for pauses, rereads := 0, 0; ; {
 		environment, hidden := os.ReadFile(procPath(pid, "environ"))
 		s, err := readStat(pid)
