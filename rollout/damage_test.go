@@ -65,7 +65,7 @@ func TestAwkwardText(t *testing.T) {
 	for name, c := range map[string]struct{ written, read string }{
 		"a lone high surrogate": {`sun \ud83c flower`, "sun \uFFFD flower"},
 		"a lone low surrogate":  {`sun \udf3b\ud83c\udf3b`, "sun \uFFFD🌻"},
-		"invalid UTF-8":         {"sun \xf0\x9f flower", "sun \uFFFD flower"},
+		"invalid UTF-8":         {"sun \xf0\x9f flower", "sun \uFFFD\uFFFD flower"}, // One for each byte, as encoding/json reads it.
 		"line separators":       {"a\u2028b\u2029c\u0085d", "a\u2028b\u2029c\u0085d"},
 		"huge lines":            {huge, huge},
 	} {
