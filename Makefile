@@ -1,4 +1,4 @@
-.PHONY: build vsix web dist soak test test-packages test-vscode tools lint lint-lua lint-vscode lint-pi cross bench fuzz
+.PHONY: build vsix web dist soak test test-packages test-sequential test-vscode tools lint lint-lua lint-vscode lint-pi cross bench fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath ./cmd/threadls
@@ -37,14 +37,19 @@ TEST = go test -vet=off -tags agents -count=1 -timeout 40m
 # The settings of a packaged build. What else uses them finds most of its packages compiled.
 PLAIN = CGO_ENABLED=0 GOFLAGS=-trimpath
 
-# Tests often wait for their programs, so two run on each core.
-PARALLEL = -parallel $$((2 * $$(nproc)))
+# Tests often wait for their programs, so more run than there are cores.
+PARALLEL = -parallel $$((2 * $$(nproc) + 1))
 
 # Every check. `go test ./...` is the quick part, which needs only Go and git.
+# The compiler and the linter trade memory for time here. The programs under test do not get these variables.
+test: export GOGC = 400
+test: export GOMEMLIMIT = 3GiB
 test:
-	$(MAKE) --no-print-directory -j3 cross lint test-vscode
-	$(PLAIN) $(TEST) $(SEQUENTIAL)
+	$(MAKE) --no-print-directory -j3 cross lint test-vscode test-sequential
 	$(TEST) $(RACE) $(PARALLEL) $$(go list -tags agents ./... | grep -vFx "$$(go list $(SEQUENTIAL))")
+
+test-sequential:
+	$(PLAIN) $(TEST) $(SEQUENTIAL)
 
 test-vscode: tools
 	$(NPM) test
