@@ -15,7 +15,7 @@ func FuzzParseAgreesWithEncodingJSON(f *testing.F) {
 	fuzzseed.Add(f, 500,
 		`{"type":"user","n":-1.5e3,"list":[1,true,null,{"a":{}}],"type":"again"}`,
 		` ["\ud83c\udf31 \ud83c \u00e9\n\\\"", {"\u0061":false, "}":"{"}] `,
-		`"2026-03-02T11:00:00.1234+01:00"`, `{"id":1e}`, `[-]`, `01`, "\"\x9f\x8c\"",
+		`"2026-03-02T11:00:00.1234+01:00"`, `{"id":1e}`, `[-]`, `01`, "\"\x9f\x8c\"", "{\"\xbe\":0}",
 	)
 	f.Fuzz(func(t *testing.T, text string) {
 		v := Parse([]byte(text))

@@ -35,8 +35,11 @@ func decode(v Value) any {
 	switch {
 	case v.IsObject():
 		object := map[string]any{}
-		for name := range v.Members() {
-			object[name] = decode(v.Get(name))
+		for name, member := range v.Members() {
+			if !strings.ContainsRune(name, '\uFFFD') { // Get compares a name's bytes, so it finds none that was mended.
+				member = v.Get(name)
+			}
+			object[name] = decode(member)
 		}
 		return object
 	case v.IsArray():
